@@ -30,7 +30,7 @@ func (q *quoting) evaluatedIf(arithmetic bool) {
 const marker = "ALLCORESVALUE"
 
 // parseScript finds out how each placeholder is quoted.
-func parseScript(pieces run) (word, error) {
+func parseScript(pieces run, pipefail bool) (word, error) {
 	var source string
 	var marks []mark
 	for _, p := range pieces {
@@ -71,7 +71,11 @@ func parseScript(pieces run) (word, error) {
 	})
 	marks = append(marks, programMarks(literals, source)...)
 	slices.SortFunc(marks, func(a, b mark) int { return a.start - b.start })
-	return word{runs: cut(source, marks), script: true, literals: literals}, nil
+	var insertions []insertion
+	if pipefail {
+		insertions = wrapStages(file, source)
+	}
+	return word{runs: cut(source, marks, insertions), script: true, literals: literals}, nil
 }
 
 func inName(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
@@ -162,12 +166,13 @@ func evaluates(call *syntax.CallExpr, argument syntax.Node, source string) bool 
 }
 
 // cut splits the script into runs, so that each word with placeholders is one.
-func cut(source string, marks []mark) (runs []run) {
+func cut(source string, marks []mark, insertions []insertion) (runs []run) {
+	runs = []run{{{text: leadingInsertions(insertions)}}}
 	at := 0
 	literal := func(to int) piece {
 		from := at
 		at = max(at, to)
-		return piece{text: source[from:at]}
+		return piece{text: insertInto(source, from, at, insertions)}
 	}
 	for i := 0; i < len(marks); {
 		first := marks[i]

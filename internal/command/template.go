@@ -50,7 +50,7 @@ type piece struct {
 }
 
 var braces = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\{\{([^{}\s]*)\}\}|\$?\{([^{}\s]*)\}`)
+	return regexp.MustCompile(`\{\{([^{}\s]*|[=%#/:^,\d-][^{}]*)\}\}|\$?\{([^{}\s]*)\}`)
 })
 
 // scan splits text at its placeholders. Doubled braces stand for single ones, and ${x} is a shell's.
@@ -65,7 +65,7 @@ func scan(text string, names Names) (run, error) {
 		name := strings.Trim(found, "${}")
 		known, err := names(name)
 		switch {
-		case doubled && (known || err != nil):
+		case doubled && (known || err != nil || parallelPlaceholder().MatchString(found)):
 			literal, end = literal+text[end:match[0]]+"{"+name+"}", match[1]
 		case err != nil:
 			return nil, fmt.Errorf("unknown placeholder {%s}: %w; write {{%[1]s}} for the braces themselves", name, err)
@@ -93,7 +93,7 @@ func Parse(words []string, shell bool, names Names) (*Template, error) {
 		w := word{runs: []run{pieces}}
 		// With sh -c {}, the user asks for the value to be run.
 		if alone := len(pieces) == 3 && pieces[0].text+pieces[2].text == ""; err == nil && i == script && (shell || !alone) {
-			if parsed, parseErr := parseScript(pieces); parseErr == nil || shell || len(pieces) > 1 { // another shell may read more
+			if parsed, parseErr := parseScript(pieces, shell); parseErr == nil || shell || len(pieces) > 1 { // another shell may read more
 				w, err = parsed, parseErr
 			}
 		}

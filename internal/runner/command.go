@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -124,6 +125,9 @@ func (j Job) Values(slot int) command.Values {
 // Parse reads the words and finds the program. If jobs will run elsewhere, it returns the programs whose relative
 // paths it made absolute.
 func (c *Command) Parse(groups int, elsewhere bool) (moved []string, err error) {
+	if err := command.CheckBraces(c.Words, c.Shell, groups); err != nil {
+		return nil, err
+	}
 	each := []string{"{}"}
 	if groups > 1 {
 		each = nil
@@ -184,4 +188,12 @@ func (c *Command) Run(ctx context.Context, job Job, slot int, stdout, stderr io.
 		return args, proc.Failed(err)
 	}
 	return args, proc.Run(ctx, &proc.Command{Path: program, Args: args, Env: c.Env, Dir: c.Dir, Stdout: stdout, Stderr: stderr, Timeout: c.Timeout})
+}
+
+// Environ returns this process's environment, as the jobs are to get it.
+func (c *Command) Environ() []string {
+	if c.Shell {
+		return command.WrapFunctions(os.Environ())
+	}
+	return os.Environ()
 }
