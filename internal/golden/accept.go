@@ -33,6 +33,7 @@ func Accept(ctx context.Context, con *console.Console, dir string, inputs []stri
 		return false, err
 	}
 	old := maps.Clone(suite.outcomes)
+	newOwners := map[part]text.Exact{}
 	accepted, refused := 0, []string(nil)
 	for _, result := range chosen {
 		switch {
@@ -45,8 +46,20 @@ func Accept(ctx context.Context, con *console.Console, dir string, inputs []stri
 			accepted++
 		case result.Actual != nil:
 			suite.outcomes[result.Input] = result.Actual
+			for _, file := range result.Actual.Files {
+				newOwners[part{result.Actual.filesArea(), File{Path: file.Path}}] = result.Input
+			}
 			accepted++
 		}
+	}
+	// A path has one owner, so an input that was renamed takes its output away from the old name.
+	for name, outcome := range suite.outcomes {
+		kept := *outcome
+		kept.Files = slices.DeleteFunc(slices.Clone(kept.Files), func(file File) bool {
+			owner, claimed := newOwners[part{outcome.filesArea(), File{Path: file.Path}}]
+			return claimed && owner != name
+		})
+		suite.outcomes[name] = &kept
 	}
 	if accepted > 0 {
 		if err := suite.rewrite(ctx, old, results.store); err != nil {

@@ -104,6 +104,7 @@ func (s *Suite) LastCheck() (*Results, error) {
 		case result.Verdict == Same && !result.InputChanged, now == result.Expected:
 		case now == result.Actual.digest(): // accepted since
 			*result = Result{Input: result.Input, Verdict: Same}
+		case result.Verdict == Missing: // It may have lost a file to an input that was accepted.
 		default:
 			return nil, fmt.Errorf("the suite's record of %s has changed since the last check: run golden check again", result.name())
 		}

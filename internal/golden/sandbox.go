@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,9 +21,6 @@ import (
 	"github.com/allcores/allcores/internal/scratch"
 	"github.com/allcores/allcores/internal/text"
 )
-
-// pathLength is what a sandbox's path is padded to, so that offsets in a binary that holds it never move.
-const pathLength = 120
 
 // fixedTime is every input's time, and SOURCE_DATE_EPOCH.
 var fixedTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -72,7 +68,7 @@ func (b *sandbox) fill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	parent = filepath.Join(parent, strings.Repeat("_", max(1, pathLength-len(parent))))
+	parent = padPath(parent)
 	dir, temporary := filepath.Join(parent, "in"), filepath.Join(parent, "tmp")
 	if err := cmp.Or(os.MkdirAll(dir, 0o777), os.Mkdir(temporary, 0o777)); err != nil {
 		return err
@@ -81,11 +77,7 @@ func (b *sandbox) fill(ctx context.Context) error {
 	for _, program := range b.programs {
 		b.masker.paths = append(b.masker.paths, maskedPath{[]byte(program), []byte(filepath.Base(program))})
 	}
-	pwd := dir
-	if _, err := os.Stat("/proc/self/cwd"); err == nil && runtime.GOOS == "linux" {
-		pwd = "/proc/self/cwd" // compilers put PWD in debug information, which may then be compressed or hashed
-	}
-	b.command.Dir, b.command.Env = dir, proc.SetEnv(os.Environ(), "LC_ALL=C", "LANG=C", "LANGUAGE", "TZ=UTC", "OLDPWD", "PWD="+pwd,
+	b.command.Dir, b.command.Env = dir, proc.SetEnv(b.command.Environ(), "LC_ALL=C", "LANG=C", "LANGUAGE", "TZ=UTC", "OLDPWD", "PWD="+dir,
 		"TMPDIR="+temporary, "SOURCE_DATE_EPOCH="+strconv.FormatInt(fixedTime.Unix(), 10))
 	names, err := b.tree.Unpack(ctx, input.Unpacking{Dir: dir, Time: fixedTime})
 	if err != nil {

@@ -68,7 +68,10 @@ func inNewDir(path string, f func() error) error {
 func (s store) write(p part, fill func(io.Writer) error) error {
 	var file *os.File
 	path := s.path(p)
-	if err := inNewDir(path, func() (err error) { file, err = os.Create(path); return err }); err != nil {
+	if err := inNewDir(path, func() (err error) {
+		file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		return err
+	}); err != nil {
 		return err
 	}
 	return cmp.Or(fill(file), file.Close())
