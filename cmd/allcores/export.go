@@ -10,6 +10,7 @@ import (
 
 	"github.com/allcores/allcores/internal/console"
 	"github.com/allcores/allcores/internal/report"
+	"github.com/allcores/allcores/internal/store"
 	"github.com/allcores/allcores/internal/tune"
 )
 
@@ -30,7 +31,7 @@ func (e export) write(con *console.Console) error {
 	if err := e.render(&whole); err != nil {
 		return err
 	}
-	return os.WriteFile(e.name, whole.Bytes(), 0o666)
+	return store.ReplaceFile(e.name, whole.Bytes())
 }
 
 // checkWritable finds a bad name before the work and not after it. It changes nothing.

@@ -54,3 +54,10 @@ func TestFullScratchDisk(t *testing.T) {
 	inSmallScratch(t, "mkdir src; touch src/1k src/5M; allcores golden record suite --from src --output {}.o dd if=/dev/zero of={}.o bs={} count=1 status=none").
 		exits(2).says("is full")
 }
+
+func TestExportOnAFullDiskKeepsTheOldFile(t *testing.T) {
+	t.Parallel()
+	inSmallScratch(t, `cd $TMPDIR; echo earlier >old.json; cat /dev/zero >filler || true
+		allcores tune -p n=1..40 --runs 1 --exhaustive --json old.json true {n} >&2 || echo $?; cat old.json; ls -A`).
+		exits(0).prints("2\nearlier\nfiller\nold.json\n").says("cannot write old.json: no space")
+}

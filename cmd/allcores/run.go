@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/allcores/allcores/internal/cluster"
 	"github.com/allcores/allcores/internal/console"
@@ -56,9 +60,9 @@ Examples:
   allcores run --shell 'grep -c TODO {} > {.}.count' ::: *.go`
 }
 
-func (c *runCommand) Run(ctx context.Context, con *console.Console) error {
+func (c *runCommand) Run(ctx context.Context, con *console.Console, parsed *kong.Context) error {
 	commandWords, groups, err := input.SplitGroups(c.Command.command())
-	if err = cmp.Or(err, c.check(commandWords, groups), c.Cluster.check()); err != nil {
+	if err = cmp.Or(err, c.check(commandWords, groups), checkMisplacedFlags(parsed, groups), c.Cluster.check()); err != nil {
 		return err
 	}
 	if groups == nil && c.From == "" {
@@ -79,7 +83,7 @@ func (c *runCommand) Run(ctx context.Context, con *console.Console) error {
 		})
 	} else {
 		err = c.Job.withCrew(con, func(crew *runner.Crew) error {
-			run.Crew, run.Command.Env = crew, os.Environ()
+			run.Crew, run.Command.Env = crew, run.Command.Environ()
 			if c.Cluster.SlurmTask != "" {
 				return cluster.RunTask(ctx, c.Cluster.SlurmTask, c.Cluster.shard(), run)
 			}
@@ -149,6 +153,12 @@ func (c *runCommand) withJobs(ctx context.Context, run *runner.Run, groups []inp
 		}
 		selection.Inputs, run.Command.Dir = source.Inputs, source.Dir
 	}
+	jobs := selection.Jobs(&run.Summary.Skipped)
+	for _, group := range groups {
+		if _, err := os.Stat(group.File); err != nil && group.File != "" && group.File != "-" {
+			return err // The run has not started, so the log stays as it is.
+		}
+	}
 	if c.Log != "" && !c.DryRun {
 		var movedTo string
 		if run.Log, movedTo, err = runner.OpenLog(c.Log, c.Resume); err != nil {
@@ -162,7 +172,7 @@ func (c *runCommand) withJobs(ctx context.Context, run *runner.Run, groups []inp
 	if input.Repeatable(groups) {
 		again = selection.Jobs(new(atomic.Int64))
 	}
-	if err = cmp.Or(use(selection.Jobs(&run.Summary.Skipped), again), run.Log.Close()); !c.DryRun {
+	if err = cmp.Or(use(jobs, again), run.Log.Close()); !c.DryRun {
 		run.Summary.Print(con)
 	}
 	return err
@@ -183,4 +193,21 @@ func isStdin(name string) bool {
 	stdin, _ := os.Stdin.Stat()
 	named, _ := os.Stat(name)
 	return os.SameFile(stdin, named)
+}
+
+// checkMisplacedFlags refuses "run rm ::: a b --dry-run", which would remove the files.
+func checkMisplacedFlags(parsed *kong.Context, groups []input.Group) error {
+	isFlag := map[string]bool{"--dryrun": true} // GNU parallel's spelling would do the same harm.
+	for _, flag := range parsed.Flags() {
+		isFlag["--"+flag.Name] = true
+	}
+	for _, group := range groups {
+		for _, word := range append(slices.Clip(group.Values), group.File) {
+			if name, _, _ := strings.Cut(word, "="); isFlag[name] {
+				return fmt.Errorf("%s is among the inputs: flags go before the command; to mean it as an input, "+
+					"give it on stdin or in a file, as in :::: <(echo %s)", word, text.ShellLine(word))
+			}
+		}
+	}
+	return nil
 }

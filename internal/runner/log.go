@@ -21,6 +21,7 @@ import (
 	"github.com/allcores/allcores/internal/proc"
 	"github.com/allcores/allcores/internal/sched"
 	"github.com/allcores/allcores/internal/scratch"
+	"github.com/allcores/allcores/internal/store"
 	"github.com/allcores/allcores/internal/text"
 )
 
@@ -129,7 +130,7 @@ func takeOver(name string, resuming bool) (movedTo string, err error) {
 	if resuming {
 		return "", mendEnd(name)
 	}
-	return name + ".old", os.Rename(name, name+".old")
+	return store.MoveAside(name)
 }
 
 // mendEnd removes a last line that was cut short, or gives a whole one its newline.

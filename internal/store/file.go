@@ -1,0 +1,156 @@
+// Package store keeps data on disk so that a crash, a full disk or a second process cannot lose what was there.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// mostLinks is Linux's limit on the symbolic links in one path.
+const mostLinks = 40
+
+// ReplaceFile gives a file new content in one step: after a failure it has the old content still. It follows links
+// and keeps the file's mode. A device or a pipe is only written to.
+func ReplaceFile(name string, content []byte) error {
+	target, isStream := FollowLinks(name)
+	old, err := os.Stat(target)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if isStream || old != nil && !old.Mode().IsRegular() {
+		return appendTo(name, content)
+	}
+	err = replaceByRename(target, old, content)
+	if old != nil && forbidsRename(err) {
+		return overwrite(target, old.Size(), content)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", name, withoutPath(err))
+	}
+	return nil
+}
+
+// FollowLinks returns the file that a name leads to, which need not exist. isStream is true for a name such as
+// /dev/stdout, which stands for an open descriptor even where that leads to a regular file.
+func FollowLinks(name string) (target string, isStream bool) {
+	for range mostLinks {
+		dir, base := filepath.Split(name)
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			dir = resolved
+		}
+		name = filepath.Join(dir, base)
+		if strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/dev/fd/") {
+			return name, true
+		}
+		link, err := os.Readlink(name)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(link) {
+			link = dir + string(filepath.Separator) + link // Join would resolve ".." without looking at links.
+		}
+		name = link
+	}
+	return name, false
+}
+
+func replaceByRename(target string, old fs.FileInfo, content []byte) error {
+	// os.CreateTemp would make the file private, whatever the user's umask says.
+	partial := filepath.Join(filepath.Dir(target), ".allcores-"+strconv.FormatUint(rand.Uint64(), 36))
+	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(partial) //nolint:errcheck // It is gone once it has been renamed.
+	defer file.Close()
+	if old != nil {
+		copyOwner(file, old)
+		if err := file.Chmod(old.Mode().Perm()); err != nil {
+			return err
+		}
+	}
+	if _, err := file.Write(content); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	return os.Rename(partial, target)
+}
+
+// forbidsRename recognises a directory that the user may not change, and a file that is mounted into a container.
+func forbidsRename(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EROFS)
+}
+
+// overwrite writes in place. It first writes what lies past the old end, so that a full disk shows while the old
+// content is still whole.
+func overwrite(name string, oldSize int64, content []byte) error {
+	file, err := os.OpenFile(name, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	overlap := min(oldSize, int64(len(content)))
+	if _, err := file.WriteAt(content[overlap:], overlap); err != nil {
+		return errors.Join(err, file.Truncate(oldSize))
+	}
+	if _, err := file.WriteAt(content[:overlap], 0); err != nil {
+		return err
+	}
+	if err := file.Truncate(int64(len(content))); err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func appendTo(name string, content []byte) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := file.Write(content); err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// withoutPath drops the name of a temporary file, which would mean nothing to the user.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// MoveAside renames a file to NAME.old, and returns that name. What had that name before is not lost: it becomes
+// NAME.old.1, or takes the next number that is free.
+func MoveAside(name string) (string, error) {
+	aside := name + ".old"
+	if exists(aside) {
+		number := 1
+		for exists(aside + "." + strconv.Itoa(number)) {
+			number++
+		}
+		if err := os.Rename(aside, aside+"."+strconv.Itoa(number)); err != nil {
+			return "", err
+		}
+	}
+	return aside, os.Rename(name, aside)
+}
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
+}
