@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allcores/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 )
 
 type member struct {

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"os"
 
-	"github.com/allcores/allcores/internal/cluster"
-	"github.com/allcores/allcores/internal/console"
-	"github.com/allcores/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	cluster "github.com/allcores/allcores/cmd/allcores/internal/slurm"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
 type clusterFlags struct {
@@ -36,7 +36,7 @@ func (f clusterFlags) shard() input.Shard {
 }
 
 // array has each task run this same command line, of which subcommand is the start.
-func (f clusterFlags) array(con *console.Console, subcommand ...string) *cluster.Array {
+func (f clusterFlags) array(con *ui.Console, subcommand ...string) *cluster.Array {
 	return &cluster.Array{
 		Tasks: *f.Slurm, Options: f.Sbatch, Console: con,
 		Args: func(dir string) []string {

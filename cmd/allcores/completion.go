@@ -7,8 +7,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/allcores/allcores/internal/console"
-	"github.com/allcores/allcores/internal/lab"
+	"github.com/allcores/allcores/cmd/allcores/internal/lab"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
 type completionCommand struct {
@@ -43,7 +43,7 @@ end
 complete -c allcores -f -a '(__allcores_complete)'`,
 }
 
-func (c *completionCommand) Run(con *console.Console) (err error) {
+func (c *completionCommand) Run(con *ui.Console) (err error) {
 	lines := []string{completionScripts[c.Shell]}
 	if typed := c.Words.command(); len(typed) > 0 {
 		current := typed[len(typed)-1]

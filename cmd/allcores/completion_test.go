@@ -5,7 +5,7 @@ package main
 import (
 	"testing"
 
-	"github.com/allcores/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 )
 
 func TestCompletion(t *testing.T) {

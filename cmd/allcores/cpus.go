@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/allcores/allcores/internal/console"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 	"github.com/allcores/allcores/internal/cpu"
-	"github.com/allcores/allcores/internal/machine"
-	"github.com/allcores/allcores/internal/text"
 )
 
 type cpusCommand struct {
@@ -38,7 +38,7 @@ type cpusReport struct {
 	Advice           string   `json:"advice,omitempty"`
 }
 
-func (c *cpusCommand) Run(con *console.Console) error {
+func (c *cpusCommand) Run(con *ui.Console) error {
 	budget := cpu.ReadBudget()
 	if c.Number {
 		_, err := fmt.Fprintln(con.Out, budget.Workers())

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allcores/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 )
 
 // A dock is a desk with an image built from the project's Dockerfile.

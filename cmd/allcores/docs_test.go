@@ -14,7 +14,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/allcores/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 )
 
 // sourceRoot is the checkout.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"os"
 
-	"github.com/allcores/allcores/internal/command"
-	"github.com/allcores/allcores/internal/proc"
+	"github.com/allcores/allcores/cmd/allcores/internal/proc"
+	command "github.com/allcores/allcores/cmd/allcores/internal/template"
 )
 
 type execCommand struct {

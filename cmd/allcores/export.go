@@ -8,10 +8,10 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/allcores/allcores/internal/console"
-	"github.com/allcores/allcores/internal/report"
-	"github.com/allcores/allcores/internal/store"
-	"github.com/allcores/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui/report"
 )
 
 // An export is a file that the user may have asked for. "-" is stdout.
@@ -20,7 +20,7 @@ type export struct {
 	render func(io.Writer) error
 }
 
-func (e export) write(con *console.Console) error {
+func (e export) write(con *ui.Console) error {
 	switch e.name {
 	case "":
 		return nil
@@ -81,7 +81,7 @@ func (f exportFlags) check() (err error) {
 }
 
 // show prints results for a person, out of the way of an export to stdout.
-func (f exportFlags) show(con *console.Console, results *tune.Results) error {
+func (f exportFlags) show(con *ui.Console, results *tune.Results) error {
 	for _, e := range f.exports(nil) {
 		if e.name == "-" {
 			return report.Terminal(con.Err, results)
@@ -91,7 +91,7 @@ func (f exportFlags) show(con *console.Console, results *tune.Results) error {
 }
 
 // write tries every export, so that one bad file does not lose the samples.
-func (f exportFlags) write(con *console.Console, all []*tune.Results) (err error) {
+func (f exportFlags) write(con *ui.Console, all []*tune.Results) (err error) {
 	for _, e := range f.exports(all) {
 		err = errors.Join(err, e.write(con))
 	}

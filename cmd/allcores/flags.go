@@ -8,12 +8,12 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/allcores/allcores/internal/cluster"
-	"github.com/allcores/allcores/internal/console"
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/proc"
+	"github.com/allcores/allcores/cmd/allcores/internal/runner"
+	cluster "github.com/allcores/allcores/cmd/allcores/internal/slurm"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 	"github.com/allcores/allcores/internal/cpu"
-	"github.com/allcores/allcores/internal/input"
-	"github.com/allcores/allcores/internal/proc"
-	"github.com/allcores/allcores/internal/runner"
 )
 
 // words is a command and its arguments. The parser leaves a leading "--" in it.
@@ -94,7 +94,7 @@ func (f jobFlags) command(w []string) *runner.Command {
 }
 
 // withCrew calls use under the quota, which covers all jobs together. No input may have been read before.
-func (f jobFlags) withCrew(con *console.Console, use func(*runner.Crew) error) error {
+func (f jobFlags) withCrew(con *ui.Console, use func(*runner.Crew) error) error {
 	crew := &runner.Crew{Limit: f.Jobs, Place: f.placement()}
 	if err := crew.Place.Prepare(); err != nil {
 		return err

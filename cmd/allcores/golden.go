@@ -5,10 +5,10 @@ import (
 	"context"
 	"os"
 
-	"github.com/allcores/allcores/internal/cluster"
-	"github.com/allcores/allcores/internal/console"
-	"github.com/allcores/allcores/internal/golden"
-	"github.com/allcores/allcores/internal/runner"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden"
+	"github.com/allcores/allcores/cmd/allcores/internal/runner"
+	cluster "github.com/allcores/allcores/cmd/allcores/internal/slurm"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
 type goldenCommand struct {
@@ -33,7 +33,7 @@ type suiteArgument struct {
 	Suite string `arg:"" help:"The suite's directory."`
 }
 
-func (f jobFlags) tool(con *console.Console, command words, crew *runner.Crew) golden.Tool {
+func (f jobFlags) tool(con *ui.Console, command words, crew *runner.Crew) golden.Tool {
 	return golden.Tool{Command: f.command(command.command()), Crew: crew, Console: con, MaxOutput: int64(f.MaxOutput)}
 }
 
@@ -58,7 +58,7 @@ Example:
   allcores golden record suite --from huge.tar --exclude 'HDR_*' --output '{.}.o' -- tcc -c {} -o {.}.o`
 }
 
-func (c *recordCommand) Run(ctx context.Context, con *console.Console) error {
+func (c *recordCommand) Run(ctx context.Context, con *ui.Console) error {
 	return c.Job.withCrew(con, func(crew *runner.Crew) error {
 		recording := golden.Recording{
 			Tool: c.Job.tool(con, c.Command, crew), Dir: c.Suite, From: c.From, Force: c.Force, ExpectFailures: c.ExpectFailures,
@@ -82,7 +82,7 @@ func (f verdictFlags) prepare() error {
 	return checkWritable(f.JUnit)
 }
 
-func (f verdictFlags) report(con *console.Console, results *golden.Results) error {
+func (f verdictFlags) report(con *ui.Console, results *golden.Results) error {
 	differing, err := results.Select(nil, nil)
 	switch {
 	case f.JSON:
@@ -115,7 +115,7 @@ Examples:
   allcores golden check suite --shard 2/8 --results out -- ./build/tcc -c {} -o {.}.o`
 }
 
-func (c *checkCommand) Run(ctx context.Context, con *console.Console) error {
+func (c *checkCommand) Run(ctx context.Context, con *ui.Console) error {
 	suite, err := golden.Open(c.Suite)
 	if c.Cluster.SlurmTask != "" {
 		c.JUnit = "" // the submitter writes it
@@ -165,7 +165,7 @@ Examples:
   allcores golden diff suite lib/parse.c`
 }
 
-func (c *diffCommand) Run(con *console.Console) error {
+func (c *diffCommand) Run(con *ui.Console) error {
 	suite, err := golden.Open(c.Suite)
 	if err != nil {
 		return err
@@ -198,7 +198,7 @@ Examples:
   allcores golden accept suite lib/parse.c`
 }
 
-func (c *acceptCommand) Run(ctx context.Context, con *console.Console) error {
+func (c *acceptCommand) Run(ctx context.Context, con *ui.Console) error {
 	all, err := golden.Accept(ctx, con, c.Suite, c.Inputs, c.Group)
 	return cmp.Or(err, failedUnless(all))
 }
@@ -218,7 +218,7 @@ Example:
   allcores golden merge suite out --junit golden.xml`
 }
 
-func (c *mergeCommand) Run(ctx context.Context, con *console.Console) error {
+func (c *mergeCommand) Run(ctx context.Context, con *ui.Console) error {
 	suite, err := golden.Open(c.Suite)
 	if err = cmp.Or(err, c.prepare()); err != nil {
 		return err

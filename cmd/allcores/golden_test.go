@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allcores/allcores/internal/golden"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden"
 )
 
 // verdicts reads the output of --json, without the times.

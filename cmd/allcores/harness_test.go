@@ -24,8 +24,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/allcores/allcores/internal/proc"
-	"github.com/allcores/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/proc"
+	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 )
 
 // static is the binary as users get it. The one on the PATH is the same, or under -race has the detector.

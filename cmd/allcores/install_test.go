@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allcores/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 )
 
 const module = "github.com/allcores/allcores"

@@ -5,9 +5,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/allcores/allcores/internal/console"
-	"github.com/allcores/allcores/internal/lab"
-	"github.com/allcores/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/lab"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
 type labCommand struct {
@@ -26,7 +26,7 @@ Examples:
   allcores lab --html lab.html`
 }
 
-func (c *labCommand) Run(ctx context.Context, con *console.Console) error {
+func (c *labCommand) Run(ctx context.Context, con *ui.Console) error {
 	if err := c.Export.check(); err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/allcores/allcores/internal/console"
-	"github.com/allcores/allcores/internal/proc"
+	"github.com/allcores/allcores/cmd/allcores/internal/proc"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
 // A subcommand is a struct whose fields are flags, with the methods Help, for examples, and Run.
@@ -58,7 +58,7 @@ func failedUnless(ok bool) error {
 }
 
 func main() {
-	con := console.New(os.Stdout, os.Stderr)
+	con := ui.New(os.Stdout, os.Stderr)
 	err := dispatch(con, os.Args[1:])
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		os.Exit(int(status))
@@ -75,7 +75,7 @@ func main() {
 	}
 }
 
-func dispatch(con *console.Console, args []string) error {
+func dispatch(con *ui.Console, args []string) error {
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(1, len(args)):], "--help")
 	}

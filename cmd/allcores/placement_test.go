@@ -12,10 +12,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/proc"
+	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/internal/cpu"
-	"github.com/allcores/allcores/internal/proc"
-	"github.com/allcores/allcores/internal/testenv"
-	"github.com/allcores/allcores/internal/tune"
 )
 
 // placed prints a shell's CPUs and nice value, as the kernel has them.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allcores/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 )
 
 func numbers(n int) string {

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/allcores/allcores/internal/runner"
-	"github.com/allcores/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/runner"
+	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 )
 
 var oddNames = []string{"a b.c", "it's.c", `"`, "a & b.c", "$(touch hacked)", "`touch hacked`", "{}", "line\nbreak", "\xff\xfe.c", `back\slash`, "*", "\x1b[31m<b>"}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/allcores/allcores/internal/console"
-	"github.com/allcores/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
 type reportCommand struct {
@@ -21,7 +21,7 @@ func (*reportCommand) Help() string {
   allcores report results.json --html report.html --csv table.csv`
 }
 
-func (c *reportCommand) Run(con *console.Console) error {
+func (c *reportCommand) Run(con *ui.Console) error {
 	defer c.File.Close()
 	all, err := tune.Read(c.File)
 	if err != nil {

@@ -14,11 +14,11 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/allcores/allcores/internal/cluster"
-	"github.com/allcores/allcores/internal/console"
-	"github.com/allcores/allcores/internal/input"
-	"github.com/allcores/allcores/internal/runner"
-	"github.com/allcores/allcores/internal/text"
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/runner"
+	cluster "github.com/allcores/allcores/cmd/allcores/internal/slurm"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
 type runCommand struct {
@@ -60,7 +60,7 @@ Examples:
   allcores run --shell 'grep -c TODO {} > {.}.count' ::: *.go`
 }
 
-func (c *runCommand) Run(ctx context.Context, con *console.Console, parsed *kong.Context) error {
+func (c *runCommand) Run(ctx context.Context, con *ui.Console, parsed *kong.Context) error {
 	commandWords, groups, err := input.SplitGroups(c.Command.command())
 	if err = cmp.Or(err, c.check(commandWords, groups), checkMisplacedFlags(parsed, groups), c.Cluster.check()); err != nil {
 		return err
@@ -138,7 +138,7 @@ func (c *runCommand) withJobs(ctx context.Context, run *runner.Run, groups []inp
 		}
 	}
 	if c.From == "" {
-		if selection.Inputs = input.Product(groups, c.Null); groups[0].File == "-" && console.IsTerminal(os.Stdin) {
+		if selection.Inputs = input.Product(groups, c.Null); groups[0].File == "-" && ui.IsTerminal(os.Stdin) {
 			con.Notef("reading inputs from the terminal, one on each line; Ctrl-D ends them")
 		}
 	} else {

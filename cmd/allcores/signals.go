@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/allcores/allcores/internal/proc"
+	"github.com/allcores/allcores/cmd/allcores/internal/proc"
 )
 
 // patience is how long after a signal another one is taken for its echo, as from a wrapper that passes it on.

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/allcores/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 )
 
 // The node claims more CPUs than it has, so that all tasks of a test run at once.

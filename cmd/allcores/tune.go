@@ -9,11 +9,11 @@ import (
 	"os"
 	"time"
 
-	"github.com/allcores/allcores/internal/console"
+	"github.com/allcores/allcores/cmd/allcores/internal/scratch"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 	"github.com/allcores/allcores/internal/cpu"
-	"github.com/allcores/allcores/internal/scratch"
-	"github.com/allcores/allcores/internal/text"
-	"github.com/allcores/allcores/internal/tune"
 )
 
 type tuneCommand struct {
@@ -53,7 +53,7 @@ Examples:
   allcores tune --go-bench ./pkg --bench Parse --gomaxprocs 1,2,4,8`
 }
 
-func (c *tuneCommand) Run(ctx context.Context, con *console.Console) (err error) {
+func (c *tuneCommand) Run(ctx context.Context, con *ui.Console) (err error) {
 	plan := tune.Plan{Exhaustive: c.Exhaustive, Runs: int(c.Runs), Warmup: int(c.Warmup), Budget: time.Duration(c.Budget), Seed: rand.Uint64()}
 	axes, err := c.axes()
 	if err = cmp.Or(err, c.Export.check()); err != nil {

@@ -11,10 +11,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/lab"
+	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/internal/cpu"
-	"github.com/allcores/allcores/internal/lab"
-	"github.com/allcores/allcores/internal/testenv"
-	"github.com/allcores/allcores/internal/tune"
 )
 
 func TestTuneRanksGzipLevels(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allcores/allcores/internal/testenv"
-	"github.com/allcores/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 )
 
 // TestInAVirtualMachine runs the tests of cgroups, placement and the scheduler on cgroup v2 and 16 emulated CPUs.

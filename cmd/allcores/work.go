@@ -9,9 +9,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/allcores/allcores/internal/console"
-	"github.com/allcores/allcores/internal/text"
-	"github.com/allcores/allcores/internal/workload"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
+	"github.com/allcores/allcores/cmd/allcores/internal/workload"
 )
 
 type workCommand struct {
@@ -30,7 +30,7 @@ Example:
   allcores work primes --to 200000 --workers 50 --lock-threads --stats`
 }
 
-func (c *workCommand) Run(ctx context.Context, con *console.Console, parsed *kong.Context) (err error) {
+func (c *workCommand) Run(ctx context.Context, con *ui.Console, parsed *kong.Context) (err error) {
 	env := &workload.Env{Full: c.Full, Cache: c.CacheDir, Console: con}
 	defer func() { err = cmp.Or(err, env.Close()) }()
 	trial, err := parsed.Selected().Target.Addr().Interface().(workload.Workload).Prepare(ctx, env)

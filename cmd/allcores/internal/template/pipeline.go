@@ -1,0 +1,163 @@
+package template
+
+// A script runs with pipefail, so that "zcat bad.gz | xz >out && rm bad.gz" keeps its file. But under pipefail a
+// pipeline also fails when its reader has seen enough and the writer dies of SIGPIPE, which turns
+// "zcat big.gz | grep -q x || rm big.gz" upside down. bash has no setting between the two. So each stage before the
+// last is wrapped in a few words that turn the status of SIGPIPE into 0.
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A wrapper is the text around a stage. The stage gets a subshell of its own, because a builtin such as printf takes
+// its whole shell with it when SIGPIPE comes.
+type wrapper struct{ opening, closing string }
+
+var (
+	// plainWrapper lets the stage see $? and PIPESTATUS as they were.
+	plainWrapper = wrapper{"{ ( ", " ); exit $(($? == 141 ? 0 : $?)); } "}
+	// errexitWrapper works under set -e, which would end plainWrapper before it looks at the status. Writing
+	// "stage || ..." would not do either, as that switches set -e off inside the stage.
+	errexitWrapper = wrapper{"{ trap '[ $? != 141 ] || exit 0' EXIT; ( ", " ); } "}
+)
+
+// An insertion is text to be added to a script.
+type insertion struct {
+	offset int
+	text   string
+	closes bool // It ends a stage, and so belongs after a word that ends at the same offset.
+}
+
+// wrapStages returns the insertions that keep SIGPIPE from failing a script's pipelines, in order.
+func wrapStages(file *syntax.File, source string) []insertion {
+	var insertions []insertion
+	errexit := maySetErrexit(file)
+	for node := range syntax.Preorder(file) {
+		pipe := asPipe(node)
+		if pipe == nil {
+			continue
+		}
+		stage := pipe.X
+		if earlier := asPipe(stage.Cmd); earlier != nil {
+			stage = earlier.Y // The stages before this one are wrapped when the walk reaches that pipe.
+		}
+		if listsShellState(stage) {
+			continue
+		}
+		// The stage's own end would lie after its here-document, so the operator marks the end.
+		from, to := stageStart(stage), int(pipe.OpPos.Offset())
+		around := plainWrapper
+		if errexit && !readsStatus(source[from:to]) {
+			around = errexitWrapper
+		}
+		insertions = append(insertions,
+			insertion{offset: from, text: around.opening},
+			insertion{offset: to, text: around.closing, closes: true})
+	}
+	slices.SortStableFunc(insertions, func(a, b insertion) int { return cmp.Compare(a.offset, b.offset) })
+	return insertions
+}
+
+// asPipe returns nil unless the node is two commands joined by | or |&.
+func asPipe(node syntax.Node) *syntax.BinaryCmd {
+	binary, ok := node.(*syntax.BinaryCmd)
+	if ok && (binary.Op == syntax.Pipe || binary.Op == syntax.PipeAll) {
+		return binary
+	}
+	return nil
+}
+
+// stageStart skips the "!" of a negated pipeline, which the parser counts to the first stage.
+func stageStart(stage *syntax.Stmt) int {
+	var offsets []int
+	if stage.Cmd != nil {
+		offsets = append(offsets, start(stage.Cmd))
+	}
+	for _, redirect := range stage.Redirs {
+		offsets = append(offsets, start(redirect))
+	}
+	return slices.Min(offsets)
+}
+
+func readsStatus(stage string) bool {
+	return strings.Contains(stage, "$?") || strings.Contains(stage, "${?") || strings.Contains(stage, "PIPESTATUS")
+}
+
+// listsShellState finds "jobs | ..." and "trap | ...", which would print nothing in a further subshell.
+func listsShellState(stage *syntax.Stmt) bool {
+	name := commandName(stage.Cmd)
+	return name == "jobs" || name == "trap"
+}
+
+func maySetErrexit(file *syntax.File) bool {
+	for node := range syntax.Preorder(file) {
+		if slices.Contains([]string{"set", "shopt", "source", ".", "eval"}, commandName(node)) {
+			return true
+		}
+	}
+	return false
+}
+
+// commandName returns "" unless the node is a simple command whose first word is literal.
+func commandName(node syntax.Node) string {
+	call, ok := node.(*syntax.CallExpr)
+	if !ok || len(call.Args) == 0 {
+		return ""
+	}
+	return call.Args[0].Lit()
+}
+
+// insertInto returns source[from:to] with the insertions that fall into it. An opening at the edge goes to the text
+// before it and a closing to the text after it, so that neither is repeated with a word under -X.
+func insertInto(source string, from, to int, insertions []insertion) string {
+	var result strings.Builder
+	copied := from
+	for _, in := range insertions {
+		inside := from < in.offset && in.offset <= to
+		if in.closes {
+			inside = from <= in.offset && in.offset < to
+		}
+		if inside {
+			result.WriteString(source[copied:in.offset])
+			result.WriteString(in.text)
+			copied = in.offset
+		}
+	}
+	result.WriteString(source[copied:to])
+	return result.String()
+}
+
+// leadingInsertions returns the openings at the very start of a script, which have no text before them.
+func leadingInsertions(insertions []insertion) string {
+	text := ""
+	for _, in := range insertions {
+		if in.offset == 0 {
+			text += in.text
+		}
+	}
+	return text
+}
+
+// WrapFunctions returns a copy of an environment in which the pipelines of exported bash functions are wrapped too,
+// since those run under the script's pipefail.
+func WrapFunctions(env []string) []string {
+	wrapped := slices.Clone(env)
+	for i, entry := range env {
+		name, body, _ := strings.Cut(entry, "=")
+		if !strings.HasPrefix(name, "BASH_FUNC_") || !strings.Contains(body, "|") {
+			continue
+		}
+		// bash leaves the function's name out of the value, and the parser needs one.
+		source := "f" + body
+		file, err := syntax.NewParser().Parse(strings.NewReader(source), "")
+		if err != nil {
+			continue // bash will say what is wrong with it.
+		}
+		wrapped[i] = name + "=" + insertInto(source, 1, len(source), wrapStages(file, source))
+	}
+	return wrapped
+}
