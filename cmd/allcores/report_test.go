@@ -4,7 +4,11 @@ package main
 
 import (
 	"encoding/csv"
+	"fmt"
+	"math"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -82,5 +86,69 @@ func TestPageLoadsOffline(t *testing.T) {
 	}](d, body)
 	if page.Title == "ran" || !strings.Contains(page.Text, "<img src=x") || page.Plots < 3 || page.Foreign != 0 || page.Overflow > 0 {
 		t.Errorf("the browser shows %+v", page)
+	}
+}
+
+// The files in testdata/format1/results were written by the first release, and so were the reports beside them.
+func TestResultsOfFormat1OpenWhole(t *testing.T) {
+	for _, name := range []string{"race", "search", "minimize", "gobench", "lab"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := newDesk(t)
+			fixture := func(extension string) string {
+				content, err := os.ReadFile(filepath.Join("testdata", "format1", "results", name+extension))
+				d.must(err)
+				return string(content)
+			}
+			d.write("saved.json", fixture(".json"))
+
+			p := d.allcores("report", "saved.json",
+				"--json", "r.json", "--csv", "r.csv", "--markdown", "r.md", "--benchstat", "r.benchstat")
+			p.exits(0).prints(fixture(".txt"))
+			for _, extension := range []string{".csv", ".md", ".benchstat"} {
+				got, want := d.read("r"+extension), fixture(extension)
+				if got != want {
+					t.Errorf("the %s export is\n%s\nwant\n%s", extension, got, want)
+				}
+			}
+			requireSameJSON(t, "results", decode[any](d, d.read("r.json")), decode[any](d, fixture(".json")))
+		})
+	}
+}
+
+// requireSameJSON compares two decoded documents. Only a gap may differ, in its last digits: it is computed anew
+// through logarithms, whose rounding depends on the processor.
+func requireSameJSON(t *testing.T, path string, got, want any) {
+	t.Helper()
+	switch want := want.(type) {
+	case map[string]any:
+		object, _ := got.(map[string]any)
+		if object == nil || len(object) != len(want) {
+			t.Fatalf("%s is %v, want %v", path, got, want)
+		}
+		for key := range want {
+			requireSameJSON(t, path+"."+key, object[key], want[key])
+		}
+	case []any:
+		list, _ := got.([]any)
+		if list == nil || len(list) != len(want) {
+			t.Fatalf("%s is %v, want %v", path, got, want)
+		}
+		for i := range want {
+			requireSameJSON(t, fmt.Sprintf("%s[%d]", path, i), list[i], want[i])
+		}
+	case float64:
+		allowed := 0.0
+		if strings.HasSuffix(path, ".gap") {
+			allowed = 1e-12 * (1 + math.Abs(want))
+		}
+		number, isNumber := got.(float64)
+		if !isNumber || math.Abs(number-want) > allowed {
+			t.Errorf("%s is %v, want %v", path, got, want)
+		}
+	default:
+		if got != want {
+			t.Errorf("%s is %v, want %v", path, got, want)
+		}
 	}
 }
