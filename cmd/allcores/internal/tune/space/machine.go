@@ -1,0 +1,59 @@
+package space
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/allcores/allcores/internal/cpu"
+)
+
+// MachineAxes returns the axes for a tuning that names none: GOMAXPROCS, and the ways to pin that differ on this
+// machine. Those are one thread of each core, one NUMA node and one socket. On a machine without any of them, one
+// CPU is compared with all.
+func MachineAxes(budget cpu.Budget, topology []cpu.Place) []Axis {
+	var allowed []cpu.Place
+	for _, place := range topology {
+		if slices.Contains(budget.Allowed, place.ID) {
+			allowed = append(allowed, place)
+		}
+	}
+
+	pins := []string{None}
+	counts := []int{budget.Workers(), budget.GoDefault(), len(budget.Allowed)}
+	for _, set := range hardwareSubsets(allowed) {
+		isSmaller := len(set) > 0 && len(set) < len(budget.Allowed)
+		if isSmaller && !slices.Contains(pins, set.String()) {
+			pins = append(pins, set.String())
+			counts = append(counts, len(set))
+		}
+	}
+	if len(pins) == 1 && len(allowed) > 1 {
+		pins = append(pins, strconv.Itoa(allowed[0].ID))
+	}
+	for count := 1; count < len(budget.Allowed); count *= 2 {
+		counts = append(counts, count)
+	}
+	return []Axis{
+		NewAxis(GoMaxProcs, string(GoMaxProcs), Counts(counts...)...),
+		NewAxis(Pin, string(Pin), pins...),
+	}
+}
+
+// hardwareSubsets returns the first thread of each core, the first NUMA node and the first socket.
+func hardwareSubsets(places []cpu.Place) []cpu.Set {
+	var perCore, firstNode, firstSocket cpu.Set
+	seenCore := map[int]bool{}
+	for _, place := range places {
+		if !seenCore[place.Core] {
+			seenCore[place.Core] = true
+			perCore = append(perCore, place.ID)
+		}
+		if place.Node == places[0].Node {
+			firstNode = append(firstNode, place.ID)
+		}
+		if place.Socket == places[0].Socket {
+			firstSocket = append(firstSocket, place.ID)
+		}
+	}
+	return []cpu.Set{perCore, firstNode, firstSocket}
+}

@@ -1,0 +1,161 @@
+package space
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/allcores/allcores/internal/cpu"
+)
+
+// Params is a setting: one value for each axis of a sweep, by the axis's name.
+type Params map[string]string
+
+// With returns a copy with one value changed.
+func (p Params) With(name, value string) Params {
+	changed := Params{}
+	maps.Copy(changed, p)
+	changed[name] = value
+	return changed
+}
+
+// A Sweep is all combinations of some axes' values.
+type Sweep struct {
+	Title string `json:"title,omitempty"`
+	Axes  []Axis `json:"axes"`
+}
+
+// Validate refuses an axis without values, and two axes that set the same thing.
+func (s Sweep) Validate() error {
+	seen := map[string]bool{}
+	for _, axis := range s.Axes {
+		name := axis.Name
+		if axis.Kind == Env && name == "GOMAXPROCS" {
+			name = string(GoMaxProcs)
+		}
+		if seen[name] || len(axis.Values) == 0 {
+			return fmt.Errorf("the axis %s is given in two ways, or has no values", axis.Name)
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+// Separate returns the sweep of the axes whose values do not compete.
+func (s Sweep) Separate() Sweep { return s.filter(func(a Axis) bool { return a.Separate }) }
+
+// Competing returns the sweep of the axes whose values compete.
+func (s Sweep) Competing() Sweep { return s.filter(func(a Axis) bool { return !a.Separate }) }
+
+// Varying returns the axes that have several values, or all axes if none has. They are enough to name a setting.
+func (s Sweep) Varying() []Axis {
+	varying := s.filter(func(a Axis) bool { return len(a.Values) > 1 })
+	if len(varying.Axes) == 0 {
+		return s.Axes
+	}
+	return varying.Axes
+}
+
+func (s Sweep) filter(keep func(Axis) bool) Sweep {
+	kept := Sweep{Title: s.Title}
+	for _, axis := range s.Axes {
+		if keep(axis) {
+			kept.Axes = append(kept.Axes, axis)
+		}
+	}
+	return kept
+}
+
+// Size returns the number of settings. It is a float, since a product of ranges easily overflows an int.
+func (s Sweep) Size() float64 {
+	size := 1.0
+	for _, axis := range s.Axes {
+		size *= float64(len(axis.Values))
+	}
+	return size
+}
+
+// All yields each combination of values, added to base. The last axis changes fastest.
+func (s Sweep) All(base Params) iter.Seq[Params] {
+	return func(yield func(Params) bool) {
+		if len(s.Axes) == 0 {
+			yield(base)
+			return
+		}
+		first := s.Axes[0]
+		rest := Sweep{Axes: s.Axes[1:]}
+		for _, value := range first.Values {
+			for params := range rest.All(base.With(first.Name, value)) {
+				if !yield(params) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Defaults returns base with each competing axis at its default.
+func (s Sweep) Defaults(base Params) Params {
+	for _, axis := range s.Competing().Axes {
+		base = base.With(axis.Name, axis.Default)
+	}
+	return base
+}
+
+// Key returns a map key that is equal for settings that agree on the sweep's axes.
+func (s Sweep) Key(params Params) string {
+	var key strings.Builder
+	for _, axis := range s.Axes {
+		key.WriteString(params[axis.Name])
+		key.WriteByte(0)
+	}
+	return key.String()
+}
+
+// A Placement says where and how a setting's process runs. What it leaves out is inherited.
+type Placement struct {
+	Pin   cpu.Set
+	Nice  *int
+	Quota float64 // in CPUs
+}
+
+// Placement returns the placement of a setting. The values were checked when their axes were parsed.
+func (s Sweep) Placement(params Params) Placement {
+	var placement Placement
+	for _, axis := range s.Axes {
+		value := params[axis.Name]
+		if value == None {
+			continue
+		}
+		switch axis.Kind {
+		case Pin:
+			placement.Pin, _ = cpu.ParseSet(value)
+		case Quota:
+			placement.Quota, _ = cpu.ParseQuota(value)
+		case Nice:
+			nice, _ := strconv.Atoi(value)
+			placement.Nice = &nice
+		}
+	}
+	return placement
+}
+
+// Environment returns the variables that a setting sets, each as NAME=value.
+func (s Sweep) Environment(params Params) []string {
+	var variables []string
+	for _, axis := range s.Axes {
+		value := params[axis.Name]
+		if value == None {
+			continue
+		}
+		switch axis.Kind {
+		case Env:
+			variables = append(variables, axis.Name+"="+value)
+		case GoMaxProcs:
+			variables = append(variables, "GOMAXPROCS="+value)
+		}
+	}
+	return variables
+}
