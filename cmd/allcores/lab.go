@@ -1,15 +1,17 @@
 package main
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/lab"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui/report"
 )
 
+// labCommand runs experiments one after another.
 type labCommand struct {
 	Experiments []string    `arg:"" optional:"" help:"Those to run (default: all)."`
 	Full        bool        `help:"Use the published sizes, which take far longer."`
@@ -30,10 +32,45 @@ func (c *labCommand) Run(ctx context.Context, con *ui.Console) error {
 	if err := c.Export.check(); err != nil {
 		return err
 	}
-	l := &lab.Lab{Full: c.Full, Runs: int(c.Runs), Console: con}
-	all, err := l.Run(ctx, c.Experiments, func(results *tune.Results) error { return c.Export.show(con, results) })
-	if all == nil {
+	l, err := lab.New(c.Experiments, lab.Options{Full: c.Full, Runs: int(c.Runs)})
+	if err != nil {
 		return err
 	}
-	return cmp.Or(err, c.Export.write(con, all), failedUnless(!l.Broken))
+	all, broken, runErr := c.runExperiments(ctx, con, l.Plans)
+	closeErr := l.Close()
+
+	// The experiments that ended are exported even after an error, so that their samples are not lost.
+	var writeErr error
+	if len(all) > 0 {
+		writeErr = c.Export.write(con, all)
+	}
+	if err := errors.Join(runErr, closeErr, writeErr); err != nil {
+		return err
+	}
+	return failedUnless(!broken)
+}
+
+// runExperiments shows each experiment as it ends. After an error or a signal, it returns the results so far.
+func (c *labCommand) runExperiments(
+	ctx context.Context, con *ui.Console, plans []*lab.Plan,
+) (all []*tune.Results, broken bool, err error) {
+	for _, plan := range plans {
+		if ctx.Err() != nil {
+			break
+		}
+		progress := con.Progress(plan.Name())
+		outcome, err := plan.Run(ctx, report.LabProgress(progress))
+		progress.End()
+		if err != nil {
+			return all, broken, err
+		}
+		broken = broken || outcome.Broken
+
+		results := report.WordOutcome(outcome)
+		all = append(all, results)
+		if err := c.Export.show(con, results); err != nil {
+			return all, broken, err
+		}
+	}
+	return all, broken, nil
 }

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"os"
 
@@ -9,6 +9,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
+// reportCommand shows and exports a results file, as the run that wrote it would have.
 type reportCommand struct {
 	File   *os.File    `arg:"" help:"A file that --json wrote, or - for stdin."`
 	Export exportFlags `embed:"" group:"Exports (- is stdout)"`
@@ -27,17 +28,38 @@ func (c *reportCommand) Run(con *ui.Console) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.File.Name(), err)
 	}
-	source, _ := c.File.Stat()
-	for _, e := range c.Export.exports(nil) {
-		if target, err := os.Stat(e.name); err == nil && os.SameFile(source, target) {
-			return fmt.Errorf("%s is the results file, and an export would overwrite it", e.name)
-		}
+	if err := c.refuseToOverwriteSource(); err != nil {
+		return err
 	}
 	if err := c.Export.check(); err != nil {
 		return err
 	}
-	for _, results := range all {
-		err = cmp.Or(err, c.Export.show(con, results))
+
+	// The exports are written even if stdout is closed, as it is by head.
+	showErr := c.showAll(con, all)
+	writeErr := c.Export.write(con, all)
+	return errors.Join(showErr, writeErr)
+}
+
+func (c *reportCommand) refuseToOverwriteSource() error {
+	source, err := c.File.Stat()
+	if err != nil {
+		return err
 	}
-	return cmp.Or(err, c.Export.write(con, all))
+	for _, export := range c.Export.exports(nil) {
+		target, err := os.Stat(export.name)
+		if err == nil && os.SameFile(source, target) {
+			return fmt.Errorf("%s is the results file, and an export would overwrite it", export.name)
+		}
+	}
+	return nil
+}
+
+func (c *reportCommand) showAll(con *ui.Console, all []*tune.Results) error {
+	for _, results := range all {
+		if err := c.Export.show(con, results); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,10 +11,15 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/scratch"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/race"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/sampler"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui/report"
 	"github.com/allcores/allcores/internal/cpu"
 )
 
+// tuneCommand turns its flags into a plan, races it, and shows the results.
 type tuneCommand struct {
 	Axes struct {
 		Param      []string `help:"Values for {NAME} in the command." short:"p" placeholder:"NAME=VALUES" sep:"none"`
@@ -44,7 +48,9 @@ type tuneCommand struct {
 }
 
 func (*tuneCommand) Help() string {
-	return `Each flag under Axes is an axis, and a setting is one value from each. Values are lists and ranges: 1,2,4 or 1..16 or 0..100:10 or 1..64:x2. none means inherited. With no axis, GOMAXPROCS and pinning are swept.
+	return "Each flag under Axes is an axis, and a setting is one value from each. " +
+		"Values are lists and ranges: 1,2,4 or 1..16 or 0..100:10 or 1..64:x2. none means inherited. " +
+		`With no axis, GOMAXPROCS and pinning are swept.
 
 Examples:
 
@@ -54,73 +60,171 @@ Examples:
 }
 
 func (c *tuneCommand) Run(ctx context.Context, con *ui.Console) (err error) {
-	plan := tune.Plan{Exhaustive: c.Exhaustive, Runs: int(c.Runs), Warmup: int(c.Warmup), Budget: time.Duration(c.Budget), Seed: rand.Uint64()}
 	axes, err := c.axes()
-	if err = cmp.Or(err, c.Export.check()); err != nil {
+	if err != nil {
 		return err
 	}
-	if stdin, err := os.Stdin.Stat(); err == nil && stdin.Mode().IsRegular() && stdin.Size() > 0 {
+	if err := c.Export.check(); err != nil {
+		return err
+	}
+	if stdinIsAFile() {
 		con.Notef("samples get an empty stdin; to give each a file, use --shell 'COMMAND < FILE'")
 	}
-	var build scratch.Dir
-	defer func() { err = cmp.Or(err, build.Remove()) }()
-	if err := c.bind(ctx, &plan, axes, &build); err != nil {
+
+	var buildDir scratch.Dir
+	defer func() {
+		removeErr := buildDir.Remove()
+		if err == nil {
+			err = removeErr
+		}
+	}()
+	plan, err := c.plan(ctx, axes, &buildDir)
+	if err != nil {
 		return err
 	}
-	plan.Progress = con.Progress("tuning")
-	results, err := tune.Run(ctx, plan)
-	if plan.Progress.End(); err != nil {
+
+	progress := con.Progress("tuning")
+	plan.OnEvent = report.TuneProgress(progress)
+	results, err := race.Run(ctx, plan)
+	progress.End()
+	if err != nil {
 		return err
 	}
-	return cmp.Or(c.Export.show(con, results), c.Export.write(con, []*tune.Results{results}), failedUnless(results.Best != nil))
+
+	// The exports are written even if stdout is closed, so that the samples are not lost.
+	showErr := c.Export.show(con, results)
+	writeErr := c.Export.write(con, []*tune.Results{results})
+	if err := errors.Join(showErr, writeErr); err != nil {
+		return err
+	}
+	return failedUnless(results.Best != nil)
 }
 
-func (c *tuneCommand) axes() (all []tune.Axis, err error) {
-	for _, flag := range []struct {
-		kind tune.Kind
+// stdinIsAFile reports whether the user has redirected a file with some content to stdin.
+func stdinIsAFile() bool {
+	info, err := os.Stdin.Stat()
+	return err == nil && info.Mode().IsRegular() && info.Size() > 0
+}
+
+// axes returns the axes that the flags give, or those of the machine if they give none.
+func (c *tuneCommand) axes() ([]space.Axis, error) {
+	flags := []struct {
+		kind space.Kind
 		uses []string
 	}{
-		{tune.Quota, c.Axes.CPUs}, {tune.Param, c.Axes.Param}, {tune.Env, c.Axes.Env},
-		{tune.GoMaxProcs, c.Axes.GoMaxProcs}, {tune.Pin, c.Axes.Pin}, {tune.Nice, c.Axes.Nice},
-	} {
-		axes, err := tune.ParseAxis(flag.kind, flag.uses)
+		{space.Quota, c.Axes.CPUs},
+		{space.Param, c.Axes.Param},
+		{space.Env, c.Axes.Env},
+		{space.GoMaxProcs, c.Axes.GoMaxProcs},
+		{space.Pin, c.Axes.Pin},
+		{space.Nice, c.Axes.Nice},
+	}
+	var all []space.Axis
+	for _, flag := range flags {
+		axes, err := space.ParseAxes(flag.kind, flag.uses)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, axes...)
 	}
-	if all == nil {
-		all = tune.MachineAxes(cpu.ReadBudget(), cpu.Topology())
+	if len(all) == 0 {
+		return space.MachineAxes(cpu.ReadBudget(), cpu.Topology()), nil
 	}
 	return all, nil
 }
 
-// bind says in the plan what a sample runs, and what counts of it.
-func (c *tuneCommand) bind(ctx context.Context, plan *tune.Plan, axes []tune.Axis, build *scratch.Dir) (err error) {
-	command := tune.Command{Words: c.Command.command(), Shell: c.Shell, Prepare: c.Prepare, Timeout: time.Duration(c.Timeout)}
-	if plan.Objective = tune.WallTime; c.GoBench != "" {
-		plan.Objective, command.Read = tune.OperationTime, tune.ReadBenchmark
+func (c *tuneCommand) plan(ctx context.Context, axes []space.Axis, buildDir *scratch.Dir) (race.Plan, error) {
+	objective, read, err := c.aim()
+	if err != nil {
+		return race.Plan{}, err
 	}
-	if pattern := c.Minimize + c.Maximize; pattern != "" {
-		plan.Objective = tune.Objective{Name: "number in /" + pattern + "/", Maximize: c.Maximize != ""}
-		if command.Read, err = tune.ReadNumber(pattern); err != nil {
-			return fmt.Errorf("--minimize and --maximize take a regular expression: %w", err)
-		}
+	config := sampler.Config{Prepare: c.Prepare, Timeout: time.Duration(c.Timeout), Read: read}
+
+	var target race.Target
+	if c.GoBench != "" {
+		target, err = c.goBenchTarget(ctx, config, axes, buildDir)
+	} else {
+		target, err = c.commandTarget(config, axes)
+	}
+	if err != nil {
+		return race.Plan{}, err
+	}
+	return race.Plan{
+		Command:    c.title(),
+		Targets:    []race.Target{target},
+		Objective:  objective,
+		Exhaustive: c.Exhaustive,
+		Runs:       int(c.Runs),
+		Warmup:     int(c.Warmup),
+		Budget:     time.Duration(c.Budget),
+		Seed:       rand.Uint64(),
+	}, nil
+}
+
+// aim returns what counts of a sample, and how to read it. The wall time needs no reader.
+func (c *tuneCommand) aim() (tune.Objective, sampler.Reader, error) {
+	pattern := c.Minimize
+	if c.Maximize != "" {
+		pattern = c.Maximize
 	}
 	switch {
-	case c.GoBench != "":
-		bench := &tune.GoBench{Command: command}
-		plan.Command, plan.Executors = text.ShellLine("go", "test", c.GoBench, "-bench", cmp.Or(c.Bench, ".")), []tune.Executor{bench}
-		var dir string
-		if dir, err = build.Path(); err == nil {
-			axes, err = bench.Build(ctx, dir, c.GoBench, cmp.Or(c.Bench, "."), command.Words, axes)
+	case pattern != "":
+		read, err := sampler.NewNumberReader(pattern)
+		if err != nil {
+			return tune.Objective{}, nil, fmt.Errorf("--minimize and --maximize take a regular expression: %w", err)
 		}
-	case c.Bench != "":
-		err = errors.New("--bench needs --go-bench")
+		return tune.Objective{Name: "number in /" + pattern + "/", Maximize: c.Maximize != ""}, read, nil
+	case c.GoBench != "":
+		return tune.OperationTime, sampler.ReadBenchmark, nil
 	default:
-		plan.Command, plan.Executors = text.ShellLine(command.Words...), []tune.Executor{&command}
-		err = command.Bind(axes)
+		return tune.WallTime, nil, nil
 	}
-	plan.Sweeps = []tune.Sweep{{Axes: axes}}
-	return err
+}
+
+func (c *tuneCommand) commandTarget(config sampler.Config, axes []space.Axis) (race.Target, error) {
+	if c.Bench != "" {
+		return race.Target{}, errors.New("--bench needs --go-bench")
+	}
+	config.Words = c.Command.command()
+	config.Shell = c.Shell
+	command, err := sampler.NewCommand(config, axes)
+	if err != nil {
+		return race.Target{}, err
+	}
+	return race.Target{Sweep: space.Sweep{Axes: axes}, Sampler: command}, nil
+}
+
+func (c *tuneCommand) goBenchTarget(
+	ctx context.Context, config sampler.Config, axes []space.Axis, buildDir *scratch.Dir,
+) (race.Target, error) {
+	dir, err := buildDir.Path()
+	if err != nil {
+		return race.Target{}, err
+	}
+	benchmarks := sampler.GoBenchmarks{
+		Package:  c.GoBench,
+		Pattern:  c.benchPattern(),
+		Flags:    c.Command.command(),
+		BuildDir: dir,
+	}
+	bench, err := sampler.NewGoBench(ctx, benchmarks, config, axes)
+	if err != nil {
+		return race.Target{}, err
+	}
+	return race.Target{Sweep: space.Sweep{Axes: bench.Axes()}, Sampler: bench}, nil
+}
+
+func (c *tuneCommand) benchPattern() string {
+	if c.Bench == "" {
+		return "."
+	}
+	return c.Bench
+}
+
+// title returns the command line that the results are recorded under.
+func (c *tuneCommand) title() string {
+	if c.GoBench != "" {
+		return text.ShellLine("go", "test", c.GoBench, "-bench", c.benchPattern())
+	}
+	return text.ShellLine(c.Command.command()...)
 }

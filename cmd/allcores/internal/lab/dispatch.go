@@ -1,34 +1,55 @@
 package lab
 
-import (
-	"github.com/allcores/allcores/cmd/allcores/internal/tune"
-)
+import "github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 
-func init() {
-	experiments = append(experiments, experiment{
-		order: 4, name: "dispatch", measure: "time per task",
-		question:  "What does handing out a task cost?",
-		published: "On 8 CPUs, for 100 million tasks: Go 38 s with GOMAXPROCS=1, and C++ 327 s. With GOMAXPROCS=8, Go was as slow as C++.",
-		sweeps: func(s *setup) (sweeps []sweep) {
-			for _, threads := range tune.Counts(1, s.Workers()) {
-				sweeps = append(sweeps, sweep{title: "GOMAXPROCS, workers and C++ threads: " + threads, axes: []tune.Axis{
-					each("tasks", choose(s, tune.Counts(1e4, 1e5, 5e5), tune.Counts(1e4, 1e5, 1e6, 1e7, 1e8))...),
-					param("via", "channel", "goroutines", "pool", "cpp"), tune.NewAxis(tune.GoMaxProcs, "gomaxprocs", threads),
-				}})
-			}
-			return sweeps
-		},
-		findings: func(r reading) []string {
-			counts, all := r.Sweeps[0].Axes[0].Values, len(r.Sweeps)-1
-			most := counts[len(counts)-1]
-			channel := r.at(all, most, "channel")
-			return []string{
-				r.versus("A channel pool with GOMAXPROCS=1", r.at(0, most, "channel"), "the C++ pool on all CPUs", r.at(all, most, "cpp"), faster),
-				r.versus("A channel pool on all CPUs", channel, "the C++ pool", r.at(all, most, "cpp"), level),
-				r.versus("A channel pool on all CPUs", channel, "one with GOMAXPROCS=1", r.at(0, most, "channel"), slower),
-				r.versus("A goroutine for each task", r.at(all, most, "goroutines"), "a channel pool", channel, unsaid),
-				r.versus("allcores' Pool", r.at(all, most, "pool"), "a channel pool", channel, unsaid),
-			}
-		},
-	})
+func dispatchExperiment() experiment {
+	return experiment{
+		name:     "dispatch",
+		question: "What does handing out a task cost?",
+		published: "On 8 CPUs, for 100 million tasks: Go 38 s with GOMAXPROCS=1, and C++ 327 s. " +
+			"With GOMAXPROCS=8, Go was as slow as C++.",
+		measure:  "time per task",
+		sweeps:   dispatchSweeps,
+		findings: dispatchFindings,
+	}
+}
+
+// dispatchSweeps returns a sweep for one thread and a sweep for all CPUs, which on one CPU are the same sweep.
+func dispatchSweeps(s *setup) []sweep {
+	tasks := space.Counts(1e4, 1e5, 5e5)
+	if s.full {
+		tasks = space.Counts(1e4, 1e5, 1e6, 1e7, 1e8)
+	}
+	var sweeps []sweep
+	for _, threads := range space.Counts(1, s.Workers()) {
+		sweeps = append(sweeps, sweep{
+			title: "GOMAXPROCS, workers and C++ threads: " + threads,
+			axes: []space.Axis{
+				space.NewSeparateParam("tasks", tasks...),
+				param("via", "channel", "goroutines", "pool", "cpp"),
+				space.NewAxis(space.GoMaxProcs, "gomaxprocs", threads),
+			},
+		})
+	}
+	return sweeps
+}
+
+func dispatchFindings(r reading) []Finding {
+	const oneThread = 0
+	allCPUs := len(r.Sweeps) - 1
+	counts := r.Sweeps[oneThread].Axes[0].Values
+	mostTasks := counts[len(counts)-1]
+
+	serialChannel := r.at(oneThread, mostTasks, "channel")
+	channel := r.at(allCPUs, mostTasks, "channel")
+	goroutines := r.at(allCPUs, mostTasks, "goroutines")
+	pool := r.at(allCPUs, mostTasks, "pool")
+	cpp := r.at(allCPUs, mostTasks, "cpp")
+	return []Finding{
+		r.compare("A channel pool with GOMAXPROCS=1", serialChannel, "the C++ pool on all CPUs", cpp, Faster),
+		r.compare("A channel pool on all CPUs", channel, "the C++ pool", cpp, Level),
+		r.compare("A channel pool on all CPUs", channel, "one with GOMAXPROCS=1", serialChannel, Slower),
+		r.compare("A goroutine for each task", goroutines, "a channel pool", channel, Unknown),
+		r.compare("allcores' Pool", pool, "a channel pool", channel, Unknown),
+	}
 }

@@ -2,85 +2,123 @@ package lab
 
 import (
 	"context"
+	"errors"
+	"math"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/race"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 	"github.com/allcores/allcores/internal/cpu"
 )
 
-// A fake machine takes the time that a function gives, with a little noise.
-type fake struct {
-	seconds func(tune.Params) float64
+// A fakeSampler takes the time that a function gives, with a little noise, or else fails with err.
+type fakeSampler struct {
+	seconds func(space.Params) float64
+	err     error
 	random  *rand.Rand
 }
 
-func (f fake) Sample(_ context.Context, params tune.Params) (tune.Sample, error) {
+func (f fakeSampler) Sample(_ context.Context, params space.Params) (tune.Sample, error) {
+	if f.err != nil {
+		return tune.Sample{}, f.err
+	}
 	seconds := f.seconds(params) * (1 + 0.002*f.random.NormFloat64())
 	return tune.Sample{Value: seconds, Wall: seconds}, nil
 }
 
-func (fake) CommandLine(tune.Params) string { return "" }
+func (fakeSampler) CommandLine(space.Params) string { return "" }
 
-// finding returns the one that starts with a subject.
-func finding(t *testing.T, name, subject string, seconds func(tune.Params) float64) string {
+func runExperiment(t *testing.T, name string, fake fakeSampler) *Outcome {
 	t.Helper()
-	e, s := experiments[slices.IndexFunc(experiments, func(e experiment) bool { return e.name == name })], &setup{Budget: cpu.ReadBudget()}
-	machine := fake{seconds, rand.New(rand.NewPCG(8, 1))}
-	results, err := e.run(t.Context(), tune.Plan{Runs: defaultRuns, Seed: 1}, s, e.sweeps(s), func(sweep) tune.Executor { return machine })
+	e, err := findExperiment(name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	at := slices.IndexFunc(results.Experiment.Findings, func(f string) bool { return strings.HasPrefix(f, subject) })
-	if at < 0 {
-		t.Fatalf("%q is not among %q", subject, results.Experiment.Findings)
+	fake.random = rand.New(rand.NewPCG(8, 1))
+	plan := newPlan(e, Options{}, func(sweep) race.Sampler { return fake })
+	plan.race.Seed = 1
+	outcome, err := plan.Run(t.Context(), nil)
+	if err != nil {
+		t.Fatal(err)
 	}
-	return results.Experiment.Findings[at]
+	return outcome
+}
+
+// firstFinding returns the first finding of type F that matches.
+func firstFinding[F Finding](t *testing.T, outcome *Outcome, matches func(F) bool) F {
+	t.Helper()
+	for _, finding := range outcome.Findings {
+		if f, ok := finding.(F); ok && matches(f) {
+			return f
+		}
+	}
+	t.Fatalf("the finding is not among %+v", outcome.Findings)
+	return *new(F)
 }
 
 func TestOppositeDataGivesTheOppositeFinding(t *testing.T) {
 	budget := cpu.ReadBudget()
 	if budget.Workers() < 2 || budget.Workers() > 64 || budget.Quota > 0 {
-		testenv.Lacks(t, "2 to 64 CPUs and no quota, for which the sentences here are written")
+		testenv.Lacks(t, "2 to 64 CPUs and no quota, for which the cases here are written")
 	}
-	for _, c := range []struct{ name, subject, axis, value, reported string }{
-		{"primes", "Pinning to one CPU", "controls", "pin to one CPU", "takes"},
-		{"workers", "A channel without a buffer", "queue", "0", ""},
-		{"io", "For pure waiting", "workers", "200", "as fast as"},
-		{"dispatch", "A channel pool with GOMAXPROCS=1", "gomaxprocs", "1", "as fast as"},
-		{"jobs", "Running four jobs for each CPU", "jobs", strconv.Itoa(4 * budget.Workers()), "as fast as"},
-		{"quota", "Without a limit", "gomaxprocs", "none", ""},
-		{"float", "Go ", "via", "go", "takes"},
-		{"pingpong", "A channel between goroutines", "via", "channel", "as fast as"},
-		{"memory", "Reading on all CPUs", "workers", strconv.Itoa(budget.Workers()), ""},
-		{"cache", "A step after moving", "mode", "hop", "takes"},
+	for _, c := range []struct {
+		name, subject, axis, value string
+		reported                   Order
+	}{
+		{"primes", "Pinning to one CPU", "controls", "pin to one CPU", Slower},
+		{"workers", "A channel without a buffer", "queue", "0", Unknown},
+		{"io", "For pure waiting", "workers", "200", Faster},
+		{"dispatch", "A channel pool with GOMAXPROCS=1", "gomaxprocs", "1", Faster},
+		{"jobs", "Running four jobs for each CPU", "jobs", strconv.Itoa(4 * budget.Workers()), Faster},
+		{"quota", "Without a limit", "gomaxprocs", "none", Unknown},
+		{"float", "Go", "via", "go", Slower},
+		{"pingpong", "A channel between goroutines", "via", "channel", Faster},
+		{"memory", "Reading on all CPUs", "workers", strconv.Itoa(budget.Workers()), Unknown},
+		{"cache", "A step after moving", "mode", "hop", Slower},
 	} {
-		for factor, want := range map[float64]string{2: "takes", 0.5: "as fast as", 1: "cannot be told from"} {
-			got := finding(t, c.name, c.subject, func(p tune.Params) float64 {
+		for factor, want := range map[float64]Order{2: Slower, 0.5: Faster, 1: Level} {
+			outcome := runExperiment(t, c.name, fakeSampler{seconds: func(p space.Params) float64 {
 				if p[c.axis] == c.value {
 					return factor
 				}
 				return 1
-			})
-			if !strings.Contains(got, want) || strings.HasSuffix(got, " As reported.") != (want == c.reported) {
-				t.Errorf("with %g times the time: %s", factor, got)
+			}})
+			got := firstFinding(t, outcome, func(f Comparison) bool { return strings.HasPrefix(f.Subject, c.subject) })
+			ratioIsWrong := want != Level && math.Abs(got.Ratio.Value-2) > 0.05
+			if got.Found != want || got.Reported != c.reported || ratioIsWrong {
+				t.Errorf("with %g times the time: %+v", factor, got)
 			}
 		}
 	}
 }
 
 func TestCostOfAnExtraGoroutine(t *testing.T) {
-	for slope, want := range map[float64]string{5e-6: " costs ", -5e-6: " saves ", 0: "cannot be told from noise"} {
-		got := finding(t, "workers", "Without allocation", func(p tune.Params) float64 {
+	for slope, want := range map[float64]Order{5e-6: Slower, -5e-6: Faster, 0: Level} {
+		outcome := runExperiment(t, "workers", fakeSampler{seconds: func(p space.Params) float64 {
 			workers, _ := strconv.Atoi(p["workers"])
 			return 0.02 + slope*float64(workers)
-		})
-		if !strings.Contains(got, want) || slope != 0 && !strings.Contains(got, want+"5.0") && !strings.Contains(got, want+"4.9") {
-			t.Errorf("with a slope of %g: %s", slope, got)
+		}})
+		got := firstFinding(t, outcome, func(f GoroutineCost) bool { return f.Condition == "Without allocation" })
+		if got.Found != want || math.Abs(got.Seconds.Center-slope) > 1e-7 {
+			t.Errorf("with a slope of %g: %+v", slope, got)
 		}
+	}
+}
+
+func TestOnlyARefusalLeavesTheLabUnbroken(t *testing.T) {
+	const message = "cc is not installed"
+	for _, name := range Names() {
+		refused := runExperiment(t, name, fakeSampler{err: refusal{reason: message}})
+		if refused.Broken || len(refused.Findings) > 0 || refused.Results.Settings[0].Error != message {
+			t.Errorf("a refusal gives %+v", refused)
+		}
+	}
+	if !runExperiment(t, "float", fakeSampler{err: errors.New(message)}).Broken {
+		t.Error("another error with the same message counts as a refusal")
 	}
 }

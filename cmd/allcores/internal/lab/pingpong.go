@@ -1,28 +1,42 @@
 package lab
 
-import "github.com/allcores/allcores/cmd/allcores/internal/tune"
+import "github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 
-func init() {
-	experiments = append(experiments, experiment{
-		order: 8, name: "pingpong", measure: "time per round trip",
+func pingPongExperiment() experiment {
+	return experiment{
+		name:      "pingpong",
 		question:  "What does a goroutine switch cost beside a thread switch?",
 		published: "For a round trip: Go channels 0.57 µs, pipes 20 µs, and a condition variable 29 µs.",
-		sweeps: func(*setup) []sweep {
-			return []sweep{{title: "Go channels, the same on locked threads, and C threads; on one CPU or two", axes: []tune.Axis{
-				param("via", "channel", "locked", "condvar", "pipe"), param("cpu", "same", "different"),
-			}}}
+		measure:   "time per round trip",
+		sweeps:    pingPongSweeps,
+		findings:  pingPongFindings,
+	}
+}
+
+func pingPongSweeps(*setup) []sweep {
+	return []sweep{{
+		title: "Go channels, the same on locked threads, and C threads; on one CPU or two",
+		axes: []space.Axis{
+			param("via", "channel", "locked", "condvar", "pipe"),
+			param("cpu", "same", "different"),
 		},
-		findings: func(r reading) []string {
-			cpu := "different"
-			if r.at(0, "channel", cpu) == nil {
-				cpu = "same"
-			}
-			return []string{
-				r.versus("A channel between goroutines", r.at(0, "channel", cpu), "pipes between threads", r.at(0, "pipe", cpu), faster),
-				r.versus("A condition variable", r.at(0, "condvar", cpu), "pipes", r.at(0, "pipe", cpu), slower),
-				r.versus("A channel between locked threads", r.at(0, "locked", cpu), "one between free goroutines", r.at(0, "channel", cpu), unsaid),
-				r.versus("A pipe on one CPU", r.at(0, "pipe", "same"), "one between two", r.at(0, "pipe", "different"), unsaid),
-			}
-		},
-	})
+	}}
+}
+
+func pingPongFindings(r reading) []Finding {
+	// The mechanisms are compared on two CPUs, if there are two.
+	cpu := "different"
+	if r.at(0, "channel", cpu) == nil {
+		cpu = "same"
+	}
+	channel := r.at(0, "channel", cpu)
+	locked := r.at(0, "locked", cpu)
+	condvar := r.at(0, "condvar", cpu)
+	pipe := r.at(0, "pipe", cpu)
+	return []Finding{
+		r.compare("A channel between goroutines", channel, "pipes between threads", pipe, Faster),
+		r.compare("A condition variable", condvar, "pipes", pipe, Slower),
+		r.compare("A channel between locked threads", locked, "one between free goroutines", channel, Unknown),
+		r.compare("A pipe on one CPU", r.at(0, "pipe", "same"), "one between two", r.at(0, "pipe", "different"), Unknown),
+	}
 }

@@ -21,28 +21,46 @@ type IO struct {
 // Help implements the flag parser's interface.
 func (*IO) Help() string { return example("io --units 3000 --workers adaptive") }
 
-// Prepare implements Workload.
-func (w *IO) Prepare(_ context.Context, env *Env) (*Trial, error) {
-	units, wait := int(size(env, w.Units, 200, 3000)), size(env, w.Wait, 2*time.Millisecond, 5*time.Millisecond)
-	limit := allcores.Adaptive(units)
-	if workers, err := strconv.Atoi(w.Workers); err == nil {
-		limit = allcores.Workers(workers)
-	} else if w.Workers != "adaptive" {
-		return nil, errors.New("--workers takes a number, or adaptive")
+// NewTrial implements Workload.
+func (w *IO) NewTrial(_ context.Context, env *Env) (*Trial, error) {
+	units := w.Units.or(env.size(200, 3000))
+	wait := w.Wait
+	if wait == 0 {
+		wait = time.Duration(env.size(2, 5)) * time.Millisecond
 	}
+	limit, err := w.limit(units)
+	if err != nil {
+		return nil, err
+	}
+
 	want := hashBytes(0, int(w.Hashes), allocate(8))
 	var right atomic.Int64
+	unit := func(context.Context, int) error {
+		time.Sleep(wait)
+		var buffer [8]byte
+		hash := hashBytes(0, int(w.Hashes), buffer[:])
+		if hash == want {
+			right.Add(1)
+		}
+		return nil
+	}
 	return &Trial{
 		Run: func(ctx context.Context, _ *Measurement) error {
 			right.Store(0)
-			return allcores.For(ctx, units, func(context.Context, int) error {
-				var buffer [8]byte
-				if time.Sleep(wait); hashBytes(0, int(w.Hashes), buffer[:]) == want {
-					right.Add(1)
-				}
-				return nil
-			}, limit)
+			return allcores.For(ctx, units, unit, limit)
 		},
-		Answer: func() (string, error) { return checked(int(right.Load()), units) },
+		Answer: func() (string, error) { return checkAnswer(int(right.Load()), units) },
 	}, nil
+}
+
+func (w *IO) limit(units int) (allcores.Option, error) {
+	if w.Workers == "adaptive" {
+		return allcores.Adaptive(units), nil
+	}
+	workers, err := strconv.Atoi(w.Workers)
+	if err != nil {
+		var none allcores.Option
+		return none, errors.New("--workers takes a number, or adaptive")
+	}
+	return allcores.Workers(workers), nil
 }

@@ -1,12 +1,16 @@
 package workload
 
+// The contenders in C and C++ are embedded as source, and compiled on demand. Each times its own work, so that
+// starting a process does not count, and prints its answer and the nanoseconds.
+
 import (
-	"cmp"
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -17,52 +21,54 @@ import (
 //go:embed native
 var nativeSources embed.FS
 
-// cached returns a file in the cache, which create makes if it is not there.
-func (e *Env) cached(name string, create func(path string) error) (string, error) {
-	dir, err := e.cacheDir()
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(dir, name)
-	if _, err := os.Stat(path); err == nil {
-		return path, nil
-	}
-	partial := filepath.Join(dir, fmt.Sprint(os.Getpid(), "-", name))
-	if err := create(partial); err != nil {
-		return "", err
-	}
-	return path, os.Rename(partial, path)
-}
+// A nativeProgram is a compiled contender.
+type nativeProgram struct{ path string }
 
-// native compiles a C or C++ contender, and returns a Run for it. The program prints its answer and the nanoseconds
-// that the work took.
-func native[T any](ctx context.Context, env *Env, file string, answer *T, args ...int) (func(context.Context, *Measurement) error, error) {
+// compileNative compiles a file of the directory native, unless the cache has its program.
+func compileNative(ctx context.Context, env *Env, file string) (nativeProgram, error) {
 	source, err := nativeSources.ReadFile("native/" + file)
 	if err != nil {
-		return nil, err
+		return nativeProgram{}, err
 	}
-	compiler := []string{"cc"}
-	if filepath.Ext(file) == ".cpp" {
-		compiler = []string{"c++", "-std=c++17"}
-	}
-	program, err := env.cached(fmt.Sprintf("%x.exe", xxh3.Hash(source)), func(path string) error {
-		if err := os.WriteFile(path+file, source, 0o666); err != nil {
+	name := fmt.Sprintf("%x.exe", xxh3.Hash(source))
+	path, err := env.cached(name, func(path string) error {
+		sourcePath := path + file
+		if err := os.WriteFile(sourcePath, source, 0o666); err != nil {
 			return err
 		}
-		_, err := proc.Output(ctx, "", append(compiler, "-O2", "-pthread", "-o", path, path+file)...)
-		return cmp.Or(err, os.Remove(path+file))
+		_, err := proc.Output(ctx, "", compileCommand(sourcePath, path)...)
+		return errors.Join(err, os.Remove(sourcePath))
 	})
-	words := []string{program}
+	if err != nil {
+		return nativeProgram{}, err
+	}
+	return nativeProgram{path: path}, nil
+}
+
+func compileCommand(source, program string) []string {
+	compiler := []string{"cc"}
+	if filepath.Ext(source) == ".cpp" {
+		compiler = []string{"c++", "-std=c++17"}
+	}
+	return append(compiler, "-O2", "-pthread", "-o", program, source)
+}
+
+// runFunc returns a function that runs the program, and stores its answer in the number that answer points to.
+func (p nativeProgram) runFunc(answer any, args ...int) RunFunc {
+	words := []string{p.path}
 	for _, arg := range args {
-		words = append(words, fmt.Sprint(arg))
+		words = append(words, strconv.Itoa(arg))
 	}
 	return func(ctx context.Context, m *Measurement) error {
 		output, err := proc.Output(ctx, "", words...)
+		if err != nil {
+			return err
+		}
 		var nanoseconds int64
-		if err == nil {
-			_, err = fmt.Sscan(string(output), answer, &nanoseconds)
+		if _, err := fmt.Sscan(string(output), answer, &nanoseconds); err != nil {
+			return err
 		}
 		m.Elapsed = time.Duration(nanoseconds)
-		return err
-	}, err
+		return nil
+	}
 }

@@ -2,74 +2,108 @@ package workload
 
 import (
 	"context"
-	"errors"
 	"runtime"
 
 	"github.com/allcores/allcores"
 )
 
-// PingPong measures a round trip: two switches.
+// PingPong passes a counter between two parties, each of which adds one. It measures a round trip, which is two
+// switches from one party to the other.
 type PingPong struct {
-	Via   string `help:"channel, locked (channels between locked threads), condvar or pipe (both in C)." enum:"channel,locked,condvar,pipe" default:"channel"`
-	CPU   string `help:"same or different. Goroutines that are not locked are only free to use two." enum:"same,different" default:"same"`
-	Trips Count  `help:"Round trips (default: 4000, or 200000 with --full)." placeholder:"N"`
+	Via   Mechanism  `help:"channel, locked (channels between locked threads), condvar or pipe (both in C)." enum:"channel,locked,condvar,pipe" default:"channel"`
+	CPU   CPUSharing `help:"same or different. Goroutines that are not locked are only free to use two." enum:"same,different" default:"same"`
+	Trips Count      `help:"Round trips (default: 4000, or 200000 with --full)." placeholder:"N"`
 }
 
-// twoCPUs returns allowed CPUs, on different cores if it can.
-func twoCPUs() (first, second int, err error) {
-	budget := allcores.CPUs()
-	if first = budget.Allowed[0]; len(budget.Allowed) < 2 {
-		return first, first, errors.New("only one CPU is allowed")
-	}
-	cores := map[int]int{}
-	for _, place := range budget.Topology {
-		cores[place.ID] = place.Core
-	}
-	for _, id := range budget.Allowed {
-		if cores[id] != cores[first] {
-			return first, id, nil
-		}
-	}
-	return first, budget.Allowed[1], nil
-}
+// A Mechanism is how one party wakes the other.
+type Mechanism string
+
+// The mechanisms.
+const (
+	PingPongChannel Mechanism = "channel"
+	PingPongLocked  Mechanism = "locked"
+	PingPongCondvar Mechanism = "condvar"
+	PingPongPipe    Mechanism = "pipe"
+)
+
+// CPUSharing says whether the two parties share a CPU.
+type CPUSharing string
+
+// The ways to place two parties.
+const (
+	SameCPU       CPUSharing = "same"
+	DifferentCPUs CPUSharing = "different"
+)
 
 // Help implements the flag parser's interface.
 func (*PingPong) Help() string { return example("pingpong --via locked --bench") }
 
-// Prepare implements Workload.
-func (p *PingPong) Prepare(ctx context.Context, env *Env) (*Trial, error) {
-	first, second, err := twoCPUs()
-	if p.CPU == "same" {
-		second, err = first, nil
+// NewTrial implements Workload.
+func (p *PingPong) NewTrial(ctx context.Context, env *Env) (*Trial, error) {
+	cpus, err := p.cpus()
+	if err != nil {
+		return nil, err
 	}
-	trips, counter := int(size(env, p.Trips, 4000, 200_000)), 0
-	trial := &Trial{Ops: Count(trips), Answer: func() (string, error) { return checked(counter, 2*trips) }}
-	if err == nil && (p.Via == "condvar" || p.Via == "pipe") {
-		trial.Run, err = native(ctx, env, "pingpong.c", &counter, trips, map[string]int{"pipe": 1}[p.Via], first, second)
-		return trial, err
-	}
-	trial.Run = func(ctx context.Context, _ *Measurement) error {
-		var placement allcores.Option
-		if p.Via == "locked" {
-			placement = allcores.PinTo(first, second)
-		} else if p.CPU == "same" {
-			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	trips := p.Trips.or(env.size(4000, 200_000))
+	var counter int
+	trial := &Trial{Ops: trips, Answer: func() (string, error) { return checkAnswer(counter, 2*trips) }}
+
+	switch p.Via {
+	case PingPongCondvar, PingPongPipe:
+		program, err := compileNative(ctx, env, "pingpong.c")
+		if err != nil {
+			return nil, err
 		}
-		there, back := make(chan int), make(chan int)
-		// Once one party has started, the other must too.
-		return allcores.For(context.WithoutCancel(ctx), 2, func(_ context.Context, side int) error {
-			if side == 1 {
-				for ball := range there {
-					back <- ball + 1
-				}
-				return nil
+		usePipes := 0
+		if p.Via == PingPongPipe {
+			usePipes = 1
+		}
+		trial.Run = program.runFunc(&counter, trips, usePipes, cpus[0], cpus[1])
+	case PingPongLocked:
+		trial.Run = func(ctx context.Context, _ *Measurement) (err error) {
+			counter, err = passOverChannels(ctx, trips, allcores.PinTo(cpus[:]...))
+			return err
+		}
+	default:
+		trial.Run = func(ctx context.Context, _ *Measurement) (err error) {
+			if p.CPU == SameCPU { // A goroutine that is not locked cannot be pinned, but it can be left one thread.
+				previous := runtime.GOMAXPROCS(1)
+				defer runtime.GOMAXPROCS(previous)
 			}
-			defer close(there)
-			for counter = 0; counter < 2*trips; counter = <-back {
-				there <- counter + 1
+			counter, err = passOverChannels(ctx, trips)
+			return err
+		}
+	}
+	return trial, nil
+}
+
+func (p *PingPong) cpus() (cpuPair, error) {
+	if p.CPU == SameCPU {
+		return sameCPU(), nil
+	}
+	return differentCPUs()
+}
+
+// passOverChannels returns the counter after so many round trips between two goroutines.
+func passOverChannels(ctx context.Context, trips int, options ...allcores.Option) (int, error) {
+	there := make(chan int)
+	back := make(chan int)
+	counter := 0
+	party := func(_ context.Context, side int) error {
+		if side == 1 {
+			for received := range there {
+				back <- received + 1
 			}
 			return nil
-		}, allcores.Workers(2), placement)
+		}
+		for counter < 2*trips {
+			there <- counter + 1
+			counter = <-back
+		}
+		close(there)
+		return nil
 	}
-	return trial, err
+	// Each party waits for the other, so once one has started, the other must too.
+	err := allcores.For(context.WithoutCancel(ctx), 2, party, append(options, allcores.Workers(2))...)
+	return counter, err
 }

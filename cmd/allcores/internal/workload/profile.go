@@ -1,7 +1,8 @@
 package workload
 
 import (
-	"cmp"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -9,28 +10,40 @@ import (
 	"runtime/trace"
 )
 
-// Profile saves a CPU profile, a heap profile and an execution trace of f in a directory, if one is named.
-func Profile(dir string, f func() error) (err error) {
-	if dir == "" {
-		return f()
-	}
+// Profile calls f, and saves a CPU profile, an execution trace and a heap profile of it in a directory. All three
+// files are made before f is called, so that a bad directory does not waste a long run.
+func Profile(dir string, f func() error) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	var files []*os.File
-	for _, name := range []string{"cpu.pprof", "trace.out", "heap.pprof"} {
-		file, createErr := os.Create(filepath.Join(dir, name))
-		if createErr != nil {
-			return createErr
-		}
-		defer func() { err = cmp.Or(err, file.Close()) }()
-		files = append(files, file)
+	return withFile(filepath.Join(dir, "cpu.pprof"), func(cpuProfile io.Writer) error {
+		return withFile(filepath.Join(dir, "trace.out"), func(executionTrace io.Writer) error {
+			return withFile(filepath.Join(dir, "heap.pprof"), func(heapProfile io.Writer) error {
+				err := record(cpuProfile, executionTrace, f)
+				runtime.GC() // The heap profile is as of the last collection.
+				return errors.Join(err, pprof.WriteHeapProfile(heapProfile))
+			})
+		})
+	})
+}
+
+func record(cpuProfile, executionTrace io.Writer, f func() error) error {
+	if err := pprof.StartCPUProfile(cpuProfile); err != nil {
+		return err
 	}
-	if err = cmp.Or(pprof.StartCPUProfile(files[0]), trace.Start(files[1])); err == nil {
-		err = f()
+	defer pprof.StopCPUProfile()
+	if err := trace.Start(executionTrace); err != nil {
+		return err
 	}
-	trace.Stop()
-	pprof.StopCPUProfile()
-	runtime.GC() // the heap profile is as of the last collection
-	return cmp.Or(err, pprof.WriteHeapProfile(files[2]))
+	defer trace.Stop()
+	return f()
+}
+
+func withFile(path string, write func(io.Writer) error) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	err = write(file)
+	return errors.Join(err, file.Close())
 }

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -13,17 +12,95 @@ import (
 	"github.com/allcores/allcores"
 )
 
-// Workers starts all its goroutines, as a classic pool does; allcores starts only those that it has work for.
+// Workers runs small units on a classic pool, which starts all its goroutines. allcores would start only those that
+// it has work for, and so would hide what an idle goroutine costs.
 type Workers struct {
-	Unit    string `help:"string (allocated each round), bytes (allocated each unit), buffer (one for each worker, through MapWith), or count." enum:"string,bytes,buffer,count" default:"count"`
+	Unit    Unit   `help:"string (allocated each round), bytes (allocated each unit), buffer (one for each worker, through MapWith), or count." enum:"string,bytes,buffer,count" default:"count"`
 	Units   Count  `help:"How many units." default:"3000"`
 	Rounds  Count  `help:"Hashes in a unit; counting takes 100 steps for each (default: 100, or 10000 with --full)." placeholder:"N"`
 	Workers Count  `help:"Goroutines (default: the CPU budget)." placeholder:"N"`
 	Queue   uint16 `help:"The channel's buffer." default:"3000"`
 }
 
-// seeds is how many different units there are, and so how many the check computes again.
-const seeds = 4
+// A Unit is a kind of small work, named by what it allocates.
+type Unit string
+
+// The units.
+const (
+	UnitString Unit = "string"
+	UnitBytes  Unit = "bytes"
+	UnitBuffer Unit = "buffer"
+	UnitCount  Unit = "count"
+)
+
+// distinctUnits is how many different units there are, and so how many the check has to compute again.
+const distinctUnits = 4
+
+func seedOf(unit int) uint64 { return uint64(unit % distinctUnits) }
+
+// Help implements the flag parser's interface.
+func (*Workers) Help() string { return example("workers --unit string --workers 24 --bench") }
+
+// NewTrial implements Workload.
+func (w *Workers) NewTrial(_ context.Context, env *Env) (*Trial, error) {
+	units := int(w.Units)
+	workers := w.Workers.or(defaultWorkers())
+	if workers > maxWorkers || units > maxWorkers {
+		return nil, fmt.Errorf("the most workers, and the most units, is %d", maxWorkers)
+	}
+	rounds := w.Rounds.or(env.size(100, 10_000))
+	compute := w.Unit.function(rounds)
+	seeds := make([]uint64, units)
+	for i := range seeds {
+		seeds[i] = seedOf(i)
+	}
+
+	var sum uint64
+	return &Trial{
+		ReportAllocations: true,
+		Run: func(ctx context.Context, _ *Measurement) (err error) {
+			if w.Unit == UnitBuffer {
+				sum, err = hashWithBuffers(ctx, seeds, rounds, workers)
+				return err
+			}
+			sum = channelPool(units, workers, int(w.Queue), compute)
+			return nil
+		},
+		Answer: func() (string, error) {
+			var want uint64
+			for unit := range distinctUnits {
+				occurrences := (units + distinctUnits - 1 - unit) / distinctUnits
+				want += compute(unit) * uint64(occurrences)
+			}
+			return checkAnswer(sum, want)
+		},
+	}, nil
+}
+
+// function returns what computes the unit with a given number. UnitBuffer has the results of UnitBytes.
+func (u Unit) function(rounds int) func(unit int) uint64 {
+	switch u {
+	case UnitString:
+		return func(unit int) uint64 { return hashStrings(seedOf(unit), rounds) }
+	case UnitCount:
+		return func(unit int) uint64 { return countUp(seedOf(unit), 100*rounds) }
+	default:
+		return func(unit int) uint64 { return hashBytes(seedOf(unit), rounds, allocate(8)) }
+	}
+}
+
+func hashWithBuffers(ctx context.Context, seeds []uint64, rounds, workers int) (uint64, error) {
+	const bufferSize = 128 // No two workers' buffers of this size share a cache line.
+	newBuffer := func(context.Context) ([]byte, error) { return allocate(bufferSize), nil }
+	hash := func(_ context.Context, buffer []byte, seed uint64) (uint64, error) {
+		return hashBytes(seed, rounds, buffer), nil
+	}
+	hashes, err := allcores.MapWith(ctx, seeds, newBuffer, hash, allcores.Workers(workers))
+	if err != nil {
+		return 0, err
+	}
+	return total(hashes), nil
+}
 
 func hashStrings(value uint64, rounds int) uint64 {
 	for range rounds {
@@ -40,12 +117,6 @@ func hashBytes(value uint64, rounds int, buffer []byte) uint64 {
 	return value
 }
 
-//go:noinline
-func decimal(value uint64) string { return strconv.FormatUint(value, 10) } // inlined, it might stay on the stack
-
-//go:noinline
-func allocate(bytes int) []byte { return make([]byte, bytes) }
-
 func countUp(value uint64, steps int) uint64 {
 	for step := range uint64(steps) {
 		value += step
@@ -53,17 +124,28 @@ func countUp(value uint64, steps int) uint64 {
 	return value
 }
 
+// decimal is not inlined, so that its result cannot stay on the stack.
+//
+//go:noinline
+func decimal(value uint64) string { return strconv.FormatUint(value, 10) }
+
+// allocate is not inlined, so that its result cannot stay on the stack.
+//
+//go:noinline
+func allocate(bytes int) []byte { return make([]byte, bytes) }
+
 // channelPool is the classic pool. It returns the sum of f over the numbers below n.
-func channelPool(n, workers, queue int, f func(int) uint64) (sum uint64) {
-	tasks, sums := make(chan int, queue), make([]uint64, workers)
+func channelPool(n, workers, queue int, f func(int) uint64) uint64 {
+	tasks := make(chan int, queue)
+	sums := make([]uint64, workers)
 	var running sync.WaitGroup
 	for worker := range workers {
 		running.Go(func() {
-			var own uint64
+			var sum uint64 // Adding to sums directly would share cache lines between the workers.
 			for task := range tasks {
-				own += f(task)
+				sum += f(task)
 			}
-			sums[worker] = own
+			sums[worker] = sum
 		})
 	}
 	for task := range n {
@@ -74,56 +156,10 @@ func channelPool(n, workers, queue int, f func(int) uint64) (sum uint64) {
 	return total(sums)
 }
 
-func total(values []uint64) (sum uint64) {
+func total(values []uint64) uint64 {
+	var sum uint64
 	for _, value := range values {
 		sum += value
 	}
 	return sum
-}
-
-// Help implements the flag parser's interface.
-func (*Workers) Help() string { return example("workers --unit string --workers 24 --bench") }
-
-// Prepare implements Workload.
-func (w *Workers) Prepare(_ context.Context, env *Env) (*Trial, error) {
-	rounds, workers := int(size(env, w.Rounds, 100, 10_000)), cmp.Or(int(w.Workers), defaultWorkers())
-	if workers > mostWorkers || w.Units > mostWorkers {
-		return nil, fmt.Errorf("the most workers, and the most units, is %d", mostWorkers)
-	}
-	unit := func(i int) uint64 { return hashBytes(uint64(i%seeds), rounds, allocate(8)) }
-	switch w.Unit {
-	case "string":
-		unit = func(i int) uint64 { return hashStrings(uint64(i%seeds), rounds) }
-	case "count":
-		unit = func(i int) uint64 { return countUp(uint64(i%seeds), 100*rounds) }
-	}
-	inputs := make([]uint64, w.Units)
-	for i := range inputs {
-		inputs[i] = uint64(i % seeds)
-	}
-	var sum uint64
-	return &Trial{
-		Allocations: true,
-		Run: func(ctx context.Context, _ *Measurement) error {
-			if w.Unit != "buffer" {
-				sum = channelPool(len(inputs), workers, int(w.Queue), unit)
-				return nil
-			}
-			const apart = 128 // so that no two workers' buffers share a cache line
-			hashes, err := allcores.MapWith(ctx, inputs, func(context.Context) ([]byte, error) { return allocate(apart), nil },
-				func(_ context.Context, buffer []byte, seed uint64) (uint64, error) {
-					return hashBytes(seed, rounds, buffer), nil
-				},
-				allcores.Workers(workers))
-			sum = total(hashes)
-			return err
-		},
-		Answer: func() (string, error) {
-			var want uint64
-			for seed := range seeds {
-				want += unit(seed) * uint64((len(inputs)+seeds-1-seed)/seeds)
-			}
-			return checked(sum, want)
-		},
-	}, nil
 }

@@ -2,11 +2,9 @@ package workload_test
 
 import (
 	"errors"
-	"io"
 	"testing"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
-	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 	"github.com/allcores/allcores/cmd/allcores/internal/workload"
 )
 
@@ -16,7 +14,7 @@ type variant struct {
 	answer   string
 }
 
-// inGo are those whose work is all in this process, with the answers that are known from elsewhere.
+// inGo lists the variants whose work is all in this process, with those answers that are known from elsewhere.
 var inGo = []variant{
 	{"primes/none", &workload.Primes{Split: "none", To: new(10_000)}, "1229"},
 	{"primes/static", &workload.Primes{Split: "static", To: new(10_000)}, "1229"},
@@ -37,9 +35,9 @@ var inGo = []variant{
 	{"cache", &workload.Cache{Mode: "chase", KiB: 256, Steps: 1 << 20}, "2146959360"},
 }
 
-func prepare(tb testing.TB, w workload.Workload) *workload.Trial {
+func newTrial(tb testing.TB, w workload.Workload) *workload.Trial {
 	tb.Helper()
-	trial, err := w.Prepare(tb.Context(), &workload.Env{Cache: tb.TempDir(), Console: ui.New(io.Discard, io.Discard)})
+	trial, err := w.NewTrial(tb.Context(), &workload.Env{Cache: tb.TempDir()})
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -47,12 +45,32 @@ func prepare(tb testing.TB, w workload.Workload) *workload.Trial {
 }
 
 func (v variant) check(t *testing.T) {
-	trial := prepare(t, v.workload)
+	trial := newTrial(t, v.workload)
 	if _, err := trial.Answer(); !errors.Is(err, workload.ErrWrongAnswer) {
 		t.Errorf("without any work, the check gives %v", err)
 	}
-	if m, err := trial.Measure(t.Context()); err != nil || v.answer != "" && m.Answer != v.answer || m.Metrics["ns/op"] <= 0 {
-		t.Errorf("got %+v and %v, want %s", m, err, v.answer)
+	m, err := trial.Measure(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if v.answer != "" && m.Answer != v.answer {
+		t.Errorf("the answer is %s, want %s", m.Answer, v.answer)
+	}
+	if m.Metrics["ns/op"] <= 0 {
+		t.Errorf("the metrics are %v", m.Metrics)
+	}
+}
+
+func TestWorkersAreDescribedOnRequest(t *testing.T) {
+	primes := &workload.Primes{Split: workload.SplitStatic, From: 1, To: new(300), Workers: 3, Stats: true}
+	m, err := newTrial(t, primes).Measure(t.Context())
+	if err != nil || len(m.Workers) != 3 {
+		t.Fatalf("got %+v and %v", m, err)
+	}
+	for _, worker := range m.Workers {
+		if worker.Items != 100 {
+			t.Errorf("a worker tested %d numbers, want 100", worker.Items)
+		}
 	}
 }
 
@@ -79,10 +97,10 @@ func TestAnswersInC(t *testing.T) {
 func BenchmarkWork(b *testing.B) {
 	for _, v := range inGo {
 		b.Run(v.name, func(b *testing.B) {
-			trial := prepare(b, v.workload)
+			trial := newTrial(b, v.workload)
 			b.ReportAllocs()
 			b.ResetTimer()
-			for range b.N { // with b.Loop, the first run of -cpu has the wrong GOMAXPROCS
+			for range b.N { // With b.Loop, the first run of -cpu has the wrong GOMAXPROCS.
 				if err := trial.Run(b.Context(), &workload.Measurement{Metrics: map[string]float64{}}); err != nil {
 					b.Fatal(err)
 				}

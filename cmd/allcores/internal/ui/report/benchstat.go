@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"sync"
 
 	"golang.org/x/perf/benchfmt"
 
@@ -15,23 +16,14 @@ import (
 // Benchstat writes each sample in Go's benchmark format, with the axes as keys in its name.
 func Benchstat(w io.Writer, all []*tune.Results) error {
 	writer := benchfmt.NewWriter(w)
-	// A slash separates keys, and a last "-3" would be taken for GOMAXPROCS.
-	separators := regexp.MustCompile(`[\s/]|-(\d+)$`)
-	word := func(s string) string { return separators.ReplaceAllString(text.Safe(s), "_$1") }
 	for _, r := range all {
 		for _, s := range r.Settings {
-			name := "Tune"
-			if r.Experiment != nil {
-				name = "Lab/experiment=" + word(r.Experiment.Name) + "/sweep=" + word(r.Sweeps[s.Sweep].Title)
+			if !s.Usable() {
+				continue
 			}
-			for _, axis := range r.Sweeps[s.Sweep].Axes {
-				name += "/" + word(axis.Name) + "=" + word(s.Params[axis.Name])
-			}
+			name := benchfmt.Name(benchmarkName(r, s))
 			for _, sample := range s.Samples {
-				result := &benchfmt.Result{Name: benchfmt.Name(name), Iters: 1, Values: benchValues(r.Objective, sample)}
-				if !s.Usable() {
-					break
-				}
+				result := &benchfmt.Result{Name: name, Iters: 1, Values: benchmarkValues(r.Objective, sample)}
 				if err := writer.Write(result); err != nil {
 					return err
 				}
@@ -41,17 +33,42 @@ func Benchstat(w io.Writer, all []*tune.Results) error {
 	return nil
 }
 
-func benchValues(objective tune.Objective, sample tune.Sample) (values []benchfmt.Value) {
+func benchmarkName(r *tune.Results, s *tune.Setting) string {
+	sweep := r.Sweeps[s.Sweep]
+	name := "Tune"
+	if r.Experiment != nil {
+		name = "Lab" + nameKey("experiment", r.Experiment.Name) + nameKey("sweep", sweep.Title)
+	}
+	for _, axis := range sweep.Axes {
+		name += nameKey(axis.Name, s.Params[axis.Name])
+	}
+	return name
+}
+
+// nameSyntax matches what has a meaning in a benchmark's name: a space ends it, a slash separates keys, and a last
+// "-3" would be taken for GOMAXPROCS.
+var nameSyntax = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\s/]|-(\d+)$`) })
+
+func nameKey(key, value string) string {
+	escape := func(s string) string { return nameSyntax().ReplaceAllString(text.Safe(s), "_$1") }
+	return "/" + escape(key) + "=" + escape(value)
+}
+
+// benchmarkValues returns a benchmark's own metrics, or for any other sample what its process used.
+func benchmarkValues(objective tune.Objective, sample tune.Sample) []benchfmt.Value {
 	metrics := sample.Metrics
 	if metrics == nil {
 		metrics = map[string]float64{
-			"ns/op": sample.Wall * 1e9, "user-ns/op": sample.User * 1e9, "sys-ns/op": sample.System * 1e9,
+			"ns/op":          sample.Wall * 1e9,
+			"user-ns/op":     sample.User * 1e9,
+			"sys-ns/op":      sample.System * 1e9,
 			"peak-RSS-bytes": float64(sample.PeakMemory),
 		}
 		if !objective.Seconds {
 			metrics["value"] = sample.Value
 		}
 	}
+	var values []benchfmt.Value
 	for _, unit := range slices.Sorted(maps.Keys(metrics)) {
 		values = append(values, benchfmt.Value{Value: metrics[unit], Unit: text.Safe(unit)})
 	}

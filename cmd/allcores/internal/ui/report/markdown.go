@@ -3,7 +3,6 @@ package report
 import (
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
@@ -11,45 +10,63 @@ import (
 
 // Markdown writes the verdict and the tables.
 func Markdown(w io.Writer, all []*tune.Results) error {
-	var b strings.Builder
-	markup := regexp.MustCompile("[\\\\`*_\\[\\]<>|~&#$!@]|://")
-	escape := func(s string) string { return markup.ReplaceAllString(s, `\$0`) }
-	paragraphs := func(lines ...string) {
-		for _, line := range lines {
-			if line != "" {
-				b.WriteString(escape(line) + "\n\n")
-			}
-		}
-	}
-	tableRow := func(cells []string) {
-		for _, cell := range cells {
-			b.WriteString("| " + escape(cell) + " ")
-		}
-		b.WriteString("|\n")
-	}
+	m := &markdownWriter{markup: regexp.MustCompile("[\\\\`*_\\[\\]<>|~&#$!@]|://")}
 	for _, r := range all {
-		p := newPage(r)
-		b.WriteString("## " + escape(p.Title) + "\n\n")
-		for _, e := range p.Verdicts {
-			if paragraphs(e.Verdict, strings.Join(e.Details, " ")); e.Command != "" {
-				b.WriteString("    " + e.Command + "\n\n")
-			}
-		}
-		if paragraphs(p.Findings...); p.Published != "" {
-			paragraphs("Commonly reported: " + p.Published)
-		}
-		for _, t := range p.Tables {
-			paragraphs(t.Title)
-			tableRow(t.Header)
-			b.WriteString(strings.Repeat("|---", t.Axes) + strings.Repeat("|--:", len(t.Header)-t.Axes) + "|\n")
-			for _, line := range t.Rows {
-				tableRow(line.Cells)
-			}
-			b.WriteString("\n")
-			paragraphs(t.Failures()...)
-		}
-		paragraphs(slices.Concat(p.Caveats, []string{p.Method + " " + p.Machine})...)
+		m.page(newPage(r))
 	}
-	_, err := io.WriteString(w, b.String())
+	_, err := io.WriteString(w, m.buffer.String())
 	return err
+}
+
+type markdownWriter struct {
+	buffer strings.Builder
+	markup *regexp.Regexp // It matches what a renderer could take for formatting, HTML, a link or a mention.
+}
+
+func (m *markdownWriter) escape(s string) string { return m.markup.ReplaceAllString(s, `\$0`) }
+
+func (m *markdownWriter) page(p page) {
+	m.buffer.WriteString("## " + m.escape(p.Title) + "\n\n")
+	for _, e := range p.Verdicts {
+		m.paragraphs(e.Verdict, strings.Join(e.Details, " "))
+		if e.Command != "" {
+			m.buffer.WriteString("    " + e.Command + "\n\n") // Unlike a fence, an indent cannot be closed from within.
+		}
+	}
+	m.paragraphs(p.Findings...)
+	if p.Published != "" {
+		m.paragraphs("Commonly reported: " + p.Published)
+	}
+	for _, t := range p.Tables {
+		m.table(t)
+	}
+	m.paragraphs(p.Caveats...)
+	m.paragraphs(p.Method + " " + p.Machine)
+}
+
+// paragraphs adds those of the texts that are not empty.
+func (m *markdownWriter) paragraphs(texts ...string) {
+	for _, paragraph := range texts {
+		if paragraph != "" {
+			m.buffer.WriteString(m.escape(paragraph) + "\n\n")
+		}
+	}
+}
+
+func (m *markdownWriter) table(t table) {
+	m.paragraphs(t.Title)
+	m.row(t.Header)
+	m.buffer.WriteString(strings.Repeat("|---", t.Axes) + strings.Repeat("|--:", len(t.Header)-t.Axes) + "|\n")
+	for _, line := range t.Rows {
+		m.row(line.Cells)
+	}
+	m.buffer.WriteString("\n")
+	m.paragraphs(t.Failures...)
+}
+
+func (m *markdownWriter) row(cells []string) {
+	for _, cell := range cells {
+		m.buffer.WriteString("| " + m.escape(cell) + " ")
+	}
+	m.buffer.WriteString("|\n")
 }

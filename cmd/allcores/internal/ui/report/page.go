@@ -1,219 +1,116 @@
-// Package report shows tuning results: in a terminal, as a web page, and in formats for other tools.
+// Package report words and shows what tune, lab and work found: in a terminal, as a web page, and in formats for
+// other tools.
+//
+// Those packages return only data. Here it first becomes a page of sentences and table cells, which the terminal,
+// Markdown and HTML then lay out, so that all three say the same. CSV and benchstat are written from the samples.
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 )
 
-// A page is what every format for people says about one tuning, with users' text made printable.
+// A page is what every format for people says about one tuning or experiment. All its text is safe to print.
 type page struct {
-	Name       string // of an experiment
-	Title      string
-	Verdicts   []tune.Explanation
-	Findings   []string
-	Published  string
-	Caveats    []string
-	Tables     []table
-	Method     string
-	Machine    string
-	experiment bool
-}
-
-type table struct {
-	sweep  int
-	Title  string
-	Header []string
-	Axes   int // how many of the first columns are axes
-	Rows   []row
-	// failure is what is said of a setting that did not run.
-	failure string
-}
-
-type row struct {
-	Cells    []string
-	Bar      float64 // from 0 to 1
-	Standing tune.Standing
-	Error    string
+	IsExperiment bool
+	Name         string // of an experiment
+	Title        string
+	Verdicts     []explanation // of a tuning
+	Findings     []string      // of an experiment
+	Published    string        // of an experiment
+	Caveats      []string
+	Tables       []table
+	Method       string
+	Machine      string
 }
 
 func newPage(r *tune.Results) page {
-	p := page{Title: text.Safe(r.Command), Caveats: r.Caveats(), Machine: text.Safe(r.Machine.String()), Method: method(r)}
-	if e := r.Experiment; e != nil {
-		p.Name, p.Title, p.Findings, p.Published, p.experiment = text.Safe(e.Name), text.Safe(e.Question), safeAll(e.Findings), text.Safe(e.Published), true
-		p.Caveats = append(p.Caveats, safeAll(e.LeftOut)...)
+	p := page{
+		Title:   text.Safe(r.Command),
+		Caveats: caveats(r),
+		Tables:  newTables(r),
+		Method:  methodSentence(r),
+		Machine: text.Safe(r.Machine.String()),
 	}
-	bySweep := make([][]*tune.Setting, len(r.Sweeps))
-	for _, c := range r.Contests() {
-		if !p.experiment {
-			e := r.Explain(c)
-			p.Verdicts = append(p.Verdicts, tune.Explanation{Verdict: text.Safe(e.Verdict), Command: text.Safe(e.Command), Details: safeAll(e.Details)})
-			bySweep[c.Sweep] = append(bySweep[c.Sweep], c.Ranked...)
+	experiment := r.Experiment
+	if experiment == nil {
+		for _, contest := range r.Contests() {
+			p.Verdicts = append(p.Verdicts, explain(r, contest))
 		}
+		return p
 	}
-	if p.experiment { // read as a curve, not as a ranking
-		for _, s := range r.Settings {
-			bySweep[s.Sweep] = append(bySweep[s.Sweep], s)
-		}
-	}
-	for i, settings := range bySweep {
-		if settings != nil {
-			p.Tables = append(p.Tables, newTable(r, i, settings))
-		}
-	}
+	p.IsExperiment = true
+	p.Name = text.Safe(experiment.Name)
+	p.Title = text.Safe(experiment.Question)
+	p.Findings = safeAll(experiment.Findings)
+	p.Published = text.Safe(experiment.Published)
+	p.Caveats = append(p.Caveats, safeAll(experiment.LeftOut)...)
 	return p
 }
 
-func safeAll(lines []string) (safe []string) {
+func safeAll(lines []string) []string {
+	var safe []string
 	for _, line := range lines {
 		safe = append(safe, text.Safe(line))
 	}
 	return safe
 }
 
-func method(r *tune.Results) string {
+// caveats returns what the reader should know before trusting the results.
+func caveats(r *tune.Results) []string {
+	var sentences []string
+	switch {
+	case r.Interrupted:
+		sentences = append(sentences, "The run was interrupted: these are the samples so far.")
+	case r.OutOfBudget:
+		sentences = append(sentences, "The time budget cut the sampling short.")
+	}
+	if r.Method == tune.Search {
+		sentences = append(sentences, fmt.Sprintf("The search tried %s of %s settings, so a better one may exist.",
+			text.Int(len(r.Settings)), text.Number(r.Sweeps[0].Size())))
+	}
+	if r.HasShortRunUnderQuota() {
+		sentences = append(sentences,
+			"A sample under a second feels a quota only in part, since it starts with a full 100 ms period to spend.")
+	}
+	return sentences
+}
+
+func methodSentence(r *tune.Results) string {
 	samples := 0
 	for _, s := range r.Settings {
 		samples += len(s.Samples)
 	}
-	how := map[tune.Method]string{tune.Race: "raced", tune.Search: "searched and raced"}[r.Method]
-	return fmt.Sprintf("%s of %s, %s in shuffled rounds, in %s.", text.Count(samples, "sample"), text.Count(len(r.Settings), "setting"),
-		cmp.Or(how, "taken"), text.Seconds(r.Elapsed))
+	verb := "taken"
+	switch r.Method {
+	case tune.Race:
+		verb = "raced"
+	case tune.Search:
+		verb = "searched and raced"
+	}
+	return fmt.Sprintf("%s of %s, %s in shuffled rounds, in %s.",
+		text.Count(samples, "sample"), text.Count(len(r.Settings), "setting"), verb, text.Seconds(r.Elapsed))
 }
 
-// A column is one measure of a setting.
-type column struct {
-	name string
-	show func(*tune.Setting) string
+// formatValue writes a value of the objective.
+func formatValue(objective tune.Objective, value float64) string {
+	if objective.Seconds {
+		return text.Seconds(value)
+	}
+	return text.Number(value)
 }
 
-func columns(r *tune.Results, settings []*tune.Setting) []column {
-	all := []column{
-		{r.Objective.Name, func(s *tune.Setting) string { return r.Objective.Show(s.Median) }},
-		{"±", func(s *tune.Setting) string {
-			if len(s.Samples) < 2 || s.Median == 0 {
-				return ""
-			}
-			return text.Percent(max(s.High-s.Median, s.Median-s.Low) / max(s.Median, -s.Median))
-		}},
-		{"vs best", showGap},
-	}
-	optional := func(name string, of func(tune.Sample) float64, show func(float64) string) {
-		if slices.ContainsFunc(settings, func(s *tune.Setting) bool { return s.MedianOf(of) > 0 }) {
-			all = append(all, column{name, func(s *tune.Setting) string { return show(s.MedianOf(of)) }})
+// label names a setting by some of its axes, such as "workers=4 pin=0-1".
+func label(axes []space.Axis, params space.Params) string {
+	var line string
+	for i, axis := range axes {
+		if i > 0 {
+			line += " "
 		}
+		line += axis.Name + "=" + params[axis.Name]
 	}
-	if r.Experiment == nil {
-		optional("CPU", func(s tune.Sample) float64 { return s.User + s.System }, text.Seconds)
-		optional("memory", func(s tune.Sample) float64 { return float64(s.PeakMemory) }, func(bytes float64) string {
-			if bytes == 0 {
-				return "?"
-			}
-			return text.Size(int64(bytes))
-		})
-	}
-	optional("throttled", func(s tune.Sample) float64 { return s.Throttled }, text.Seconds)
-	for _, unit := range units(settings) {
-		name, show := unit, text.Number
-		if what, isTime := strings.CutSuffix(unit, "-ns/op"); isTime {
-			name, show = what, func(ns float64) string { return text.Seconds(ns / 1e9) }
-		}
-		if unit != "ns/op" {
-			all = append(all, column{name, func(s *tune.Setting) string { return show(s.Metric(unit)) }})
-		}
-	}
-	if r.Method != tune.Exhaustive || r.Interrupted {
-		all = append(all, column{"runs", func(s *tune.Setting) string { return text.Int(len(s.Samples)) }})
-	}
-	return all
-}
-
-func showGap(s *tune.Setting) string {
-	if s.Standing == tune.Best || s.Standing == tune.Tied {
-		return string(s.Standing)
-	}
-	gap := strings.Replace("+"+text.Percent(s.Gap), "+-", "-", 1)
-	if s.Gap >= 1 {
-		gap = text.Number(1+s.Gap) + "x"
-	}
-	if s.Standing == tune.Unclear {
-		gap += "?"
-	}
-	return gap
-}
-
-// units lists the metrics that any of the settings has.
-func units(settings []*tune.Setting) []string {
-	seen := map[string]float64{}
-	for _, s := range settings {
-		if len(s.Samples) > 0 {
-			maps.Copy(seen, s.Samples[0].Metrics)
-		}
-	}
-	return slices.Sorted(maps.Keys(seen))
-}
-
-func newTable(r *tune.Results, sweep int, settings []*tune.Setting) table {
-	axes, measures := r.Sweeps[sweep].Varying(), columns(r, settings)
-	t := table{sweep: sweep, Title: text.Safe(r.Sweeps[sweep].Title), Axes: len(axes), failure: " failed: "}
-	if r.Experiment != nil {
-		t.failure = ": left out: "
-	}
-	for _, axis := range axes {
-		t.Header = append(t.Header, text.Safe(axis.Name))
-	}
-	for _, c := range measures {
-		t.Header = append(t.Header, text.Safe(c.name))
-	}
-	largest := 0.0
-	for _, s := range settings {
-		if s.Usable() {
-			largest = max(largest, s.Median)
-		}
-	}
-	for _, s := range settings {
-		line := row{Standing: s.Standing, Error: text.Safe(s.Error), Cells: make([]string, len(t.Header))}
-		for i, axis := range axes {
-			line.Cells[i] = text.Safe(s.Params[axis.Name])
-		}
-		if line.Cells[t.Axes] = string(s.Standing); s.Usable() {
-			for i, c := range measures {
-				line.Cells[t.Axes+i] = c.show(s)
-			}
-			if largest > 0 {
-				line.Bar = max(0, s.Median/largest)
-			}
-		}
-		t.Rows = append(t.Rows, line)
-	}
-	return t
-}
-
-// Failures says why settings failed, with those that failed alike together.
-func (t table) Failures() (lines []string) {
-	var reasons []string
-	names := map[string][]string{}
-	for _, line := range t.Rows {
-		if line.Error == "" {
-			continue
-		}
-		if names[line.Error] == nil {
-			reasons = append(reasons, line.Error)
-		}
-		var label []string
-		for i, value := range line.Cells[:t.Axes] {
-			label = append(label, t.Header[i]+"="+value)
-		}
-		names[line.Error] = append(names[line.Error], strings.Join(label, " "))
-	}
-	for _, reason := range reasons[:min(len(reasons), 20)] {
-		lines = append(lines, text.List(names[reason], 3)+t.failure+reason)
-	}
-	return lines
+	return line
 }

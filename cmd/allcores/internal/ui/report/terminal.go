@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -16,87 +15,137 @@ import (
 )
 
 const (
-	terminalRows = 40 // of a contest
-	barCells     = 16
+	maxTerminalRows = 40 // of one contest
+	maxLineWidth    = 110
+	barWidth        = 16
+
+	plain ui.Style = 0
 )
 
-// Terminal writes tables with bars, and then the verdict, so that it stays on the screen.
+// Terminal writes tables with bars. The verdict comes after them, so that it stays on the screen.
 func Terminal(out *ui.Stream, r *tune.Results) error {
-	var b strings.Builder
 	p := newPage(r)
-	say := func(style ui.Style, lines ...string) {
-		for _, line := range lines {
-			if out.Width() > 0 {
-				line = strings.ReplaceAll(pretty.WrapSoft(line, min(out.Width(), 110)-2), "\n", "\n  ")
-			}
-			b.WriteString(out.Paint(style, line) + "\n")
-		}
-	}
-	if p.experiment {
-		say(ui.Bold, p.Name+": "+p.Title)
-		b.WriteString("\n")
+	w := &terminalWriter{out: out}
+	if p.IsExperiment {
+		w.lines(ui.Bold, p.Name+": "+p.Title)
+		w.blankLine()
 	}
 	for _, t := range p.Tables {
-		if t.Title != "" {
-			say(0, t.Title)
-		}
-		b.WriteString(terminalTable(out, t))
-		say(ui.Red, t.Failures()...)
-		b.WriteString("\n")
+		w.table(t)
 	}
 	for _, e := range p.Verdicts {
-		say(ui.Bold, e.Verdict)
-		if say(0, e.Details...); e.Command != "" {
-			b.WriteString("\n  " + out.Paint(ui.Green, e.Command) + "\n")
-		}
-		b.WriteString("\n")
+		w.explanation(e)
 	}
-	if p.Findings != nil {
-		say(ui.Bold, "Here:")
+	if len(p.Findings) > 0 {
+		w.lines(ui.Bold, "Here:")
 		for _, finding := range p.Findings {
-			say(0, "- "+finding)
+			w.lines(plain, "- "+finding)
 		}
 	}
 	if p.Published != "" {
-		say(0, "Commonly reported: "+p.Published)
+		w.lines(plain, "Commonly reported: "+p.Published)
 	}
-	say(ui.Yellow, p.Caveats...)
-	say(ui.Faint, p.Method)
-	_, err := io.WriteString(out, b.String())
+	w.lines(ui.Yellow, p.Caveats...)
+	w.lines(ui.Faint, p.Method)
+
+	_, err := io.WriteString(out, w.buffer.String())
 	return err
 }
 
-func terminalTable(out *ui.Stream, t table) string {
-	var shown []row
-	for i, sinceBest := 0, 0; i < len(t.Rows); i++ {
-		if sinceBest++; t.Rows[i].Standing == tune.Best {
-			sinceBest = 0
-		}
-		if sinceBest < terminalRows {
-			shown = append(shown, t.Rows[i])
-		}
-	}
-	left := make([]int, t.Axes+1)
-	for i := range left {
-		left[i] = i
-	}
-	longest := slices.MaxFunc(shown, func(a, b row) int { return cmp.Compare(a.Bar, b.Bar) }).Bar
-	var rows [][]string
-	for _, line := range shown {
-		style := map[tune.Standing]ui.Style{tune.Best: ui.Green, tune.Tied: ui.Cyan}[line.Standing]
-		rows = append(rows, slices.Insert(slices.Clone(line.Cells), t.Axes, out.Paint(cmp.Or(style, ui.Faint), bar(line.Bar/longest))))
-	}
-	rendered := ui.Table(slices.Insert(slices.Clone(t.Header), t.Axes, ""), rows, left...)
-	if hidden := len(t.Rows) - len(shown); hidden > 0 {
-		rendered += fmt.Sprintf("  and %s more, which --csv and --html show\n", text.Int(hidden))
-	}
-	return rendered
+// A terminalWriter collects a report for one stream, whose width and colours it follows.
+type terminalWriter struct {
+	out    *ui.Stream
+	buffer strings.Builder
 }
 
-func bar(share float64) string {
-	if !(share > 0) {
+// lines adds lines of prose. In a terminal they are wrapped, with a hanging indent.
+func (w *terminalWriter) lines(style ui.Style, lines ...string) {
+	const indent = "  "
+	width := min(w.out.Width(), maxLineWidth)
+	for _, line := range lines {
+		if width > 0 {
+			line = strings.ReplaceAll(pretty.WrapSoft(line, width-len(indent)), "\n", "\n"+indent)
+		}
+		w.buffer.WriteString(w.out.Paint(style, line) + "\n")
+	}
+}
+
+func (w *terminalWriter) blankLine() { w.buffer.WriteString("\n") }
+
+func (w *terminalWriter) explanation(e explanation) {
+	w.lines(ui.Bold, e.Verdict)
+	w.lines(plain, e.Details...)
+	if e.Command != "" {
+		w.blankLine()
+		w.buffer.WriteString("  " + w.out.Paint(ui.Green, e.Command) + "\n") // Wrapping would keep it from being pasted.
+	}
+	w.blankLine()
+}
+
+// table adds a table, with a column of bars between the axes and the numbers.
+func (w *terminalWriter) table(t table) {
+	if t.Title != "" {
+		w.lines(plain, t.Title)
+	}
+	shown := leadingRows(t.Rows)
+	longestBar := 0.0
+	for _, line := range shown {
+		longestBar = max(longestBar, line.Bar)
+	}
+
+	withBar := func(cells []string, bar string) []string { return slices.Insert(slices.Clone(cells), t.Axes, bar) }
+	var rows [][]string
+	for _, line := range shown {
+		bar := w.out.Paint(barStyle(line.Standing), drawBar(line.Bar, longestBar))
+		rows = append(rows, withBar(line.Cells, bar))
+	}
+	var leftAligned []int
+	for column := range t.Axes + 1 {
+		leftAligned = append(leftAligned, column)
+	}
+	w.buffer.WriteString(ui.Table(withBar(t.Header, ""), rows, leftAligned...))
+
+	hidden := len(t.Rows) - len(shown)
+	if hidden > 0 {
+		fmt.Fprintf(&w.buffer, "  and %s more, which --csv and --html show\n", text.Int(hidden))
+	}
+	w.lines(ui.Red, t.Failures...)
+	w.blankLine()
+}
+
+// leadingRows returns the first rows of each contest. A contest starts with its best setting.
+func leadingRows(rows []row) []row {
+	var shown []row
+	sinceBest := 0
+	for _, line := range rows {
+		sinceBest++
+		if line.Standing == tune.Best {
+			sinceBest = 0
+		}
+		if sinceBest < maxTerminalRows {
+			shown = append(shown, line)
+		}
+	}
+	return shown
+}
+
+func barStyle(standing tune.Standing) ui.Style {
+	switch standing {
+	case tune.Best:
+		return ui.Green
+	case tune.Tied:
+		return ui.Cyan
+	default:
+		return ui.Faint
+	}
+}
+
+// drawBar draws a length to an eighth of a character.
+func drawBar(length, longest float64) string {
+	if length <= 0 {
 		return ""
 	}
-	eighths := max(1, int(math.Round(share*barCells*8)))
-	return strings.Repeat("█", eighths/8) + strings.TrimSpace(string([]rune(" ▏▎▍▌▋▊▉")[eighths%8]))
+	partial := [8]string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}
+	eighths := max(1, int(math.Round(length/longest*barWidth*8)))
+	return strings.Repeat("█", eighths/8) + partial[eighths%8]
 }

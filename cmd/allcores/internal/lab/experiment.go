@@ -1,0 +1,48 @@
+package lab
+
+// This file is what an experiment declares its settings with.
+
+import (
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
+	"github.com/allcores/allcores/internal/cpu"
+)
+
+// An experiment is a question, and the way to answer it.
+type experiment struct {
+	name      string // It is also the name of the workload.
+	question  string
+	published string // what is commonly reported
+	measure   string // what the workload's time is, such as "time per task"
+
+	// sweeps returns the settings to measure on this machine.
+	sweeps func(*setup) []sweep
+	// findings reads the measurements. It may return nil for a finding whose settings did not run.
+	findings func(reading) []Finding
+}
+
+// A sweep gives each parameter to the workload as --NAME=VALUE, unless flags has other words for that value.
+type sweep struct {
+	title string
+	axes  []space.Axis
+	flags map[string][]string
+}
+
+// A setup is what an experiment chooses its sweeps by.
+type setup struct {
+	cpu.Budget
+	full      bool
+	omissions []Omission
+}
+
+// countsUpToCPUs returns the powers of two below the number of CPUs, that number, and some more counts.
+func (s *setup) countsUpToCPUs(more ...int) []string {
+	counts := append([]int{s.Workers()}, more...)
+	for count := 1; count < s.Workers(); count *= 2 {
+		counts = append(counts, count)
+	}
+	return space.Counts(counts...)
+}
+
+func param(name string, values ...string) space.Axis {
+	return space.NewAxis(space.Param, name, values...)
+}

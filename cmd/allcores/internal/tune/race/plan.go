@@ -1,0 +1,92 @@
+// Package race decides which setting to sample next, and when to stop.
+//
+// Samples are taken in rounds. A round samples each remaining setting once, in a new order, so that drift and heat
+// hit all alike. A tuning has up to three stages:
+//
+//  1. The search picks a shortlist, if there are too many settings to enter them all.
+//  2. The race drops each setting as soon as it cannot beat the leader by enough to matter.
+//  3. The confirmation takes fresh samples of the finalists. A race stops when things look decided, which favours
+//     luck, so claims about the finalists rest on these samples alone.
+//
+// An exhaustive plan skips all three, and gives each setting the same number of rounds.
+package race
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
+)
+
+// maxListed is the most settings that are ever listed one by one.
+const maxListed = 100_000
+
+// A Sampler measures the settings of one sweep.
+type Sampler interface {
+	// Sample runs a setting once. An error fails the setting.
+	Sample(ctx context.Context, params space.Params) (tune.Sample, error)
+	// CommandLine says how a user would run the setting.
+	CommandLine(params space.Params) string
+}
+
+// A Target is a sweep with the means to measure it.
+type Target struct {
+	Sweep   space.Sweep
+	Sampler Sampler
+}
+
+// A Plan is what to tune, and how.
+type Plan struct {
+	Command   string // It is only recorded.
+	Targets   []Target
+	Objective tune.Objective
+
+	Exhaustive bool
+	// Runs is the number of samples of each setting, or in a race the most in each stage. 0 means the default.
+	Runs int
+	// Warmup is the number of unrecorded runs of each setting, besides the one run that comes before all others.
+	Warmup int
+	// SkipFirstRun leaves out that one run, for samples that take long. Only an exhaustive plan may, as any other
+	// uses that run's time to choose its method.
+	SkipFirstRun bool
+	// Budget is the time after which no sample starts. 0 means no limit.
+	Budget time.Duration
+	Seed   uint64
+
+	// OnEvent, if set, is told of the progress. It is called on the goroutine of Run, between samples.
+	OnEvent func(Event)
+}
+
+func (p *Plan) validate() error {
+	size := 0.0
+	for _, target := range p.Targets {
+		if err := target.Sweep.Validate(); err != nil {
+			return err
+		}
+		size += target.Sweep.Size()
+		tooManyContests := target.Sweep.Separate().Size() > maxListed
+		if tooManyContests || p.Exhaustive && size > maxListed {
+			return fmt.Errorf("%.3g settings are too many to try them all: the most is %d", size, maxListed)
+		}
+	}
+	return nil
+}
+
+// size returns the number of settings.
+func (p *Plan) size() float64 {
+	size := 0.0
+	for _, target := range p.Targets {
+		size += target.Sweep.Size()
+	}
+	return size
+}
+
+// rounds returns the number of rounds for a stage that has the given default.
+func (p *Plan) rounds(byDefault int) int {
+	if p.Runs > 0 {
+		return p.Runs
+	}
+	return byDefault
+}

@@ -1,0 +1,99 @@
+package tune
+
+import (
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
+)
+
+// A Setting is one value from each axis, with the samples that were taken of it.
+type Setting struct {
+	Summary
+	Samples []Sample `json:"samples"`
+}
+
+// A Summary is a setting without its samples.
+type Summary struct {
+	Sweep    int          `json:"sweep,omitempty"`
+	Params   space.Params `json:"params"`
+	Command  string       `json:"command"` // ready to paste
+	Standing Standing     `json:"standing"`
+	Error    string       `json:"error,omitempty"` // why a sample failed, if one did
+	Wall     float64      `json:"median_s"`
+	// Median is that of the objective. Low and High are its 95% interval, or the range of fewer than six samples.
+	Median float64 `json:"median"`
+	Low    float64 `json:"low"`
+	High   float64 `json:"high"`
+	// Gap is how much worse than the best the setting is, such as 0.1 for 10%, with drift taken out.
+	Gap float64 `json:"gap"`
+}
+
+// A Standing is how a setting compares with the best of its contest.
+type Standing string
+
+// The standings, as results files store them.
+const (
+	Best    Standing = "best"
+	Tied    Standing = "tied"    // There is no measurable difference.
+	Unclear Standing = "unclear" // It looks worse, but that could be noise.
+	Behind  Standing = "behind"  // It is proven to be worse.
+	Failed  Standing = "failed"
+	Untried Standing = "untried"
+)
+
+// A Sample is one run of the command.
+type Sample struct {
+	Round      int                `json:"round"`
+	Confirming bool               `json:"confirming,omitempty"` // It was taken after the race.
+	Value      float64            `json:"value"`                // of the objective
+	Wall       float64            `json:"wall_s"`
+	User       float64            `json:"user_s"`
+	System     float64            `json:"system_s"`
+	Throttled  float64            `json:"throttled_s"`
+	PeakMemory int64              `json:"peak_memory_bytes"` // 0 if not known
+	Switches   int64              `json:"context_switches"`
+	Metrics    map[string]float64 `json:"metrics,omitempty"` // by unit, as a Go benchmark reports them
+}
+
+// CPUTime returns the user and system time together.
+func (s Sample) CPUTime() float64 { return s.User + s.System }
+
+// HasFailed reports whether a sample of the setting failed. Such a setting is not sampled again, and cannot win.
+func (s *Setting) HasFailed() bool { return s.Error != "" }
+
+// Usable reports whether the setting has samples and never failed. A nil setting is not usable.
+func (s *Setting) Usable() bool { return s != nil && !s.HasFailed() && len(s.Samples) > 0 }
+
+// MedianOf returns the median of something that each sample has.
+func (s *Setting) MedianOf(measure func(Sample) float64) float64 {
+	return stats.Median(s.collect(measure))
+}
+
+// Metric returns the median of a metric.
+func (s *Setting) Metric(unit string) float64 {
+	return s.MedianOf(func(sample Sample) float64 { return sample.Metrics[unit] })
+}
+
+func (s *Setting) collect(measure func(Sample) float64) []float64 {
+	values := make([]float64, len(s.Samples))
+	for i, sample := range s.Samples {
+		values[i] = measure(sample)
+	}
+	return values
+}
+
+// summarize computes all that does not depend on other settings. A usable setting gets its standing when it is ranked.
+func (s *Setting) summarize() {
+	s.Gap = 0
+	s.Standing = Untried
+	if s.HasFailed() {
+		s.Standing = Failed
+	}
+	if len(s.Samples) == 0 {
+		return
+	}
+	interval := stats.MedianInterval(s.collect(func(sample Sample) float64 { return sample.Value }))
+	s.Median = interval.Center
+	s.Low = interval.Low
+	s.High = interval.High
+	s.Wall = s.MedianOf(func(sample Sample) float64 { return sample.Wall })
+}

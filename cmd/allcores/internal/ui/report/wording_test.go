@@ -1,0 +1,131 @@
+package report
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/lab"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/race"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
+)
+
+// explainAll words every contest of a tuning without noise, in which each setting has the value that f gives.
+func explainAll(t *testing.T, objective tune.Objective, f func(space.Params) float64, axes ...space.Axis) string {
+	t.Helper()
+	sweep := space.Sweep{Axes: axes}
+	record := tune.Record{Objective: objective, Sweeps: []space.Sweep{sweep}}
+	record.Machine.Workers = 16
+	for params := range sweep.All(nil) {
+		s := &tune.Setting{Summary: tune.Summary{Params: params}}
+		for round := range 6 {
+			s.Samples = append(s.Samples, tune.Sample{Round: round, Value: f(params)})
+		}
+		record.Settings = append(record.Settings, s)
+	}
+	r, err := tune.NewResults(record)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var sentences []string
+	for _, e := range newPage(r).Verdicts {
+		sentences = slices.Concat(sentences, []string{e.Verdict}, e.Details)
+	}
+	return strings.Join(sentences, "\n")
+}
+
+func number(params space.Params, name string) float64 {
+	value, _ := strconv.ParseFloat(params[name], 64)
+	return value
+}
+
+func requireSentences(t *testing.T, got string, want ...string) {
+	t.Helper()
+	if got != strings.Join(want, "\n") {
+		t.Errorf("got\n%s\nwant\n%s", got, strings.Join(want, "\n"))
+	}
+}
+
+func TestATieAKneeAndAnIdleAxis(t *testing.T) {
+	got := explainAll(t, tune.WallTime, func(p space.Params) float64 { return 1 / min(4, number(p, "workers")) },
+		space.NewAxis(space.Param, "workers", space.Counts(1, 2, 4, 8, 16)...),
+		space.NewAxis(space.Param, "colour", "red", "blue"))
+	requireSentences(t, got,
+		"Best: workers=4 colour=red, at 250 ms.",
+		"It ties with workers=4 colour=blue, workers=8 colour=red, workers=8 colour=blue and 2 more, and uses no more.",
+		"It is 4.00x (4.00x to 4.00x) as fast as the baseline, workers=1 colour=red.",
+		"workers matters: changing only it, to 1, is 300% worse.",
+		"Changing only colour makes no measurable difference.",
+		"From workers=1 to 4 the speed-up is 4.00x, an efficiency of 100%. That is the knee: more gains less than 5%.",
+		"The Universal Scalability Law is not fitted: the measurements do not follow it.")
+}
+
+func TestEachQuotaHasAVerdict(t *testing.T) {
+	got := explainAll(t, tune.WallTime, func(p space.Params) float64 { return max(number(p, "cpus"), number(p, "X")) },
+		space.NewAxis(space.Quota, "cpus", "1", "3"), space.NewAxis(space.Env, "X", "1", "2"))
+	requireSentences(t, got,
+		"Best for cpus=1: X=1, at 1.00 s.",
+		"That is the default setting.",
+		"No measurable difference for cpus=3 between the 2 settings. Take X=1, at 3.00 s.")
+}
+
+func TestValuesAroundZeroGetADifferenceAndNoRatio(t *testing.T) {
+	got := explainAll(t, tune.Objective{Maximize: true}, func(p space.Params) float64 { return number(p, "x") },
+		space.NewAxis(space.Param, "x", "-2", "3"))
+	requireSentences(t, got, "Best: x=3, at 3.00.", "It beats the baseline, x=-2, by 5.00.")
+}
+
+func TestFindingsBecomeSentences(t *testing.T) {
+	comparison := func(found, reported lab.Order) lab.Finding {
+		ratio := stats.Ratio{Value: 2, Low: 1.5, High: 2.5}
+		return lab.Comparison{
+			Subject: "A", Object: "b", SubjectTime: 1, ObjectTime: 2, Ratio: ratio, Found: found, Reported: reported,
+		}
+	}
+	cost := stats.Interval{Center: 2e-6, Low: 1e-6, High: 3e-6}
+	experiment := WordOutcome(&lab.Outcome{
+		Results: new(tune.Results),
+		Findings: []lab.Finding{
+			comparison(lab.Faster, lab.Faster),
+			comparison(lab.Slower, lab.Level),
+			comparison(lab.Level, lab.Unknown),
+			comparison(lab.Unknown, lab.Slower),
+			lab.GoroutineCost{Condition: "Here", Seconds: cost, Found: lab.Slower, Reported: lab.Slower},
+			lab.BandwidthKnee{Workers: 1, GBPerSecond: 12, SpareCPUs: 3},
+			lab.ComputingKnee{Workers: 10},
+			lab.Fastest{Seconds: 0.5, Command: "allcores work primes"},
+			lab.StringAllocations{Count: 3000, Pause: 0.002},
+			lab.Throttling{Subject: "A", Throttled: 0.1, Wall: 0.4},
+		},
+		Omissions: []lab.Omission{{Subject: "Quotas", Cause: errors.New("no cgroup"), Advice: "Use Docker."}},
+	}).Experiment
+	requireSentences(t, strings.Join(slices.Concat(experiment.Findings, experiment.LeftOut), "\n"),
+		"A is 2.00x (1.50x to 2.50x) as fast as b: 1.00 s against 2.00 s. As reported.",
+		"A takes 2.00x (1.50x to 2.50x) the time of b: 1.00 s against 2.00 s. Not as reported.",
+		"A cannot be told from b: 1.00 s against 2.00 s.",
+		"A cannot be told from b: 1.00 s against 2.00 s.",
+		"Here, each goroutine beyond the CPUs costs 2.00 µs (1.00 µs to 3.00 µs). As reported.",
+		"The gain ends at 1 worker and 12.0 GB/s: memory is the limit, with 3 CPUs to spare.",
+		"When the units also compute, the gain ends at 10 workers.",
+		"Fastest, at 500 ms: allcores work primes",
+		"The strings are 3,000 allocations, and stop the program for 2.00 ms of collection.",
+		"A had its threads throttled for 100 ms in a run of 400 ms.",
+		"Quotas are left out: no cgroup. Use Docker.")
+}
+
+func TestEventsMoveTheProgressLine(t *testing.T) {
+	line := new(ui.Progress)
+	listen := TuneProgress(line)
+	listen(race.StageStarted{Stage: race.Racing})
+	listen(race.RoundStarted{ExpectedSamples: 9})
+	listen(race.SampleEnded{})
+	listen(race.SampleEnded{Failed: true})
+	if line.Total.Load() != 9 || line.Done.Load() != 2 || line.Failed.Load() != 1 {
+		t.Errorf("%d of %d are done, and %d failed", line.Done.Load(), line.Total.Load(), line.Failed.Load())
+	}
+}
