@@ -33,11 +33,6 @@ require (
 	github.com/ajstarks/svgo v0.0.0-20211024235047-1546f124cd8b // indirect
 	github.com/clipperhouse/uax29/v2 v2.7.0 // indirect
 	github.com/golang/freetype v0.0.0-20170609003504-e2365dfdc4a0 // indirect
-	github.com/gonum/blas v0.0.0-20181208220705-f22b278b28ac
-	github.com/gonum/floats v0.0.0-20181209220543-c233463c7e82
-	github.com/gonum/internal v0.0.0-20181124074243-f884aa714029
-	github.com/gonum/lapack v0.0.0-20181123203213-e4cdc5a0bff9
-	github.com/gonum/matrix v0.0.0-20181209220409-c518dec07be9
 	github.com/mattn/go-runewidth v0.0.30 // indirect
 	github.com/rivo/uniseg v0.4.7 // indirect
 	golang.org/x/image v0.46.0 // indirect
