@@ -56,7 +56,7 @@ func (c *labCommand) runExperiments(
 ) (all []*tune.Results, broken bool, err error) {
 	for _, plan := range plans {
 		if ctx.Err() != nil {
-			break
+			return all, broken, context.Cause(ctx)
 		}
 		progress := con.Progress(plan.Name())
 		outcome, err := plan.Run(ctx, report.LabProgress(progress))

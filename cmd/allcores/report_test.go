@@ -29,32 +29,39 @@ const (
 func tuneOddValues(t *testing.T) *desk {
 	t.Parallel()
 	d := newDesk(t)
-	d.allcores("tune", "-p", "word="+markup+","+formula+","+control, "-p", "n=1,2", "--exhaustive", "--runs", "3", "--json", "r.json", "true", "{word}", "{n}").exits(0)
+	d.allcores("tune", "-p", "word="+markup+","+formula+","+control, "-p", "n=1,2",
+		"--exhaustive", "--runs", "3", "--json", "r.json", "true", "{word}", "{n}").exits(0)
 	return d
 }
 
 func TestExportsKeepTextInert(t *testing.T) {
 	d := tuneOddValues(t)
-	terminal := d.allcores("report", "r.json", "--csv", "r.csv", "--markdown", "r.md", "--benchstat", "r.txt").exits(0).stdout.String()
-	if all := terminal + d.read("r.csv") + d.read("r.md") + d.read("r.txt"); strings.Contains(all, "\x1b") {
+	p := d.allcores("report", "r.json", "--csv", "r.csv", "--markdown", "r.md", "--benchstat", "r.txt").exits(0)
+	all := p.stdout.String() + d.read("r.csv") + d.read("r.md") + d.read("r.txt")
+	if strings.Contains(all, "\x1b") {
 		t.Errorf("an escape code got through:\n%q", all)
 	}
-	if prose := regexp.MustCompile("(?ms)^(```|    ).*?^$").ReplaceAllString(d.read("r.md"), ""); regexp.MustCompile(`[^\\]<(img|script)`).MatchString(prose) {
+	prose := regexp.MustCompile("(?ms)^(```|    ).*?^$").ReplaceAllString(d.read("r.md"), "")
+	if regexp.MustCompile(`[^\\]<(img|script)`).MatchString(prose) {
 		t.Errorf("Markdown has live markup:\n%s", prose)
 	}
 
 	rows, err := csv.NewReader(strings.NewReader(d.read("r.csv"))).ReadAll()
-	if d.must(err); len(rows) != 1+6 || !slices.ContainsFunc(rows, func(row []string) bool { return row[0] == "'"+formula }) {
+	d.must(err)
+	if len(rows) != 1+6 || !slices.ContainsFunc(rows, func(row []string) bool { return row[0] == "'"+formula }) {
 		t.Errorf("the CSV is %q", rows)
 	}
 
 	samples := map[string]int{}
-	for reader := benchfmt.NewReader(strings.NewReader(d.read("r.txt")), "r.txt"); reader.Scan(); { // benchstat's own
+	reader := benchfmt.NewReader(strings.NewReader(d.read("r.txt")), "r.txt") // This is benchstat's own parser.
+	for reader.Scan() {
 		result, ok := reader.Result().(*benchfmt.Result)
 		if !ok {
 			t.Fatal(reader.Result())
 		}
-		if _, keys := result.Name.Parts(); len(keys) == 2 && slices.ContainsFunc(result.Values, func(v benchfmt.Value) bool { return v.Unit == "sec/op" }) {
+		_, keys := result.Name.Parts()
+		_, isTimed := result.Value("sec/op")
+		if len(keys) == 2 && isTimed {
 			samples[result.Name.String()]++
 		}
 	}
@@ -72,19 +79,22 @@ func TestPageLoadsOffline(t *testing.T) {
 		onload = () => document.body.textContent = JSON.stringify({
 			Title: document.title, Text: document.body.innerText,
 			Plots: [...document.querySelectorAll('svg')].filter(svg => svg.getBoundingClientRect().height > 50).length,
-			Foreign: document.querySelectorAll('[src], link[href]:not([href^="data:"]), script').length - 1 + performance.getEntriesByType('resource').length,
+			Foreign: document.querySelectorAll('[src], link[href]:not([href^="data:"]), script').length - 1 +
+				performance.getEntriesByType('resource').length,
 			Overflow: document.documentElement.scrollWidth - innerWidth,
 		}).replace(/[<>&]/g, c => '\\u00' + c.charCodeAt(0).toString(16))</script>`)
 	d.env = append(d.env, "HOME="+d.tmp)
-	dom := d.command("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
-		"--window-size=500,900", "--dump-dom", (&url.URL{Scheme: "file", Path: d.path("probed.html")}).String()).exits(0).stdout.String()
-	_, body, _ := strings.Cut(dom, "<body>")
+	address := url.URL{Scheme: "file", Path: d.path("probed.html")}
+	browser := d.command("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
+		"--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=500,900", "--dump-dom", address.String()).exits(0)
+	_, body, _ := strings.Cut(browser.stdout.String(), "<body>")
 	body, _, _ = strings.Cut(body, "</body>")
 	page := decode[struct {
 		Title, Text              string
 		Plots, Foreign, Overflow int
 	}](d, body)
-	if page.Title == "ran" || !strings.Contains(page.Text, "<img src=x") || page.Plots < 3 || page.Foreign != 0 || page.Overflow > 0 {
+	markupIsText := page.Title != "ran" && strings.Contains(page.Text, "<img src=x")
+	if !markupIsText || page.Plots < 3 || page.Foreign != 0 || page.Overflow > 0 {
 		t.Errorf("the browser shows %+v", page)
 	}
 }

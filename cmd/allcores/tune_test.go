@@ -19,14 +19,17 @@ import (
 
 func TestTuneRanksGzipLevels(t *testing.T) {
 	testenv.Tools(t, "gzip")
-	d, random := newDesk(t), rand.New(rand.NewPCG(2, 1))
+	d := newDesk(t)
+	random := rand.New(rand.NewPCG(2, 1))
 	var text strings.Builder
-	for range 150_000 { // few words, so that level 9 takes many times as long
+	for range 150_000 { // With so few words, level 9 takes many times as long.
 		text.WriteString([]string{"all ", "cores ", "run ", "work "}[random.IntN(4)])
 	}
 	d.write("text", text.String())
-	d.allcores("tune", "-p", "level=9,1", "--json", "r.json", "gzip", "-{level}", "-c", "text").exits(0).says("^  gzip -1 -c text$", "as fast as the baseline")
-	if best := decode[tune.Results](d, d.read("r.json")).Best; best.Params["level"] != "1" || best.Wall <= 0 {
+	d.allcores("tune", "-p", "level=9,1", "--json", "r.json", "gzip", "-{level}", "-c", "text").
+		exits(0).says("^  gzip -1 -c text$", "as fast as the baseline")
+	best := decode[tune.Results](d, d.read("r.json")).Best
+	if best.Params["level"] != "1" || best.Wall <= 0 {
 		t.Errorf("the best is %+v", best)
 	}
 }
@@ -34,9 +37,15 @@ func TestTuneRanksGzipLevels(t *testing.T) {
 func TestPeakMemoryIsTheChilds(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	d.sh("allcores tune -p size=1,100M --exhaustive --runs 1 --json r.json dd if=/dev/zero of=/dev/null count=1 bs={size}").exits(0)
+	d.sh("allcores tune -p size=1,100M --exhaustive --runs 1 --json r.json " +
+		"dd if=/dev/zero of=/dev/null count=1 bs={size}").exits(0)
 	for _, s := range decode[tune.Results](d, d.read("r.json")).Settings {
-		if peak := s.Samples[0].PeakMemory; s.Params["size"] == "1" && (peak <= 0 || peak > 6<<20) || s.Params["size"] == "100M" && peak < 100<<20 {
+		peak := s.Samples[0].PeakMemory
+		isPlausible := peak > 0 && peak <= 6<<20
+		if s.Params["size"] == "100M" {
+			isPlausible = peak >= 100<<20
+		}
+		if !isPlausible {
 			t.Errorf("a buffer of %s took %d bytes", s.Params["size"], peak)
 		}
 	}
@@ -45,7 +54,8 @@ func TestPeakMemoryIsTheChilds(t *testing.T) {
 func TestInterruptKeepsTheSamples(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	p := d.allcores("tune", "-p", "n=1,2", "--json", "r.json", "sh", "-c", "echo >>calls; [ $(wc -l <calls) -lt 6 ] || { echo $$ >pid; exec sleep 999; }", "{n}").start()
+	const hangOnSixthCall = "echo >>calls; [ $(wc -l <calls) -lt 6 ] || { echo $$ >pid; exec sleep 999; }"
+	p := d.allcores("tune", "-p", "n=1,2", "--json", "r.json", "sh", "-c", hangOnSixthCall, "{n}").start()
 	sample := d.awaitProcess("pid")
 	p.signal(syscall.SIGINT).exits(130).says("interrupted", "^4 samples")
 	d.awaitEnd(sample)
@@ -54,22 +64,26 @@ func TestInterruptKeepsTheSamples(t *testing.T) {
 
 func TestPrimesUnderEveryControl(t *testing.T) {
 	t.Parallel()
-	d, allowed := newDesk(t), cpu.Allowed().String()
+	d := newDesk(t)
+	allowed := cpu.Allowed().String()
 	for _, split := range []string{"none", "static", "allcores"} {
 		for _, pin := range []string{"", "--pin " + allowed, "--pin-in-place"} {
 			for _, other := range []string{"", "--lock-threads", "--nice 19", "--lock-threads --nice 19"} {
-				d.allcores(strings.Fields(fmt.Sprintln("work primes --to 5000 --workers 7 --split", split, pin, other))...).exits(0).prints("669\n")
+				line := fmt.Sprintln("work primes --to 5000 --workers 7 --split", split, pin, other)
+				d.allcores(strings.Fields(line)...).exits(0).prints("669\n")
 			}
 		}
 	}
-	d.command(static, "work", "primes", "--to", "200000", "--workers", "50", "--lock-threads", "--pin", allowed).exits(0).prints("17984\n")
+	d.command(static, "work", "primes", "--to", "200000", "--workers", "50", "--lock-threads", "--pin", allowed).
+		exits(0).prints("17984\n")
 }
 
 func TestLabAsAPlainUserWithoutACompiler(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t).asPlainUser()
 	d.env = append(d.env, "PATH="+filepath.Dir(static))
-	p := d.command(static, "lab", "--runs", "1", "--json", "lab.json").exits(0).says("cc is not installed", `c\+\+ is not installed`)
+	p := d.command(static, "lab", "--runs", "1", "--json", "lab.json").
+		exits(0).says("left out: cc is not installed", `left out: c\+\+ is not installed`)
 	if d.user != nil && cpu.ReadBudget().Capacity() > 1 {
 		p.says("Quotas are left out")
 	}
@@ -77,7 +91,8 @@ func TestLabAsAPlainUserWithoutACompiler(t *testing.T) {
 	d.must(err)
 	defer saved.Close()
 	all, err := tune.Read(saved)
-	if d.must(err); len(all) != len(lab.Names()) || len(all) != 10 {
+	d.must(err)
+	if len(all) != len(lab.Names()) || len(all) != 10 {
 		t.Fatalf("%d experiments ran", len(all))
 	}
 	for _, results := range all {

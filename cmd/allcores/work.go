@@ -62,7 +62,9 @@ func (c *workCommand) Run(ctx context.Context, con *ui.Console, parsed *kong.Con
 
 // measure sets up a trial and runs it once. The trial runs on another goroutine, so that it can be left behind after
 // a signal: if it looked for one itself, that would be part of what is measured.
-func (c *workCommand) measure(ctx context.Context, w workload.Workload, env *workload.Env) (workload.Measurement, error) {
+func (c *workCommand) measure(
+	ctx context.Context, w workload.Workload, env *workload.Env,
+) (workload.Measurement, error) {
 	trial, err := w.NewTrial(ctx, env)
 	if err != nil {
 		return workload.Measurement{}, err
@@ -89,7 +91,7 @@ func (c *workCommand) measure(ctx context.Context, w workload.Workload, env *wor
 
 	// A trial that has started processes gets some time to end them.
 	select {
-	case <-ended:
+	case <-ended: //nolint:errcheck // The signal is the reason.
 	case <-time.After(patience):
 	}
 	return workload.Measurement{}, ctx.Err()

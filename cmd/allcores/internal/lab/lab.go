@@ -62,7 +62,8 @@ type Lab struct {
 
 // New plans the named experiments, or all if none is named. Close must follow.
 //
-// All are planned before any runs or a file is made, since getting the right to set a quota may start this program anew.
+// All are planned before anything runs or a file is made, since getting the right to set a quota may start this
+// program anew.
 func New(names []string, options Options) (*Lab, error) {
 	if len(names) == 0 {
 		names = Names()

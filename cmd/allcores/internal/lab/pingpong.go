@@ -33,10 +33,12 @@ func pingPongFindings(r reading) []Finding {
 	locked := r.at(0, "locked", cpu)
 	condvar := r.at(0, "condvar", cpu)
 	pipe := r.at(0, "pipe", cpu)
+	pipeOnOne := r.at(0, "pipe", "same")
+	pipeOnTwo := r.at(0, "pipe", "different")
 	return []Finding{
 		r.compare("A channel between goroutines", channel, "pipes between threads", pipe, Faster),
 		r.compare("A condition variable", condvar, "pipes", pipe, Slower),
 		r.compare("A channel between locked threads", locked, "one between free goroutines", channel, Unknown),
-		r.compare("A pipe on one CPU", r.at(0, "pipe", "same"), "one between two", r.at(0, "pipe", "different"), Unknown),
+		r.compare("A pipe on one CPU", pipeOnOne, "one between two", pipeOnTwo, Unknown),
 	}
 }

@@ -69,6 +69,8 @@ func primesFindings(r reading) []Finding {
 	scheduled := r.at(splits, "allcores", r.cpus())
 	rangePerCPU := r.at(splits, "static", r.cpus())
 	ranges50 := r.at(splits, "static", "50")
+	ranges1000 := r.at(splits, "static", "1000")
+	ranges50000 := r.at(splits, "static", "50000")
 	plain := r.at(controls, "none")
 
 	var best Finding
@@ -78,8 +80,8 @@ func primesFindings(r reading) []Finding {
 	return []Finding{
 		best,
 		r.compare("allcores' scheduler, with a worker for each CPU,", scheduled, "serial", r.at(serial), Faster),
-		r.compare("A split into 1,000 ranges", r.at(splits, "static", "1000"), "one range for each CPU", rangePerCPU, Faster),
-		r.compare("A split into 50,000 ranges", r.at(splits, "static", "50000"), "50 ranges", ranges50, Faster),
+		r.compare("A split into 1,000 ranges", ranges1000, "one range for each CPU", rangePerCPU, Faster),
+		r.compare("A split into 50,000 ranges", ranges50000, "50 ranges", ranges50, Faster),
 		r.compare("Locking threads", r.at(controls, "lock threads"), "no control", plain, Level),
 		r.compare("Nice", r.at(controls, "nice"), "no control", plain, Level),
 		r.compare("Pinning to one CPU", r.at(controls, "pin to one CPU"), "no control", plain, Slower),

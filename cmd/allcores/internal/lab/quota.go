@@ -65,7 +65,8 @@ func findingsUnderQuota(r reading, value string) []Finding {
 	}
 	byDefault := r.at(0, value, space.None)
 	if quota == 0 {
-		return []Finding{r.compare("Without a limit, Go's default", byDefault, "GOMAXPROCS=1", r.at(0, value, "1"), Unknown)}
+		serial := r.at(0, value, "1")
+		return []Finding{r.compare("Without a limit, Go's default", byDefault, "GOMAXPROCS=1", serial, Unknown)}
 	}
 
 	under := fmt.Sprintf("Under a limit of %g, ", quota)

@@ -53,6 +53,8 @@ func workersFindings(r reading) []Finding {
 	strings := r.at(units, "string", r.cpus())
 	bytes := r.at(units, "bytes", r.cpus())
 	buffer := r.at(units, "buffer", r.cpus())
+	noQueue := r.at(queues, "0")
+	fullQueue := r.at(queues, "3000")
 
 	findings := []Finding{
 		r.compare("Counting on a worker for each CPU", counting, "one worker", r.at(units, "count", "1"), Faster),
@@ -60,7 +62,7 @@ func workersFindings(r reading) []Finding {
 		goroutineCost(r, "With a string for each round", r.line(units, "string"), Level),
 		r.compare("Hashing a new string each round", strings, "8 bytes in a buffer", buffer, Unknown),
 		r.compare("Allocating those bytes for each unit", bytes, "a buffer for each worker", buffer, Unknown),
-		r.compare("A channel without a buffer", r.at(queues, "0"), "one that holds all units", r.at(queues, "3000"), Unknown),
+		r.compare("A channel without a buffer", noQueue, "one that holds all units", fullQueue, Unknown),
 	}
 	if strings != nil {
 		findings = append(findings, StringAllocations{

@@ -35,19 +35,18 @@ func (w *IO) NewTrial(_ context.Context, env *Env) (*Trial, error) {
 
 	want := hashBytes(0, int(w.Hashes), allocate(8))
 	var right atomic.Int64
-	unit := func(context.Context, int) error {
-		time.Sleep(wait)
-		var buffer [8]byte
-		hash := hashBytes(0, int(w.Hashes), buffer[:])
-		if hash == want {
-			right.Add(1)
-		}
-		return nil
-	}
 	return &Trial{
 		Run: func(ctx context.Context, _ *Measurement) error {
 			right.Store(0)
-			return allcores.For(ctx, units, unit, limit)
+			return allcores.For(ctx, units, func(context.Context, int) error {
+				time.Sleep(wait)
+				var buffer [8]byte
+				hash := hashBytes(0, int(w.Hashes), buffer[:])
+				if hash == want {
+					right.Add(1)
+				}
+				return nil
+			}, limit)
 		},
 		Answer: func() (string, error) { return checkAnswer(int(right.Load()), units) },
 	}, nil

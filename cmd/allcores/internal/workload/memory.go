@@ -29,9 +29,6 @@ func (w *Memory) NewTrial(ctx context.Context, env *Env) (*Trial, error) {
 		return nil, err
 	}
 	workers := allcores.Workers(w.Workers.or(defaultWorkers()))
-	sumLines := func(_ context.Context, lo, hi int) (uint64, error) {
-		return sumWords(words[lo*wordsPerLine : hi*wordsPerLine]), nil
-	}
 
 	var sum uint64
 	return &Trial{
@@ -40,7 +37,7 @@ func (w *Memory) NewTrial(ctx context.Context, env *Env) (*Trial, error) {
 			start := time.Now()
 			sum = 0
 			for range w.Passes {
-				pass, err := allcores.Reduce(ctx, len(words)/wordsPerLine, sumLines, add[uint64], workers)
+				pass, err := sumInParallel(ctx, words, workers)
 				if err != nil {
 					return err
 				}
@@ -73,6 +70,13 @@ func newCountingArray(ctx context.Context, bytes int64) ([]uint64, error) {
 		return nil, err
 	}
 	return words, nil
+}
+
+// sumInParallel gives each worker whole cache lines.
+func sumInParallel(ctx context.Context, words []uint64, workers allcores.Option) (uint64, error) {
+	return allcores.Reduce(ctx, len(words)/wordsPerLine, func(_ context.Context, lo, hi int) (uint64, error) {
+		return sumWords(words[lo*wordsPerLine : hi*wordsPerLine]), nil
+	}, add[uint64], workers)
 }
 
 // sumWords adds a whole cache line in each step, so that the memory is the limit, and not the loop.

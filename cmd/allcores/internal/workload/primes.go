@@ -61,7 +61,7 @@ func (p *Primes) NewTrial(ctx context.Context, env *Env) (*Trial, error) {
 		workers = 1
 	}
 	// An empty loop shows whether the controls can be applied to so many workers.
-	if err := allcores.For(ctx, 1, func(context.Context, int) error { return nil }, p.options(0, workers)...); err != nil {
+	if err := allcores.For(ctx, 1, doNothing, p.options(0, workers)...); err != nil {
 		return nil, err
 	}
 
@@ -72,6 +72,8 @@ func (p *Primes) NewTrial(ctx context.Context, env *Env) (*Trial, error) {
 	}
 	return trial, nil
 }
+
+func doNothing(context.Context, int) error { return nil }
 
 // options returns the options for one loop. Each part of a static split is a loop of its own, and gets the next CPU.
 func (p *Primes) options(part, workers int) []allcores.Option {

@@ -230,15 +230,18 @@ func TestEventsTellTheProgress(t *testing.T) {
 
 func TestALargeSpaceIsSearchedWithinTheBudget(t *testing.T) {
 	s := &simulator{noise: 0.01, seconds: func(p space.Params) float64 {
-		a, b, c := number(p, "a"), number(p, "b"), number(p, "c")
-		return 0.1 * (1 + math.Pow((a-700)/500, 2) + math.Pow((b-20)/50, 2) + math.Abs(c-3)/10)
+		a := (number(p, "a") - 700) / 500
+		b := (number(p, "b") - 20) / 50
+		c := (number(p, "c") - 3) / 10
+		return 0.1 * (1 + a*a + b*b + math.Abs(c))
 	}}
 	for seed := range uint64(20) {
 		plan := race.Plan{Seed: seed, Budget: time.Duration(seed%2) * 30 * time.Second}
 		r := s.tune(t, plan, axis(t, "a=1..1000"), axis(t, "b=1..100"), axis(t, "c=1..10"))
 		isLate := plan.Budget > 0 && r.Elapsed > 31
 		if r.Method != tune.Search || s.seconds(r.Best.Params) > 0.103 || isLate || s.samples > 1500 {
-			t.Errorf("seed %d: %s found %v in %.0f s and %d samples", seed, r.Method, r.Best.Params, r.Elapsed, s.samples)
+			t.Errorf("seed %d: %s found %v in %.0f s and %d samples",
+				seed, r.Method, r.Best.Params, r.Elapsed, s.samples)
 		}
 	}
 }

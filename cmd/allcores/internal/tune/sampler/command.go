@@ -134,7 +134,12 @@ func isPlaceholder(name string, axes []space.Axis) (bool, error) {
 
 // Sample runs a setting once. If a process does not succeed, the error wraps a [Failure].
 func (c *Command) Sample(ctx context.Context, params space.Params) (tune.Sample, error) {
-	run := invocation{params: params, variables: c.sweep.Environment(params), dir: c.config.Dir, timeout: c.config.Timeout}
+	run := invocation{
+		params:    params,
+		variables: c.sweep.Environment(params),
+		dir:       c.config.Dir,
+		timeout:   c.config.Timeout,
+	}
 	if c.prepare != nil {
 		if _, err := c.prepare.measure(ctx, run); err != nil {
 			return tune.Sample{}, fmt.Errorf("--prepare: %w", err)

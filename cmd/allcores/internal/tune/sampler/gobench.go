@@ -112,7 +112,8 @@ func buildTests(ctx context.Context, pkg, buildDir string) (string, error) {
 
 // listBenchmarks runs each benchmark once, as only that shows its sub-benchmarks. On one CPU, names have no suffix.
 func listBenchmarks(ctx context.Context, dir, binary, pattern string) ([]string, error) {
-	printed, err := output(ctx, dir, binary, "-test.run=^$", "-test.bench="+pattern, "-test.benchtime=1x", "-test.cpu=1")
+	printed, err := output(ctx, dir, binary,
+		"-test.run=^$", "-test.bench="+pattern, "-test.benchtime=1x", "-test.cpu=1")
 	if err != nil {
 		return nil, err
 	}

@@ -82,7 +82,8 @@ func (r *numberReader) find(printed string) (quantity, error) {
 	// Several numbers may still be one duration, such as 1m30s.
 	duration, err := time.ParseDuration(match)
 	if err != nil {
-		return quantity{}, fmt.Errorf("%q does not hold exactly one number: put a group around the one that counts", match)
+		return quantity{}, fmt.Errorf(
+			"%q does not hold exactly one number: put a group around the one that counts", match)
 	}
 	return quantity{value: duration.Seconds(), scale: 1}, nil
 }

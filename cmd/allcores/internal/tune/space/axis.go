@@ -113,7 +113,8 @@ func (a Axis) CountsWorkers() bool {
 		return false
 	}
 	name := strings.ToLower(a.Name)
-	return name == "j" || slices.ContainsFunc(workerWords, func(word string) bool { return strings.Contains(name, word) })
+	inName := func(word string) bool { return strings.Contains(name, word) }
+	return name == "j" || slices.ContainsFunc(workerWords, inName)
 }
 
 // Counts returns numbers as the values of an axis: in order, and each once.

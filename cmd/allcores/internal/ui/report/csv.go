@@ -71,7 +71,8 @@ func newCSVLayout(all []*tune.Results) csvLayout {
 		{"context_switches", medianOf(func(s tune.Sample) float64 { return float64(s.Switches) })},
 	}
 	for _, unit := range metricUnits(settings) {
-		layout.numbers = append(layout.numbers, csvNumber{unit, func(s *tune.Setting) float64 { return s.Metric(unit) }})
+		metric := func(s *tune.Setting) float64 { return s.Metric(unit) }
+		layout.numbers = append(layout.numbers, csvNumber{unit, metric})
 	}
 	return layout
 }

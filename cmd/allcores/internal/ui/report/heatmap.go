@@ -1,6 +1,7 @@
 package report
 
-// A heat map shows the two axes that matter most against each other. A cell is the best setting that has its two values.
+// A heat map shows the two axes that matter most against each other. A cell is the best setting that has its two
+// values.
 
 import (
 	"image/color"

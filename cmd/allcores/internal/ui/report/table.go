@@ -1,6 +1,7 @@
 package report
 
-// This file turns the settings of a sweep into a table of text. A column appears only if some setting has a value in it.
+// This file turns the settings of a sweep into a table of text. A column appears only if some setting has a value
+// in it.
 
 import (
 	"maps"

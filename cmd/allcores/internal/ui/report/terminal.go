@@ -77,7 +77,8 @@ func (w *terminalWriter) explanation(e explanation) {
 	w.lines(plain, e.Details...)
 	if e.Command != "" {
 		w.blankLine()
-		w.buffer.WriteString("  " + w.out.Paint(ui.Green, e.Command) + "\n") // Wrapping would keep it from being pasted.
+		// The command is not wrapped, so that it can be pasted.
+		w.buffer.WriteString("  " + w.out.Paint(ui.Green, e.Command) + "\n")
 	}
 	w.blankLine()
 }

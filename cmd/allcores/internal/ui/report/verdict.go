@@ -167,16 +167,17 @@ func effectSentences(effects []tune.Effect) []string {
 }
 
 func scalingSentences(scaling tune.Scaling) []string {
+	name := scaling.Axis.Name
 	curve := scaling.Curve
 	first, last := curve[0], curve[len(curve)-1]
 	knee := curve.Knee()
 	kneeGain := fmt.Sprintf("%.0f%%", 100*stats.KneeGain)
 	if knee.Workers == first.Workers {
-		return []string{fmt.Sprintf("Raising %s above %.0f gains less than %s.", scaling.Axis.Name, first.Workers, kneeGain)}
+		return []string{fmt.Sprintf("Raising %s above %.0f gains less than %s.", name, first.Workers, kneeGain)}
 	}
 
 	speedUp := fmt.Sprintf("From %s=%.0f to %.0f the speed-up is %sx, an efficiency of %s",
-		scaling.Axis.Name, first.Workers, knee.Workers, text.Number(knee.Speed), text.Percent(curve.Efficiency(knee)))
+		name, first.Workers, knee.Workers, text.Number(knee.Speed), text.Percent(curve.Efficiency(knee)))
 	if knee == last {
 		speedUp += "; no knee lies within the values tried."
 	} else {
@@ -201,11 +202,13 @@ func lawSentence(scaling tune.Scaling) string {
 	}
 
 	law := scaling.Law
-	fits := fmt.Sprintf("The Universal Scalability Law fits with contention %.3f and crosstalk %.5f. As an extrapolation, ",
+	fits := fmt.Sprintf("The Universal Scalability Law fits with contention %.3f and crosstalk %.5f. ",
 		law.Contention, law.Crosstalk)
+	fits += "As an extrapolation, "
 	point, isPeak := law.Extrapolate()
+	speedUp := text.Number(point.Speed)
 	if isPeak {
-		return fits + fmt.Sprintf("the speed-up peaks at %sx near %s=%.0f.", text.Number(point.Speed), name, point.Workers)
+		return fits + fmt.Sprintf("the speed-up peaks at %sx near %s=%.0f.", speedUp, name, point.Workers)
 	}
-	return fits + fmt.Sprintf("%s=%.0f would give %sx, given the CPUs.", name, point.Workers, text.Number(point.Speed))
+	return fits + fmt.Sprintf("%s=%.0f would give %sx, given the CPUs.", name, point.Workers, speedUp)
 }
