@@ -4,6 +4,7 @@ package report
 
 import (
 	"bytes"
+	"fmt"
 	"html/template"
 	"image/color"
 	"math"
@@ -41,7 +42,7 @@ type chart struct {
 	caption string
 	keys    []legendKey
 	height  vg.Length
-	// err is from a plotter that could not be added. That happens only for values such as NaN, so it is left to render.
+	// err is set by a value that cannot be drawn. That is rare, so it is left for render to return.
 	err error
 }
 
@@ -107,6 +108,10 @@ func (c *chart) render() (figure, error) {
 // scaleValues fits one of the chart's axes to the values of the objective that were added. Values that span a wide
 // range get a logarithmic scale. Others start at zero, unless they are to be seen up close.
 func (c *chart) scaleValues(axis *plot.Axis, objective tune.Objective, fromZero bool) {
+	if math.IsInf(axis.Max-axis.Min, 1) { // gonum/plot would look for ticks without end.
+		c.err = fmt.Errorf("values from %g to %g cannot be plotted", axis.Min, axis.Max)
+		return
+	}
 	var ticker plot.Ticker = plot.DefaultTicks{}
 	switch {
 	case axis.Min > 0 && axis.Max >= minLogRatio*axis.Min:
@@ -116,6 +121,12 @@ func (c *chart) scaleValues(axis *plot.Axis, objective tune.Objective, fromZero 
 		c.caption += " The scale is logarithmic."
 	case fromZero:
 		axis.Min = min(0, axis.Min)
+	}
+	// gonum/plot widens an empty range by 1, and panics if the value is too large to be changed by that.
+	if axis.Min == axis.Max && axis.Max+1 == axis.Max {
+		margin := math.Abs(axis.Max) / 100
+		axis.Min -= margin
+		axis.Max += margin
 	}
 
 	maxTicks := maxYTicks
