@@ -2,7 +2,9 @@ package allcores
 
 import (
 	"slices"
+	"time"
 
+	"github.com/allcores/allcores/internal/adapt"
 	"github.com/allcores/allcores/internal/sched"
 )
 
@@ -29,6 +31,30 @@ func Adaptive(most int) Option {
 		c.Require("Adaptive", most, 1)
 		c.Workers, c.Adaptive = most, new(sched.Adaptive)
 	}
+}
+
+// A Load is what the work has cost so far. See [MeasureLoad].
+type Load struct {
+	// CPUTime is the CPU time that the work has used, counted from any fixed start. [Adaptive] compares its growth
+	// with the CPU budget of this process, and adds no workers while that is used up.
+	CPUTime time.Duration
+	// MemoryShare is the memory that the running items use, as a share of what they may use, or 0 if that is not
+	// known. Adaptive adds workers only as far as the share would stay below 1, and removes some while it is above.
+	MemoryShare float64
+}
+
+// MeasureLoad tells [Adaptive] what the work costs when it runs outside this process, as child processes do. Without
+// it, or if measure is nil, Adaptive watches the CPU time of this process. It may come before or after Adaptive, and
+// has no effect without it.
+//
+// A call calls measure while its workers are active, from one goroutine at a time and up to about once a
+// millisecond. measure must return quickly, must not panic, and must not use the [Pool] that it measures.
+func MeasureLoad(measure func() Load) Option {
+	var load func() adapt.Load
+	if measure != nil {
+		load = func() adapt.Load { return adapt.Load(measure()) }
+	}
+	return func(c *sched.Config) { c.MeasureLoad = load }
 }
 
 // KeepGoing runs all items despite errors. A loop returns them all, joined in the order of the items; a [Pool] does

@@ -15,8 +15,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/allcores/allcores"
-	"github.com/allcores/allcores/internal/testenv"
 )
+
+// lacks ends a test that cannot run on this machine. That is a failure where ALLCORES_TEST_STRICT is set, as in CI.
+func lacks(t *testing.T, what string) {
+	t.Helper()
+	if os.Getenv("ALLCORES_TEST_STRICT") != "" {
+		t.Fatalf("needs %s, and ALLCORES_TEST_STRICT is set", what)
+	}
+	t.Skipf("needs %s", what)
+}
 
 // A thread is what the kernel says about one.
 type thread struct {
@@ -96,7 +104,9 @@ func TestPinAndNiceHoldInCallbacksAndDoNotLeak(t *testing.T) {
 }
 
 func TestPinToDealsCPUsInTurn(t *testing.T) {
-	testenv.CPUs(t, 2)
+	if runtime.NumCPU() < 2 {
+		lacks(t, "2 CPUs")
+	}
 	noLeak(t)
 	allowed := allcores.CPUs().Allowed
 	workers := 2 * len(allowed)

@@ -1,40 +1,36 @@
 package cpu
 
-import "math"
+import (
+	"math"
 
-// A Budget is how much CPU a process can get.
+	"github.com/allcores/allcores/cgroup"
+)
+
+// A Budget is how much CPU a process can get. Two things limit that: the CPUs that it may run on, and the quota of
+// CPU time that its cgroups allow.
 type Budget struct {
 	Allowed Set
-	Quota   float64 // in CPUs; 0 without a limit
-	SetBy   Cgroup  // the group that sets Quota
+	Quota   float64      // Quota is in CPUs, and 0 if there is none.
+	SetBy   cgroup.Group // SetBy is the group that sets Quota.
 }
 
 // ReadBudget reads this process's budget afresh. What cannot be read counts as no limit.
 func ReadBudget() Budget {
-	budget := Budget{Allowed: Allowed()}
-	if group, ok := OwnCgroup("cpu"); ok {
-		budget.Quota, budget.SetBy = group.TightestQuota()
-	}
-	return budget
+	group, _ := cgroup.Own("cpu") // Without a group this is the zero Group, which has no quota.
+	quota, setBy := group.TightestQuota()
+	return Budget{Allowed: Allowed(), Quota: quota, SetBy: setBy}
 }
 
-// TightestQuota returns the lowest quota of the group and its ancestors, and the group that sets it.
-func (g Cgroup) TightestQuota() (quota float64, setBy Cgroup) {
-	for group := range g.Lineage() {
-		if q := group.Quota(); q > 0 && (quota == 0 || q < quota) {
-			quota, setBy = q, group
-		}
-	}
-	return quota, setBy
-}
-
-// Capacity is the CPU time available per second, in CPUs.
+// Capacity returns the CPU time that is available in each second, in CPUs.
 func (b Budget) Capacity() float64 {
-	if allowed := float64(len(b.Allowed)); b.Quota == 0 || allowed < b.Quota {
+	allowed := float64(len(b.Allowed))
+	if b.Quota == 0 {
 		return allowed
 	}
-	return b.Quota
+	return min(allowed, b.Quota)
 }
 
-// Workers is how many threads it takes to use the whole budget.
-func (b Budget) Workers() int { return max(1, int(math.Ceil(b.Capacity()))) }
+// Workers returns how many threads it takes to use the whole budget.
+func (b Budget) Workers() int {
+	return max(1, int(math.Ceil(b.Capacity())))
+}

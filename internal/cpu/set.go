@@ -1,7 +1,9 @@
-// Package cpu knows which CPUs a process may use and how much of them: affinity, topology, nice and cgroup quotas.
+// Package cpu asks the system which CPUs a process may use and how much of them, and changes where and how a thread
+// runs. It holds all of the library's code that differs between systems.
 package cpu
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,55 +16,69 @@ const maxCPUs = 1 << 16
 // A Set is a list of logical CPU numbers.
 type Set []int
 
+// An interval is the CPUs from first to last, with both included.
+type interval struct{ first, last int }
+
 // ParseSet reads the kernel's list format, such as "0-3,8". The result is sorted and has no repeats.
 func ParseSet(text string) (Set, error) {
-	var ranges [][2]int
+	var intervals []interval
 	for part := range strings.SplitSeq(text, ",") {
 		part = strings.TrimSpace(part)
-		from, to, isRange := strings.Cut(part, "-")
-		if !isRange {
-			to = from
-		}
-		first, firstErr := strconv.ParseUint(from, 10, 16)
-		last, lastErr := strconv.ParseUint(to, 10, 16)
-		if firstErr != nil || lastErr != nil {
+		cpus, ok := parseInterval(part)
+		if !ok {
 			return nil, fmt.Errorf("%q is not a list of CPUs below %d, such as 0-3,8", text, maxCPUs)
 		}
-		if first > last {
-			return nil, fmt.Errorf("the CPU range %s is reversed: write %d-%d", part, last, first)
+		if cpus.first > cpus.last {
+			return nil, fmt.Errorf("the CPU range %s is reversed: write %d-%d", part, cpus.last, cpus.first)
 		}
-		ranges = append(ranges, [2]int{int(first), int(last)})
+		intervals = append(intervals, cpus)
 	}
-	slices.SortFunc(ranges, func(a, b [2]int) int { return a[0] - b[0] })
+
+	// Taking the intervals in order lists each CPU once, however often they overlap.
+	slices.SortFunc(intervals, func(a, b interval) int { return cmp.Compare(a.first, b.first) })
 	var set Set
 	next := 0
-	for _, r := range ranges {
-		for next = max(next, r[0]); next <= r[1]; next++ {
+	for _, cpus := range intervals {
+		next = max(next, cpus.first)
+		for next <= cpus.last {
 			set = append(set, next)
+			next++
 		}
 	}
 	return set, nil
 }
 
-// UnmarshalText implements encoding.TextUnmarshaler with ParseSet.
-func (s *Set) UnmarshalText(text []byte) (err error) {
-	*s, err = ParseSet(string(text))
-	return err
+// parseInterval reads "3" or "0-3".
+func parseInterval(text string) (interval, bool) {
+	from, to, isRange := strings.Cut(text, "-")
+	if !isRange {
+		to = from
+	}
+	first, err := strconv.ParseUint(from, 10, 64)
+	if err != nil || first >= maxCPUs {
+		return interval{}, false
+	}
+	last, err := strconv.ParseUint(to, 10, 64)
+	if err != nil || last >= maxCPUs {
+		return interval{}, false
+	}
+	return interval{first: int(first), last: int(last)}, true
 }
 
 // String writes the set in the format that ParseSet reads.
 func (s Set) String() string {
 	var parts []string
-	for i := 0; i < len(s); i++ {
-		first := s[i]
-		for i+1 < len(s) && s[i+1] == s[i]+1 {
-			i++
+	for len(s) > 0 {
+		consecutive := 1
+		for consecutive < len(s) && s[consecutive] == s[0]+consecutive {
+			consecutive++
 		}
-		if s[i] == first {
-			parts = append(parts, strconv.Itoa(first))
+		if consecutive == 1 {
+			parts = append(parts, strconv.Itoa(s[0]))
 		} else {
-			parts = append(parts, fmt.Sprintf("%d-%d", first, s[i]))
+			parts = append(parts, fmt.Sprintf("%d-%d", s[0], s[consecutive-1]))
 		}
+		s = s[consecutive:]
 	}
 	return strings.Join(parts, ",")
 }
@@ -78,6 +94,7 @@ func (s Set) CheckAllowed() error {
 	return nil
 }
 
+// firstN returns the CPUs from 0 to n-1.
 func firstN(n int) Set {
 	set := make(Set, n)
 	for i := range set {

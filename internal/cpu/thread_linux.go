@@ -15,9 +15,6 @@ import (
 // pinned.
 func Allowed() Set { return affinity(os.Getpid()) }
 
-// ThreadCPUs returns the CPUs that the calling thread may run on.
-func ThreadCPUs() Set { return affinity(0) }
-
 func affinity(thread int) Set {
 	// The kernel refuses a mask that is smaller than its own.
 	for size := 1024; size <= maxCPUs; size *= 4 {

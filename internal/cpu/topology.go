@@ -2,6 +2,8 @@ package cpu
 
 import (
 	"fmt"
+	"io/fs"
+	"os"
 	"strings"
 	"sync"
 )
@@ -11,39 +13,58 @@ type Place struct{ ID, Core, Socket, Node int }
 
 // Topology lists the machine's online CPUs in order. It is empty where the system does not tell.
 // It is read once, since it takes several files for each CPU.
-var Topology = sync.OnceValue(func() []Place { return readTopology("/sys/devices/system") })
+var Topology = sync.OnceValue(func() []Place {
+	return readTopology(os.DirFS("/sys/devices/system"))
+})
 
-func readTopology(dir string) []Place {
-	readSet := func(format string, id int) Set {
-		set, _ := ParseSet(readText(dir + fmt.Sprintf(format, id)))
-		return set
-	}
+// readTopology reads a tree of files that is laid out like Linux's /sys/devices/system.
+func readTopology(system fs.FS) []Place {
 	nodeOf := map[int]int{}
-	nodes, _ := ParseSet(readText(dir + "/node/online"))
-	for _, node := range nodes {
-		for _, id := range readSet("/node/node%d/cpulist", node) {
+	for _, node := range readSet(system, "node/online") {
+		for _, id := range readSet(system, fmt.Sprintf("node/node%d/cpulist", node)) {
 			nodeOf[id] = node
 		}
 	}
-	// core_id repeats between sockets and dies; the list of siblings names a core exactly.
-	cores, sockets := numbering{}, numbering{}
-	online, _ := ParseSet(readText(dir + "/cpu/online"))
+
+	cores := numbering{}
+	sockets := numbering{}
 	var places []Place
-	for _, id := range online {
-		siblings := readSet("/cpu/cpu%d/topology/thread_siblings_list", id)
+	for _, id := range readSet(system, "cpu/online") {
+		dir := fmt.Sprintf("cpu/cpu%d/topology/", id)
+		// The file core_id repeats between sockets and dies, but the list of siblings names a core exactly.
+		siblings := readSet(system, dir+"thread_siblings_list")
 		if len(siblings) == 0 {
 			siblings = Set{id}
 		}
-		socket := strings.TrimSpace(readText(fmt.Sprintf("%s/cpu/cpu%d/topology/physical_package_id", dir, id)))
-		places = append(places, Place{ID: id, Core: cores.of(siblings.String()), Socket: sockets.of(socket), Node: nodeOf[id]})
+		core := cores.number(siblings.String())
+		socket := sockets.number(readText(system, dir+"physical_package_id"))
+		places = append(places, Place{ID: id, Core: core, Socket: socket, Node: nodeOf[id]})
 	}
 	return places
 }
 
-// numbering gives names the numbers 0, 1, 2... in order of first appearance.
+// readText returns the text of a file without surrounding space, or "" if it cannot be read.
+func readText(system fs.FS, name string) string {
+	data, err := fs.ReadFile(system, name)
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(data))
+}
+
+// readSet returns the list in a file, or nil if it holds none.
+func readSet(system fs.FS, name string) Set {
+	set, err := ParseSet(readText(system, name))
+	if err != nil {
+		return nil
+	}
+	return set
+}
+
+// A numbering gives names the numbers 0, 1, 2 and so on, in the order in which they first appear.
 type numbering map[string]int
 
-func (n numbering) of(name string) int {
+func (n numbering) number(name string) int {
 	if _, seen := n[name]; !seen {
 		n[name] = len(n)
 	}

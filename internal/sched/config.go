@@ -8,19 +8,21 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/allcores/allcores/internal/adapt"
 	"github.com/allcores/allcores/internal/cpu"
 )
 
 // Config is what the options of one call add up to.
 type Config struct {
-	Workers   int // 0 for the default
-	Queue     int
-	Adaptive  *Adaptive
-	Placement *Placement
-	Stats     *Stats
-	Err       error // from an option with a bad value
-	KeepGoing bool
-	Unordered bool
+	Workers     int // 0 for the default
+	Queue       int
+	Adaptive    *Adaptive
+	MeasureLoad func() adapt.Load
+	Placement   *Placement
+	Stats       *Stats
+	Err         error // from an option with a bad value
+	KeepGoing   bool
+	Unordered   bool
 }
 
 // An Option changes a Config.

@@ -70,6 +70,7 @@ func (c *crew) prepare(ctx context.Context, now time.Duration, items int, maySha
 		}
 		slots := size
 		if c.config.Adaptive != nil {
+			c.config.Adaptive.Load = c.config.MeasureLoad
 			slots = c.config.Adaptive.start(size, now)
 		}
 		c.limit, c.own.owner = &c.own, c

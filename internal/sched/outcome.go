@@ -177,11 +177,3 @@ func (c *crew) result() error {
 	}
 	return errors.Join(append(append(all, reason), c.closeErrors...)...)
 }
-
-// WithoutIndex returns a callback's error as it was, for a message in which an item's number would mean nothing.
-func WithoutIndex(err error) error {
-	if item, ok := errors.AsType[*ItemError](err); ok {
-		return item.Err
-	}
-	return err
-}
