@@ -1,21 +1,11 @@
 package allcores
 
-import "github.com/allcores/allcores/internal/sched"
+import (
+	"fmt"
+	"runtime/debug"
 
-// An ItemError is the error that the callback returned for one item, with these fields:
-//
-//	Index int   // the item's position in the input; for a chunk, that of its first item
-//	Err   error // what the callback returned, which errors.Is and errors.As also find
-//
-// In a [Pool], Index counts the tasks in the order of submission while one goroutine at a time submits. Once
-// submitters have collided, it only tells tasks apart.
-type ItemError = sched.ItemError
-
-// A PanicError is what a call panics with after a callback has panicked, with these fields:
-//
-//	Value any    // what the callback passed to panic
-//	Stack []byte // the stack of the goroutine that panicked
-type PanicError = sched.PanicError
+	"github.com/allcores/allcores/internal/sched"
+)
 
 var (
 	// ErrClosed is returned for a task that comes from outside a [Pool] after Wait was called.
@@ -23,3 +13,65 @@ var (
 	// ErrFull is returned by [Pool.TryGo] when the queue is full.
 	ErrFull = sched.ErrFull
 )
+
+// An ItemError is the error that the callback returned for one item.
+type ItemError struct {
+	// Index is the item's position in the input. For a chunk, it is that of the chunk's first item.
+	//
+	// In a [Pool], Index counts the tasks in the order of submission while one goroutine at a time submits. Once
+	// submitters have collided, it only tells tasks apart.
+	Index int
+	// Err is what the callback returned.
+	Err error
+}
+
+// Error returns the callback's message after the item's index, as in "item 3: file not found".
+func (e *ItemError) Error() string {
+	return fmt.Sprintf("item %d: %v", e.Index, e.Err)
+}
+
+// Unwrap returns the callback's error, so that [errors.Is] and [errors.As] find it.
+func (e *ItemError) Unwrap() error {
+	return e.Err
+}
+
+// A PanicError is what a call panics with after a callback has panicked. A panic that passes through nested calls
+// is wrapped only once.
+type PanicError struct {
+	// Value is what the callback passed to panic.
+	Value any
+	// Stack is the stack of the goroutine that panicked, as [debug.Stack] formats it.
+	Stack []byte
+}
+
+// Error returns the panic's value, and then the stack.
+func (e *PanicError) Error() string {
+	return fmt.Sprintf("%v\n\n%s", e.Value, e.Stack)
+}
+
+// Unwrap returns the panic's value if that is an error, and otherwise nil.
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}
+
+// The scheduler makes these errors, but cannot import this package to name their types.
+func init() {
+	sched.ItemError = asItemError
+	sched.PanicError = asPanicError
+}
+
+// asItemError needs no allocation, since the two types have the same fields.
+func asItemError(failure *sched.Failure) error {
+	return (*ItemError)(failure)
+}
+
+// asPanicError must run in the deferred function that recovered the value, while the stack still shows the panic.
+func asPanicError(value any) error {
+	nested, ok := value.(*PanicError)
+	if ok && nested != nil {
+		// A nested call has raised this one, and it holds the stack of the original panic.
+		return nested
+	}
+	return &PanicError{Value: value, Stack: debug.Stack()}
+}

@@ -10,7 +10,7 @@ import (
 
 // An Option changes how a call runs its work. Of two options that set the same thing, the later wins. A nil
 // Option changes nothing. An option with a bad value makes the call fail before any callback runs.
-type Option = sched.Option
+type Option func(*sched.Config)
 
 // Workers allows at most n callbacks at once. The default is the smaller of GOMAXPROCS and [CPUs]().Workers, or
 // in a nested call a share of the outer limit.
@@ -93,19 +93,3 @@ func PinInPlace() Option {
 // Nice runs the workers at this nice value, from -20 to 19. A value below the process's own needs privilege.
 // It works on Linux.
 func Nice(n int) Option { return func(c *sched.Config) { c.Place().Nice = &n } }
-
-// Observe fills stats before the call returns; for a [Pool], before Wait does.
-func Observe(stats *Stats) Option { return func(c *sched.Config) { c.Stats = stats } }
-
-// Stats describes the workers of one call. Its field Workers has a [WorkerStats] for each worker that started.
-// Workers start only while there is work for them, so there may be fewer than the limit.
-type Stats = sched.Stats
-
-// WorkerStats describes one worker, with these fields:
-//
-//	Items    int           // items run; for ForChunks and Reduce, chunks
-//	Busy     time.Duration // time spent on them
-//	ThreadID int           // the system's number for its latest thread; 0 on macOS
-//	CPUs     []int         // the CPUs that it was seen on between items; empty on macOS
-//	Nice     int           // as read back from the kernel; 0 except on Linux
-type WorkerStats = sched.WorkerStats

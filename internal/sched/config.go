@@ -19,18 +19,18 @@ type Config struct {
 	Adaptive    *Adaptive
 	MeasureLoad func() adapt.Load
 	Placement   *Placement
-	Stats       *Stats
+	Observer    Observer
 	Err         error // from an option with a bad value
 	KeepGoing   bool
 	Unordered   bool
 }
 
 // An Option changes a Config.
-type Option func(*Config)
+type Option interface{ ~func(*Config) }
 
 const defaultQueue = 4096
 
-func (c *Config) apply(opts []Option) {
+func configure[O Option](c *Config, opts []O) {
 	c.Queue = defaultQueue
 	for _, opt := range opts {
 		if opt != nil {

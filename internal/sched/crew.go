@@ -119,8 +119,8 @@ func (c *crew) wait() {
 		c.config.Adaptive.end()
 	}
 	releaseThreads(c.threads)
-	if c.config.Stats != nil {
-		c.config.Stats.collect(c.workers)
+	if c.config.Observer != nil {
+		c.config.Observer.Collect(c.workers)
 	}
 }
 
@@ -216,7 +216,7 @@ func (c *crew) enrol(w *Worker) {
 	w.context = &workerContext{parent: c.parent, worker: w}
 	w.sharing.worker, w.hosting.worker = w, w
 	w.batch, w.appetite = 1, 1
-	if c.config.Stats != nil {
+	if c.config.Observer != nil {
 		w.observed = new(WorkerStats)
 	}
 	c.workers = append(c.workers, w)

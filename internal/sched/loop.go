@@ -28,13 +28,13 @@ type loop struct {
 var spareLoops = sync.Pool{New: func() any { return new(loop) }}
 
 // Loop runs a job over the numbers from 0 to n-1.
-func Loop(ctx context.Context, n int, opts []Option, job Job) error {
+func Loop[O Option](ctx context.Context, n int, opts []O, job Job) error {
 	if n < 0 {
 		return fmt.Errorf("allcores: the number of items is negative: %d", n)
 	}
 	l := spareLoops.Get().(*loop)
 	l.n, l.source, l.job, l.sticky, l.workers = n, l, job.Run, job.Stateful, l.first[:0]
-	l.config.apply(opts)
+	configure(&l.config, opts)
 	if err := l.prepare(ctx, clock(), n, true); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (l *loop) joinAsCaller() {
 
 // finishAlone is the short way out of a plain loop that the caller ran by itself. It leaves nothing to wait for.
 func (c *crew) finishAlone() bool {
-	if c.sticky || c.config.Stats != nil || c.config.Adaptive != nil || c.source.hasItems() {
+	if c.sticky || c.config.Observer != nil || c.config.Adaptive != nil || c.source.hasItems() {
 		return false
 	}
 	c.mu.Lock()

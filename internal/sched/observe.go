@@ -7,10 +7,8 @@ import (
 	"github.com/allcores/allcores/internal/cpu"
 )
 
-// Stats describes the workers of one call.
-type Stats struct {
-	Workers []WorkerStats // one for each worker that started
-}
+// An Observer is given the workers of a call when that has ended.
+type Observer interface{ Collect(workers []*Worker) }
 
 // WorkerStats describes one worker.
 type WorkerStats struct {
@@ -40,10 +38,9 @@ func (w *Worker) observe(now time.Duration) {
 	}
 }
 
-func (s *Stats) collect(workers []*Worker) {
-	s.Workers = make([]WorkerStats, len(workers))
-	for i, w := range workers {
-		s.Workers[i] = *w.observed
-		s.Workers[i].Items = w.banked
-	}
+// Stats describes a worker that has ended.
+func (w *Worker) Stats() WorkerStats {
+	stats := *w.observed
+	stats.Items = w.banked
+	return stats
 }

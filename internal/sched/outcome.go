@@ -6,34 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"slices"
 )
 
-// An ItemError is the error that the callback returned for one item.
-type ItemError struct {
-	Index int // the item's position in the input; for a chunk, that of its first item
+// A Failure is the error that the callback returned for one item.
+type Failure struct {
+	Index int
 	Err   error
 }
 
-func (e *ItemError) Error() string { return fmt.Sprintf("item %d: %v", e.Index, e.Err) }
-
-// Unwrap returns the callback's error.
-func (e *ItemError) Unwrap() error { return e.Err }
-
-// A PanicError carries a callback's panic to the caller.
-type PanicError struct {
-	Value any    // what was passed to panic
-	Stack []byte // the stack of the goroutine that panicked
-}
-
-func (e *PanicError) Error() string { return fmt.Sprintf("%v\n\n%s", e.Value, e.Stack) }
-
-// Unwrap returns the panic's value if that is an error.
-func (e *PanicError) Unwrap() error {
-	err, _ := e.Value.(error)
-	return err
-}
+// These make the errors that users see. Package allcores declares their types, and sets these when it is initialized.
+var (
+	ItemError  func(*Failure) error
+	PanicError func(recovered any) error
+)
 
 var errGoexit = errors.New("allcores: a callback called runtime.Goexit")
 
@@ -41,7 +27,7 @@ var errGoexit = errors.New("allcores: a callback called runtime.Goexit")
 type outcome struct {
 	first       error // what stopped the crew
 	closeErrors []error
-	panicked    *PanicError
+	panicked    error
 	exited      bool
 	interrupted bool // the context ended before the work did
 }
@@ -64,15 +50,15 @@ func (c *crew) guard(f, cleanUp func()) {
 
 func (c *crew) crashed(value any) {
 	cause := errGoexit
-	panicked, fromNested := value.(*PanicError)
+	var panicked error
 	if value != nil {
-		if !fromNested {
-			panicked = &PanicError{Value: value, Stack: debug.Stack()}
-		}
+		panicked = PanicError(value)
 		cause = panicked
 	}
 	c.mu.Lock()
-	c.panicked = cmp.Or(c.panicked, panicked)
+	if c.panicked == nil {
+		c.panicked = panicked
+	}
 	c.exited = c.exited || value == nil
 	c.mu.Unlock()
 	c.stop(cause)
@@ -80,11 +66,11 @@ func (c *crew) crashed(value any) {
 
 // Fail records an item's error.
 func (w *Worker) Fail(index int, err error) {
-	failure := &ItemError{Index: index, Err: err}
+	failure := &Failure{Index: index, Err: err}
 	if w.crew.config.KeepGoing {
 		w.failures = append(w.failures, failure)
 	} else {
-		w.Abort(failure)
+		w.Abort(ItemError(failure))
 	}
 }
 
@@ -129,10 +115,11 @@ func (c *crew) stopReason() error {
 	return o.first
 }
 
-// isCrash reports whether a stopReason is one that raise deals with.
-func isCrash(reason error) bool {
-	_, panicked := reason.(*PanicError)    //nolint:errorlint // an item's error may wrap one, and is no crash
-	return panicked || reason == errGoexit //nolint:errorlint // likewise
+// hasCrashed reports whether raise has something to repeat.
+func (c *crew) hasCrashed() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.panicked != nil || c.exited
 }
 
 // contextError returns an error that matches both the context's error and its cause.
@@ -162,18 +149,18 @@ func (c *crew) result() error {
 	if c.first == nil && !c.interrupted && c.closeErrors == nil && !c.config.KeepGoing {
 		return nil
 	}
-	var failures []*ItemError
+	var failures []*Failure
 	for _, w := range c.workers {
 		failures = append(failures, w.failures...)
 	}
-	slices.SortFunc(failures, func(a, b *ItemError) int { return cmp.Compare(a.Index, b.Index) })
+	slices.SortFunc(failures, func(a, b *Failure) int { return cmp.Compare(a.Index, b.Index) })
 	reason := c.stopReason()
 	if len(failures)+len(c.closeErrors) == 0 {
 		return reason
 	}
 	all := make([]error, 0, len(failures)+1+len(c.closeErrors))
 	for _, failure := range failures {
-		all = append(all, failure)
+		all = append(all, ItemError(failure))
 	}
 	return errors.Join(append(append(all, reason), c.closeErrors...)...)
 }

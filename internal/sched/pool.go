@@ -38,9 +38,9 @@ type Pool struct {
 }
 
 // NewPool returns a pool. One that cannot start gives the reason to all who use it.
-func NewPool(ctx context.Context, opts []Option) *Pool {
+func NewPool[O Option](ctx context.Context, opts []O) *Pool {
 	p := &Pool{closing: make(chan struct{})}
-	p.config.apply(opts)
+	configure(&p.config, opts)
 	p.source, p.job, p.endless = p, p.runTasks, true
 	p.vacancy.init()
 	failure := p.prepare(ctx, clock(), math.MaxInt, false)

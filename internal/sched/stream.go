@@ -37,12 +37,12 @@ type stream[I, O any] struct {
 }
 
 // Stream yields f of each input. An error from the input is passed on in its place.
-func Stream[I, O any](ctx context.Context, in iter.Seq2[I, error], f func(context.Context, I) (O, error),
-	opts []Option, yield func(O, error) bool,
+func Stream[I, O any, Opt Option](ctx context.Context, in iter.Seq2[I, error], f func(context.Context, I) (O, error),
+	opts []Opt, yield func(O, error) bool,
 ) {
 	var zero O
 	s := &stream[I, O]{f: f}
-	s.config.apply(opts)
+	configure(&s.config, opts)
 	s.source, s.job, s.endless = s, s.runItems, true
 	s.inputs.init()
 	s.room.init()
@@ -70,7 +70,7 @@ func Stream[I, O any](ctx context.Context, in iter.Seq2[I, error], f func(contex
 	if s.consume(next, yield) {
 		// The error comes before the wait for the feeder, so that the consumer can interrupt a blocked input.
 		s.awaitWorkers()
-		if err := s.stopReason(); err != nil && !isCrash(err) {
+		if err := s.stopReason(); err != nil && !s.hasCrashed() {
 			yield(zero, err)
 		}
 	}
@@ -129,7 +129,7 @@ func (s *stream[I, O]) judge(w *Worker, number int, err error) *error {
 	if err == nil {
 		return succeeded
 	}
-	failure := error(&ItemError{Index: number, Err: err})
+	failure := ItemError(&Failure{Index: number, Err: err})
 	if s.config.KeepGoing {
 		return &failure
 	}

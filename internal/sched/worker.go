@@ -45,7 +45,7 @@ type Worker struct {
 	hosting  posting
 	wake     chan struct{}
 	state    io.Closer
-	failures []*ItemError
+	failures []*Failure
 	observed *WorkerStats
 }
 
