@@ -186,3 +186,10 @@ func TestDeepRecursionOnOneLimit(t *testing.T) {
 	must(t, sort(t.Context(), in))
 	equal(t, "sorted", slices.IsSorted(in), true)
 }
+
+func TestADeadlineEndsALoopThatNeverBlocks(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	// One worker keeps the only thread of WebAssembly busy, where the timer then needs that thread too.
+	is(t, allcores.For(ctx, math.MaxInt, nothing, allcores.Workers(1)), context.DeadlineExceeded)
+}

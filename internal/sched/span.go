@@ -1,6 +1,9 @@
 package sched
 
-import "time"
+import (
+	"runtime"
+	"time"
+)
 
 const (
 	maxBatch  = 256
@@ -113,6 +116,9 @@ func (w *Worker) refill() (lo, hi int) {
 // findWork replaces the used-up span, and returns the first batch of the new one.
 func (w *Worker) findWork() (lo, hi int) {
 	c := w.crew
+	if runtime.GOARCH == "wasm" { // it has one thread and no preemption, so timers run only if a worker lets them
+		runtime.Gosched()
+	}
 	w.chase.judge(w.items)
 	chasing := c.endless && w.items > 1 && w.items < w.appetite/8
 	if !chasing && !c.hasWork() {
