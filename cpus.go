@@ -19,17 +19,22 @@ type Budget struct {
 
 // A CPU is one logical CPU. Those with the same Core are hyperthreads of each other.
 type CPU struct {
-	ID     int
-	Core   int // numbered from 0 across the machine
-	Socket int
-	Node   int // NUMA
+	ID     int // ID is the system's number for the CPU, as [PinTo] takes it.
+	Core   int // Core is its physical core. Cores are numbered from 0 across the machine.
+	Socket int // Socket is its package. Sockets are numbered from 0.
+	Node   int // Node is its NUMA node.
 }
 
 // CPUs reads the budget afresh, except for the topology, which is read once. It cannot fail: a limit that cannot
 // be read counts as none. The default number of workers follows a change within about a second.
 func CPUs() Budget {
 	read := cpu.ReadBudget()
-	budget := Budget{Workers: read.Workers(), Allowed: read.Allowed, Quota: read.Quota, QuotaCgroup: read.SetBy.Dir()}
+	budget := Budget{
+		Workers:     read.Workers(),
+		Allowed:     read.Allowed,
+		Quota:       read.Quota,
+		QuotaCgroup: read.SetBy.Dir(),
+	}
 	for _, place := range cpu.Topology() {
 		budget.Topology = append(budget.Topology, CPU(place))
 	}

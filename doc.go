@@ -36,5 +36,8 @@
 // with its worker, so nothing leaks to other goroutines. Nested calls inherit these options. What cannot be applied
 // is an error before any callback runs; what the system lacks matches [errors.ErrUnsupported].
 //
-// Importing the package starts nothing, and it works inside [testing/synctest].
+// # Where it runs
+//
+// Importing the package starts nothing, and it works inside [testing/synctest]. On WebAssembly there is one thread,
+// so callbacks overlap only while they wait.
 package allcores

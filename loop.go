@@ -1,5 +1,8 @@
 package allcores
 
+// Each loop gives the scheduler a job, which every worker runs: get a batch of items, call the callback for each, and
+// get the next. The loop over a batch is here and not in the scheduler, so that an item costs only one indirect call.
+
 import (
 	"context"
 	"fmt"
@@ -10,21 +13,29 @@ import (
 
 // For calls f for each i from 0 to n-1, in parallel, and returns when all calls have.
 func For(ctx context.Context, n int, f func(ctx context.Context, i int) error, opts ...Option) error {
-	return sched.Loop(ctx, n, opts, sched.Job{Run: func(w *sched.Worker) {
-		for lo, hi := w.Next(); lo < hi; {
-			lo, hi = w.After(forBatch(w, lo, hi, f))
+	run := func(w *sched.Worker) {
+		lo, hi := w.Next()
+		for lo < hi {
+			next, end, err := forBatch(w, lo, hi, f)
+			lo, hi = w.Continue(next, end, err)
 		}
-	}})
+	}
+	return sched.Loop(ctx, n, opts, sched.Job{Run: run})
 }
 
-// forBatch, like mapBatch, leaves all but the usual case to its caller. That keeps what must be reloaded after each
-// callback, and the jumps, as few as in a plain loop.
+// forBatch calls f for the items from i up to hi, of which there is at least one. It returns early after an error or
+// an alert. The items from next up to end have not run.
+//
+// It leaves all that is rare to its caller, and is kept out of line. That way the compiler has as few values to
+// reload after each callback as in a plain loop. end is a result for the same reason.
 //
 //go:noinline
 func forBatch(w *sched.Worker, i, hi int, f func(context.Context, int) error) (next, end int, err error) {
-	for ctx := w.Context(); ; {
+	ctx := w.Context()
+	for {
 		err = f(ctx, i)
-		if i++; err != nil || w.Alerted() || i >= hi {
+		i++
+		if err != nil || w.Alerted() || i >= hi {
 			return i, hi, err
 		}
 	}
@@ -34,19 +45,29 @@ func forBatch(w *sched.Worker, i, hi int, f func(context.Context, int) error) (n
 // out[i] is what f returned for in[i], or the zero value if f was not called for it.
 func Map[I, O any](ctx context.Context, in []I, f func(context.Context, I) (O, error), opts ...Option) ([]O, error) {
 	out := make([]O, len(in))
-	return out, sched.Loop(ctx, len(in), opts, sched.Job{Run: func(w *sched.Worker) {
-		for lo, hi := w.Next(); lo < hi; {
-			lo, hi = w.After(mapBatch(w, lo, in[:hi], out, f))
+	run := func(w *sched.Worker) {
+		lo, hi := w.Next()
+		for lo < hi {
+			next, end, err := mapBatch(w, lo, in[:hi], out, f)
+			lo, hi = w.Continue(next, end, err)
 		}
-	}})
+	}
+	err := sched.Loop(ctx, len(in), opts, sched.Job{Run: run})
+	return out, err
 }
 
+// mapBatch is forBatch for the elements of in from i on.
+//
 //go:noinline
-func mapBatch[I, O any](w *sched.Worker, i int, in []I, out []O, f func(context.Context, I) (O, error),
+func mapBatch[I, O any](
+	w *sched.Worker, i int, in []I, out []O, f func(context.Context, I) (O, error),
 ) (next, end int, err error) {
-	ctx, out := w.Context(), out[:len(in)]
+	ctx := w.Context()
+	// Equal lengths and an unsigned comparison let the compiler drop both bounds checks.
+	out = out[:len(in)]
 	for ; uint(i) < uint(len(in)); i++ {
-		if out[i], err = f(ctx, in[i]); err != nil || w.Alerted() {
+		out[i], err = f(ctx, in[i])
+		if err != nil || w.Alerted() {
 			return i + 1, len(in), err
 		}
 	}
@@ -62,21 +83,28 @@ func MapWith[S, I, O any](ctx context.Context, in []I, open func(context.Context
 	f func(context.Context, S, I) (O, error), opts ...Option,
 ) ([]O, error) {
 	out := make([]O, len(in))
-	return out, sched.Loop(ctx, len(in), opts, sched.Job{Stateful: true, Run: func(w *sched.Worker) {
+	run := func(w *sched.Worker) {
 		lo, hi := w.Next()
 		if lo >= hi {
+			// A worker that gets no item opens no state.
 			return
 		}
 		state, err := open(w.Context())
 		if err != nil {
+			// The job must not return here. Continue sees the stop, and gives up the worker's items and slot.
 			w.Abort(fmt.Errorf("opening a worker's state: %w", err))
 		} else if closer, ok := any(state).(io.Closer); ok {
 			w.CloseAtEnd(closer)
 		}
 		withState := func(ctx context.Context, item I) (O, error) { return f(ctx, state, item) }
+
 		// The loop may have stopped during open.
-		for lo, hi = w.After(lo, hi, nil); lo < hi; {
-			lo, hi = w.After(mapBatch(w, lo, in[:hi], out, withState))
+		lo, hi = w.Continue(lo, hi, nil)
+		for lo < hi {
+			next, end, err := mapBatch(w, lo, in[:hi], out, withState)
+			lo, hi = w.Continue(next, end, err)
 		}
-	}})
+	}
+	err := sched.Loop(ctx, len(in), opts, sched.Job{Run: run, Stateful: true})
+	return out, err
 }

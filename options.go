@@ -17,7 +17,8 @@ type Option func(*sched.Config)
 func Workers(n int) Option {
 	return func(c *sched.Config) {
 		c.Require("Workers", n, 1)
-		c.Workers, c.Adaptive = n, nil
+		c.Workers = n
+		c.Adaptive = nil
 	}
 }
 
@@ -29,7 +30,8 @@ func Workers(n int) Option {
 func Adaptive(most int) Option {
 	return func(c *sched.Config) {
 		c.Require("Adaptive", most, 1)
-		c.Workers, c.Adaptive = most, new(sched.Adaptive)
+		c.Workers = most
+		c.Adaptive = new(sched.Adaptive)
 	}
 }
 
@@ -47,7 +49,7 @@ type Load struct {
 // it, or if measure is nil, Adaptive watches the CPU time of this process. It may come before or after Adaptive, and
 // has no effect without it.
 //
-// A call calls measure while its workers are active, from one goroutine at a time and up to about once a
+// Adaptive calls measure while workers are active, from one goroutine at a time and up to about once a
 // millisecond. measure must return quickly, must not panic, and must not use the [Pool] that it measures.
 func MeasureLoad(measure func() Load) Option {
 	var load func() adapt.Load
@@ -59,7 +61,9 @@ func MeasureLoad(measure func() Load) Option {
 
 // KeepGoing runs all items despite errors. A loop returns them all, joined in the order of the items; a [Pool] does
 // so for the first 1,000 and counts the rest; a [Stream] yields each in its place. A panic still stops the work.
-func KeepGoing() Option { return func(c *sched.Config) { c.KeepGoing = true } }
+func KeepGoing() Option {
+	return func(c *sched.Config) { c.KeepGoing = true }
+}
 
 // Queue sets how many items a [Pool] or [Stream] may hold beyond one for each worker. The default is 4,096, and 0
 // is allowed. Loops have no queue.
@@ -71,25 +75,42 @@ func Queue(n int) Option {
 }
 
 // Unordered makes a [Stream] yield results as they finish.
-func Unordered() Option { return func(c *sched.Config) { c.Unordered = true } }
+func Unordered() Option {
+	return func(c *sched.Config) { c.Unordered = true }
+}
 
 // LockThreads gives each worker an operating system thread for itself. At most 5,000 workers of a process can be
 // locked at once, since Go ends a program that reaches 10,000 threads. [PinTo], [PinInPlace] and [Nice] lock too.
-func LockThreads() Option { return func(c *sched.Config) { c.Place() } }
+func LockThreads() Option {
+	return func(c *sched.Config) { c.EnsurePlacement() }
+}
 
-// PinTo binds each worker to one of these CPUs, in turn. They must be among [CPUs]().Allowed.
+// PinTo binds each worker to one of these CPUs, in turn. They must be among [AllowedCPUs].
 // It works on Linux and Windows.
 func PinTo(cpus ...int) Option {
-	cpus = slices.Clone(cpus)
-	return func(c *sched.Config) { c.Place().Pins, c.Place().InPlace = &sched.Pins{CPUs: cpus}, false }
+	cpus = slices.Clone(cpus) // The caller may change its slice before the option is used.
+	return func(c *sched.Config) {
+		placement := c.EnsurePlacement()
+		placement.Pins = &sched.Pins{CPUs: cpus}
+		placement.InPlace = false
+	}
 }
 
 // PinInPlace binds each worker to the CPU that it starts on, even if another worker started there too.
 // It works on Linux and Windows.
 func PinInPlace() Option {
-	return func(c *sched.Config) { c.Place().Pins, c.Place().InPlace = nil, true }
+	return func(c *sched.Config) {
+		placement := c.EnsurePlacement()
+		placement.Pins = nil
+		placement.InPlace = true
+	}
 }
 
 // Nice runs the workers at this nice value, from -20 to 19. A value below the process's own needs privilege.
 // It works on Linux.
-func Nice(n int) Option { return func(c *sched.Config) { c.Place().Nice = &n } }
+func Nice(n int) Option {
+	return func(c *sched.Config) {
+		placement := c.EnsurePlacement()
+		placement.Nice = &n
+	}
+}

@@ -10,13 +10,25 @@ import (
 //
 // The first error stops the pool, as it does a loop; give a pool that serves requests [KeepGoing]. A task that
 // blocks holds back no other. Tasks start roughly in the order of submission, and under Workers(1) exactly so.
-type Pool struct{ pool *sched.Pool }
+type Pool struct {
+	pool *sched.Pool
+}
 
 // NewPool returns a pool whose tasks get a context derived from ctx. Call [Pool.Wait] to release it.
 // If an option cannot be applied, Go and Wait return the reason.
 //
 // A pool always has a limit of its own, also when it is made inside a callback.
-func NewPool(ctx context.Context, opts ...Option) *Pool { return &Pool{sched.NewPool(ctx, opts)} }
+func NewPool(ctx context.Context, opts ...Option) *Pool {
+	return &Pool{pool: newPool(ctx, opts)}
+}
+
+// newPool is kept out of line. If the generic call were inlined into a user's package, the compiler would no longer
+// see that opts does not escape, and would allocate each option.
+//
+//go:noinline
+func newPool(ctx context.Context, opts []Option) *sched.Pool {
+	return sched.NewPool(ctx, opts)
+}
 
 // Go submits a task. If it returns nil, the task will run unless the pool is stopped first; if not, it will not.
 //
@@ -36,20 +48,31 @@ func (p *Pool) TryGo(ctx context.Context, task func(context.Context) error) erro
 
 // Resize changes the number of workers, or under [Adaptive] the most that it may choose. Running tasks are left to
 // finish, and none starts until they are fewer than the new limit.
-func (p *Pool) Resize(workers int) error { return p.pool.Resize(workers) }
+func (p *Pool) Resize(workers int) error {
+	return p.pool.Resize(workers)
+}
 
 // Wait closes the pool, waits for its tasks and for those that they submit, and returns the first error. If a task
 // panicked, so does Wait. A later Wait does the same again. A task must not call its own pool's Wait.
-func (p *Pool) Wait() error { return p.pool.Wait() }
+func (p *Pool) Wait() error {
+	return p.pool.Wait()
+}
 
 // Counters returns how many tasks are in each state. While tasks run, the numbers are not from a single instant.
-func (p *Pool) Counters() Counters { return Counters(p.pool.Counters()) }
+func (p *Pool) Counters() Counters {
+	return Counters(p.pool.Counters())
+}
 
 // Counters describe a [Pool].
 type Counters struct {
-	Workers int // the limit at this moment
+	// Workers is the limit at this moment.
+	Workers int
+	// Running counts the tasks that have started and not ended.
 	Running int
-	Queued  int // accepted and not started; once the pool has stopped, they never will be
-	Done    int // ended, with or without an error
-	Failed  int // ended with an error
+	// Queued counts the tasks that were accepted and have not started. Once the pool has stopped, they never will.
+	Queued int
+	// Done counts the tasks that have ended, with or without an error.
+	Done int
+	// Failed counts the tasks that have ended with an error.
+	Failed int
 }

@@ -21,9 +21,10 @@ import (
 func Stream[I, O any](ctx context.Context, in iter.Seq[I], f func(context.Context, I) (O, error),
 	opts ...Option,
 ) iter.Seq2[O, error] {
-	return Pipe(ctx, func(yield func(I, error) bool) {
+	withoutErrors := func(yield func(I, error) bool) {
 		in(func(value I) bool { return yield(value, nil) })
-	}, f, opts...)
+	}
+	return Pipe(ctx, withoutErrors, f, opts...)
 }
 
 // Pipe is [Stream] for an input that can fail, such as another Stream. An error from in is yielded unchanged in its
@@ -31,5 +32,7 @@ func Stream[I, O any](ctx context.Context, in iter.Seq[I], f func(context.Contex
 func Pipe[I, O any](ctx context.Context, in iter.Seq2[I, error], f func(context.Context, I) (O, error),
 	opts ...Option,
 ) iter.Seq2[O, error] {
-	return func(yield func(O, error) bool) { sched.Stream(ctx, in, f, opts, yield) }
+	return func(yield func(O, error) bool) {
+		sched.Stream(ctx, in, f, opts, yield)
+	}
 }

@@ -1,35 +1,32 @@
-// Package sched hands work to workers. README.md states the protocol and why it cannot deadlock.
 package sched
 
 import (
 	"errors"
 	"fmt"
-	"runtime"
-	"sync/atomic"
-	"time"
 
 	"github.com/allcores/allcores/internal/adapt"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 // Config is what the options of one call add up to.
 type Config struct {
-	Workers     int // 0 for the default
-	Queue       int
-	Adaptive    *Adaptive
-	MeasureLoad func() adapt.Load
-	Placement   *Placement
-	Observer    Observer
-	Err         error // from an option with a bad value
+	Workers     int               // Workers is the limit, or under Adaptive its ceiling. It is 0 for the default.
+	Queue       int               // Queue is how many items a pool or stream may hold beyond one for each worker.
+	Adaptive    *Adaptive         // Adaptive is nil if the limit is fixed.
+	MeasureLoad func() adapt.Load // MeasureLoad is nil if Adaptive should watch this process.
+	Placement   *Placement        // Placement is nil if workers are ordinary goroutines.
+	Observer    Observer          // Observer is nil if nobody wants statistics.
+	Err         error             // Err describes the options that had a bad value.
 	KeepGoing   bool
 	Unordered   bool
 }
 
-// An Option changes a Config.
+// An Option changes a Config. It is a constraint so that package allcores can declare the type that users see, and
+// pass a slice of that type without a copy.
 type Option interface{ ~func(*Config) }
 
 const defaultQueue = 4096
 
+// configure fills a zero Config from the defaults and the options.
 func configure[O Option](c *Config, opts []O) {
 	c.Queue = defaultQueue
 	for _, opt := range opts {
@@ -39,43 +36,21 @@ func configure[O Option](c *Config, opts []O) {
 	}
 }
 
-// Require records an error unless an option's value is at least least.
+// Require records an error if an option's value is below the least that makes sense.
 func (c *Config) Require(option string, value, least int) {
 	if value < least {
-		c.Err = errors.Join(c.Err, fmt.Errorf("allcores: %s(%d): the value must be at least %d", option, value, least))
+		c.Err = errors.Join(c.Err, tooSmall(option, value, least))
 	}
 }
 
-// Place returns the placement for an option to change.
-func (c *Config) Place() *Placement {
+func tooSmall(name string, value, least int) error {
+	return fmt.Errorf("allcores: %s(%d): the value must be at least %d", name, value, least)
+}
+
+// EnsurePlacement gives the call a placement if it has none, which locks its workers to threads, and returns it.
+func (c *Config) EnsurePlacement() *Placement {
 	if c.Placement == nil {
 		c.Placement = new(Placement)
 	}
 	return c.Placement
 }
-
-var epoch = time.Now()
-
-// clock reads only the monotonic clock, at half the cost of time.Now.
-func clock() time.Duration { return time.Since(epoch) }
-
-type cachedBudget struct {
-	workers  int
-	capacity float64
-	readAt   time.Duration
-}
-
-var lastBudget atomic.Pointer[cachedBudget]
-
-func budget(now time.Duration) *cachedBudget {
-	b := lastBudget.Load()
-	// Abs, because testing/synctest has a clock of its own, far in the past.
-	if b == nil || (now-b.readAt).Abs() > time.Second {
-		fresh := cpu.ReadBudget()
-		b = &cachedBudget{workers: fresh.Workers(), capacity: fresh.Capacity(), readAt: now}
-		lastBudget.Store(b)
-	}
-	return b
-}
-
-func defaultWorkers(now time.Duration) int { return min(runtime.GOMAXPROCS(0), budget(now).workers) }

@@ -1,76 +1,93 @@
 package sched
 
+// Each worker gives its callbacks a context of its own. A nested call asks that context for the worker, and so finds
+// the limit and the placement to inherit. For all else, the context stands in for the group's: see scope.go.
+
 import (
 	"context"
 	"sync/atomic"
 	"time"
 )
 
-// A workerContext is the context that a worker's callbacks get. Nested calls find their way to the worker by it.
+// A workerContext is the context that a worker's callbacks get. A callback may keep it for ever.
 //
-// A callback may keep it for ever. It is apart from the worker so that a loop whose callbacks never looked at it can
-// cut it loose, and be reused.
+// It is apart from the worker so that a loop whose callbacks never used it can detach it, and be recycled.
 type workerContext struct {
 	parent context.Context
 	worker *Worker
 	state  atomic.Int32
 }
 
+// A workerContext starts out unused, and changes its state at most once.
 const (
-	untouched = iota
-	inUse
-	cutLoose
+	contextUnused   = iota // Nothing has needed the worker so far.
+	contextInUse           // Something has, so the worker must stay.
+	contextDetached        // The call has ended, and the worker may belong to another by now.
 )
 
-// workerKey finds the innermost worker in a context.
+// workerKey is the key of the innermost worker in a context.
 type workerKey struct{}
 
-var closedChannel = make(chan struct{})
+// closedChannel is what Done returns for a detached context.
+var closedChannel = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
 
-func init() { close(closedChannel) }
+// tryDetach separates an unused context from its worker, and reports whether it was unused.
+func (c *workerContext) tryDetach() bool {
+	return c.state.CompareAndSwap(contextUnused, contextDetached)
+}
 
-// use returns the worker, or nil if the call is over and the worker gone.
-func (x *workerContext) use() *Worker {
-	if x.state.Load() == untouched {
-		x.state.CompareAndSwap(untouched, inUse)
+// use returns the worker and keeps it from being recycled, or returns nil if the context is detached.
+func (c *workerContext) use() *Worker {
+	if c.state.Load() == contextUnused {
+		c.state.CompareAndSwap(contextUnused, contextInUse)
 	}
-	if x.state.Load() == cutLoose {
+	if c.state.Load() == contextDetached {
 		return nil
 	}
-	return x.worker
+	return c.worker
 }
 
-func (x *workerContext) Deadline() (time.Time, bool) { return x.parent.Deadline() }
+func (c *workerContext) Deadline() (time.Time, bool) {
+	return c.parent.Deadline()
+}
 
-func (x *workerContext) Done() <-chan struct{} {
-	if w := x.use(); w != nil {
-		return w.crew.context().Done()
+func (c *workerContext) Done() <-chan struct{} {
+	w := c.use()
+	if w == nil {
+		return closedChannel
 	}
-	return closedChannel
+	return w.group.context().Done()
 }
 
-func (x *workerContext) Err() error {
-	switch w := x.use(); {
-	case w == nil:
+func (c *workerContext) Err() error {
+	w := c.use()
+	if w == nil {
 		return context.Canceled
-	case w.crew.cancelled():
-		return w.crew.context().Err()
+	}
+	if w.group.hasStopped() {
+		return w.group.context().Err()
 	}
 	return nil
 }
 
-// Value also takes a crew as the key for that crew's worker.
-func (x *workerContext) Value(key any) any {
-	w := x.use()
+// Value has two keys of its own. workerKey gives the innermost worker, and a *group gives the worker of that group.
+func (c *workerContext) Value(key any) any {
+	w := c.use()
 	if w == nil {
-		return x.parent.Value(key)
+		return c.parent.Value(key)
 	}
-	if key == (workerKey{}) || key == w.crew {
+	if key == (workerKey{}) || key == w.group {
 		return w
 	}
-	// Package context looks for its own types through Value, always after a call of Done or Err.
-	if made := w.crew.made.Load(); made != nil {
+	// Package context looks for its own types through Value, as in context.Cause. It calls Done or Err first, so the
+	// real context exists by then if it matters.
+	made := w.group.realContext.Load()
+	if made != nil {
 		return made.Value(key)
 	}
-	return x.parent.Value(key)
+	return c.parent.Value(key)
 }

@@ -1,16 +1,22 @@
 package sched
 
+// A limit is a semaphore on which nobody blocks. A group that finds no free slot simply starts no worker, and whoever
+// frees a slot later starts one for it. So a high limit costs nothing, and a call that waits for slots has no
+// goroutines.
+
 import "sync/atomic"
 
 // A limit holds the slots that workers need in order to run. Its owner shares it with the calls nested inside.
 type limit struct {
-	owner *crew
+	owner *group
 	size  atomic.Int64
-	free  atomic.Int64 // negative after shrinking, until enough workers have rested
-	hosts board        // workers with a nested call that found no free slot
+	free  atomic.Int64 // free is negative after the limit has shrunk, until enough workers have gone idle.
+	// waitList has the workers whose callbacks made a nested call that has work and found no free slot.
+	waitList workerList
 }
 
-func (l *limit) take() bool {
+// tryTake takes a slot if one is free, and reports whether it did.
+func (l *limit) tryTake() bool {
 	for {
 		free := l.free.Load()
 		if free <= 0 {
@@ -22,28 +28,35 @@ func (l *limit) take() bool {
 	}
 }
 
-// release frees slots and offers them to whoever has work.
+// release frees slots, and starts workers on them: first for the owner, and then for the nested calls that wait.
 func (l *limit) release(slots int) {
 	l.free.Add(int64(slots))
-	l.owner.offer()
+	l.owner.maybeRecruit()
 	for l.free.Load() > 0 {
-		var host *Worker
-		if !l.hosts.visit(func(w *Worker) bool { host = w; return false }) {
+		var waiting *Worker
+		l.waitList.visit(func(w *Worker) bool {
+			waiting = w
+			return false
+		})
+		if waiting == nil {
 			return
 		}
-		for _, nested := range host.nestedCalls() {
-			nested.offer() // posts the host again if the slots have run out
+		for _, nested := range waiting.nestedCalls() {
+			nested.maybeRecruit() // This lists the worker again if the slots have run out.
 		}
 	}
 }
 
+// resize changes the number of slots. It interrupts no item: surplus workers go idle when their item returns.
 func (l *limit) resize(size int) {
-	change := size - int(l.size.Swap(int64(size)))
+	oldSize := l.size.Swap(int64(size))
+	change := size - int(oldSize)
 	l.release(change)
 	if change < 0 {
-		for _, w := range l.owner.roster() {
+		// Without an alert, a worker would notice only at the end of its span.
+		for _, w := range l.owner.allWorkers() {
 			w.alert.Store(true)
 		}
 	}
-	l.owner.source.resized()
+	l.owner.source.limitResized()
 }

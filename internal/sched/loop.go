@@ -1,31 +1,31 @@
 package sched
 
+// A loop's source is a counter. The caller is the first worker and starts on item 0 at once, so a loop never waits
+// for a goroutine to start. Other workers join as they arrive, and a short loop ends before any does.
+
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 )
 
 // A Job is the body of a loop.
 type Job struct {
-	// Run runs batches from Next until it gets an empty one.
+	// Run runs batches from Worker.Next until it gets an empty one.
 	Run func(*Worker)
 	// Stateful says that Run keeps a state, and so must be called only once for each worker.
 	Stateful bool
 }
 
-// A loop is a crew whose items are the numbers below n. One allocation holds all that a short loop needs.
+// A loop is a group whose items are the numbers below n. One allocation holds all that a short loop needs.
 type loop struct {
-	crew
-	n      int
-	next   atomic.Int64
-	first  [2]*Worker
-	_      [cacheLine / 2]byte
-	caller paddedWorker
+	group
+	n            int
+	next         atomic.Int64 // next is the first item that no worker has claimed. It may pass n.
+	firstWorkers [2]*Worker   // firstWorkers backs group.workers until that outgrows it.
+	_            [cacheLine / 2]byte
+	caller       paddedWorker
 }
-
-var spareLoops = sync.Pool{New: func() any { return new(loop) }}
 
 // Loop runs a job over the numbers from 0 to n-1.
 func Loop[O Option](ctx context.Context, n int, opts []O, job Job) error {
@@ -33,93 +33,80 @@ func Loop[O Option](ctx context.Context, n int, opts []O, job Job) error {
 		return fmt.Errorf("allcores: the number of items is negative: %d", n)
 	}
 	l := spareLoops.Get().(*loop)
-	l.n, l.source, l.job, l.sticky, l.workers = n, l, job.Run, job.Stateful, l.first[:0]
+	l.n = n
+	l.source = l
+	l.job = job.Run
+	l.stateful = job.Stateful
+	l.workers = l.firstWorkers[:0]
 	configure(&l.config, opts)
-	if err := l.prepare(ctx, clock(), n, true); err != nil {
+	err := l.prepare(ctx, clock(), n, true)
+	if err != nil {
 		return err
 	}
-	if l.run(); !l.alone {
-		return l.result()
+
+	l.run()
+	if l.alone {
+		l.recycle()
+		return nil
 	}
-	if l.cutLoose() {
-		*l = loop{}
-		spareLoops.Put(l)
-	}
-	return nil
+	return l.result()
 }
 
+// run returns when the loop is done, unless it repeats a callback's panic or Goexit.
 func (l *loop) run() {
-	defer func() { // a callback may end the caller's goroutine
-		if !l.alone {
-			l.wait()
-			l.raise()
+	// This is deferred because a callback may end the caller's goroutine, which must still wait for the others.
+	defer func() {
+		if l.alone {
+			return
 		}
+		l.wait()
+		l.repeatCrash()
 	}()
+
 	if l.n > 0 && l.callerMayWork() {
 		l.joinAsCaller()
 		l.launch()
-		l.offer()
+		l.maybeRecruit()
 		l.caller.run()
 		return
 	}
 	l.launch()
-	l.offer()
-	l.checkFinished()
+	l.maybeRecruit()
+	l.checkFinished() // An empty loop has no worker to notice that it is done.
 }
 
-// joinAsCaller is join for the calling goroutine, with the first item. Before launch, it needs no lock.
+// joinAsCaller makes the calling goroutine an active worker that holds item 0. It comes before launch, and so needs
+// no lock.
 func (l *loop) joinAsCaller() {
 	w := &l.caller.Worker
-	l.enrol(w)
-	w.isCaller, w.waits, w.span, w.since = true, true, span{hi: 1}, l.startedAt
+	l.register(w)
+	w.isCaller = true
+	w.parks = true
+	w.span = span{lo: 0, hi: 1}
+	w.spanStart = l.startedAt
 	if l.config.Placement != nil {
-		w.thread = l.host.thread
+		// callerMayWork has found that this is the outer worker's thread.
+		w.thread = l.outer.thread
 	}
-	if l.sticky {
+	if l.stateful {
 		l.running.Add(1)
 	}
-	if !l.shares() {
-		l.own.free.Add(-1)
+	if !l.sharesLimit() {
+		// Under a shared limit, the caller has a slot already.
+		l.ownLimit.free.Add(-1)
 	}
 	l.active.Add(1)
 	l.next.Store(1)
 }
 
-// finishAlone is the short way out of a plain loop that the caller ran by itself. It leaves nothing to wait for.
-func (c *crew) finishAlone() bool {
-	if c.sticky || c.config.Observer != nil || c.config.Adaptive != nil || c.source.hasItems() {
-		return false
-	}
-	c.mu.Lock()
-	pending := c.pending.Load()
-	c.alone = len(c.workers) == 1 && c.workers[0].failures == nil && !c.stopped.Load() && (!pending || c.withdrawCall())
-	c.done = c.alone
-	c.mu.Unlock()
-	if c.alone && pending && c.shares() {
-		c.limit.release(1)
-	}
-	return c.alone
-}
-
-// cutLoose ends a loop that finished alone, and reports whether nothing else can still reach it.
-func (l *loop) cutLoose() bool {
-	unwatched := l.stopWatching()
-	if l.host != nil {
-		l.host.removeNested(&l.crew)
-	}
-	if unwatched && !l.seenByHost && l.caller.context.state.CompareAndSwap(untouched, cutLoose) {
-		return true
-	}
-	l.stop(nil)
-	return false
-}
+// The methods below make a loop a source.
 
 func (l *loop) claim(_ *Worker, most int) span {
 	hi := int(l.next.Add(int64(most)))
 	return span{lo: hi - most, hi: min(hi, l.n)}
 }
 
-func (l *loop) hasItems() bool { return l.next.Load() < int64(l.n) }
-func (l *loop) seal() bool     { return !l.hasItems() }
-func (l *loop) resized()       {}
-func (l *loop) finished(int)   {}
+func (l *loop) hasItems() bool    { return l.next.Load() < int64(l.n) }
+func (l *loop) trySeal() bool     { return !l.hasItems() }
+func (l *loop) limitResized()     {}
+func (l *loop) itemsFinished(int) {}

@@ -1,5 +1,7 @@
 package sched
 
+// Statistics are sampled between spans, so that an observed call pays nothing for each item.
+
 import (
 	"slices"
 	"time"
@@ -7,40 +9,50 @@ import (
 	"github.com/allcores/allcores/internal/cpu"
 )
 
-// An Observer is given the workers of a call when that has ended.
-type Observer interface{ Collect(workers []*Worker) }
+// An Observer wants the statistics of a call.
+type Observer interface {
+	// Collect is given the call's workers once all have ended.
+	Collect(workers []*Worker)
+}
 
-// WorkerStats describes one worker.
+// WorkerStats describes one worker. It has the fields of allcores.WorkerStats, which documents them.
 type WorkerStats struct {
-	Items    int           // items run; for ForChunks and Reduce, chunks
-	Busy     time.Duration // time spent on them
-	ThreadID int           // the system's number for its latest thread; 0 on macOS
-	CPUs     []int         // the CPUs that it was seen on between items, in order; empty on macOS
-	Nice     int           // as read back from the kernel; 0 except on Linux
+	Items    int
+	Busy     time.Duration
+	ThreadID int
+	CPUs     []int
+	Nice     int
 }
 
-// observe is called between spans, so that an observed loop pays nothing for each item. It needs w.mu.
-func (w *Worker) observe(now time.Duration) {
-	seen := w.observed
-	if seen == nil {
-		return
-	}
-	if w.taken() > 0 {
-		seen.Busy += now - w.since
-	}
-	if thread := cpu.ThreadID(); thread != seen.ThreadID {
-		seen.ThreadID, seen.Nice = thread, cpu.ThreadNice()
-	}
-	if current, err := cpu.Current(); err == nil {
-		if at, known := slices.BinarySearch(seen.CPUs, current); !known {
-			seen.CPUs = slices.Insert(seen.CPUs, at, current)
-		}
-	}
-}
-
-// Stats describes a worker that has ended.
+// Stats describes a worker that was given to an Observer.
 func (w *Worker) Stats() WorkerStats {
 	stats := *w.observed
-	stats.Items = w.banked
+	stats.Items = w.finishedBefore
 	return stats
+}
+
+// observe takes a sample at the end of a span, on the worker's own goroutine. The caller holds w.mu.
+func (w *Worker) observe(now time.Duration) {
+	stats := w.observed
+	if stats == nil {
+		return
+	}
+	if w.taken() > 0 { // Otherwise the worker has been idle since spanStart.
+		stats.Busy += now - w.spanStart
+	}
+	thread := cpu.ThreadID()
+	if thread != stats.ThreadID {
+		// The nice value takes a system call, so it is read once for each thread.
+		stats.ThreadID = thread
+		stats.Nice = cpu.ThreadNice()
+	}
+	current, err := cpu.Current()
+	if err != nil {
+		// This system does not tell, and the list stays empty.
+		return
+	}
+	index, known := slices.BinarySearch(stats.CPUs, current)
+	if !known {
+		stats.CPUs = slices.Insert(stats.CPUs, index, current)
+	}
 }

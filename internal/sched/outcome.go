@@ -1,5 +1,10 @@
 package sched
 
+// Several things can go wrong in one call, and the caller must learn of the one that says most. A crash, which is a
+// callback's panic or runtime.Goexit, comes first, and is repeated on the caller's goroutine. Next comes the error that
+// stopped the group, and last the end of the context. Errors under KeepGoing and from closing a state are joined to
+// the result.
+
 import (
 	"cmp"
 	"context"
@@ -9,158 +14,167 @@ import (
 	"slices"
 )
 
-// A Failure is the error that the callback returned for one item.
+// A Failure is the error that the callback returned for one item. It has the fields of allcores.ItemError.
 type Failure struct {
 	Index int
 	Err   error
 }
 
-// These make the errors that users see. Package allcores declares their types, and sets these when it is initialized.
+// These functions make the errors that users see. Package allcores declares their types and imports this package, so
+// it sets the functions when it is initialized.
 var (
-	ItemError  func(*Failure) error
+	// ItemError returns the failure as an *allcores.ItemError.
+	ItemError func(*Failure) error
+	// PanicError returns a value that has just been recovered as an *allcores.PanicError.
 	PanicError func(recovered any) error
 )
 
 var errGoexit = errors.New("allcores: a callback called runtime.Goexit")
 
-// An outcome is all that went wrong in a crew. It is guarded by crew.mu.
+// An outcome is what went wrong in a group. group.mu guards it until the group is done.
 type outcome struct {
-	first       error // what stopped the crew
+	firstError  error // firstError is the error that stopped the group.
 	closeErrors []error
-	panicked    error
-	exited      bool
-	interrupted bool // the context ended before the work did
+	crash       error // crash is the first panic, or else errGoexit if a callback has ended its goroutine.
 }
 
-// guard runs f, and stops the crew if f panics or ends its goroutine. In that case it then runs cleanUp.
-func (c *crew) guard(f, cleanUp func()) {
+// guard runs the user's code in f. If f crashes, guard stops the group, and then runs afterCrash unless that is nil.
+func (g *group) guard(f, afterCrash func()) {
 	returned := false
 	defer func() {
 		if returned {
 			return
 		}
-		c.crashed(recover())
-		if cleanUp != nil {
-			cleanUp()
+		recovered := recover()
+		g.recordCrash(recovered)
+		if afterCrash != nil {
+			afterCrash()
 		}
 	}()
 	f()
 	returned = true
 }
 
-func (c *crew) crashed(value any) {
-	cause := errGoexit
-	var panicked error
-	if value != nil {
-		panicked = PanicError(value)
-		cause = panicked
+// recordCrash stops the group for a panic, or for a Goexit if nothing was recovered.
+func (g *group) recordCrash(recovered any) {
+	crash := errGoexit
+	if recovered != nil {
+		crash = PanicError(recovered)
 	}
-	c.mu.Lock()
-	if c.panicked == nil {
-		c.panicked = panicked
+	g.mu.Lock()
+	// A panic says more than a Goexit, and so replaces one.
+	if g.crash == nil || g.exited() {
+		g.crash = crash
 	}
-	c.exited = c.exited || value == nil
-	c.mu.Unlock()
-	c.stop(cause)
+	g.mu.Unlock()
+	g.stop(crash)
 }
 
-// Fail records an item's error.
+// exited reports whether the crash is a Goexit.
+func (o *outcome) exited() bool {
+	return o.crash == errGoexit
+}
+
+// Fail records an item's error, and stops the group unless it keeps going.
 func (w *Worker) Fail(index int, err error) {
 	failure := &Failure{Index: index, Err: err}
-	if w.crew.config.KeepGoing {
+	if w.group.config.KeepGoing {
 		w.failures = append(w.failures, failure)
-	} else {
-		w.Abort(ItemError(failure))
+		return
 	}
+	w.Abort(ItemError(failure))
 }
 
-// Abort stops the work with an error, even under KeepGoing.
+// Abort stops the group with an error, even under KeepGoing.
 func (w *Worker) Abort(err error) {
-	w.crew.abort(err)
-	w.alert.Store(true) // another worker's stop may not have reached this one yet
+	w.group.abort(err)
+	// If another worker is stopping the group, its alert may not have reached this one yet.
+	w.alert.Store(true)
 }
 
-func (c *crew) abort(err error) {
+func (g *group) abort(err error) {
 	// An error that only repeats the cancellation must not hide one that says more.
-	echo := c.cancelled() && (errors.Is(err, context.Canceled) || errors.Is(err, c.context().Err()))
-	c.mu.Lock()
-	if c.first == nil && !echo {
-		c.first = err
+	repeatsStop := g.hasStopped() && (errors.Is(err, context.Canceled) || errors.Is(err, g.context().Err()))
+	g.mu.Lock()
+	if g.firstError == nil && !repeatsStop {
+		g.firstError = err
 	}
-	c.mu.Unlock()
-	c.stop(err)
+	g.mu.Unlock()
+	g.stop(err)
 }
 
-func (c *crew) failedToClose(err error) {
-	if err != nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.closeErrors = append(c.closeErrors, fmt.Errorf("closing a worker's state: %w", err))
-	}
+func (g *group) recordCloseError(err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.closeErrors = append(g.closeErrors, fmt.Errorf("closing a worker's state: %w", err))
 }
 
-// stopReason returns why the crew has stopped, or nil if it was not for a failure.
-func (c *crew) stopReason() error {
-	c.mu.Lock()
-	o := c.outcome
-	c.mu.Unlock()
+// stopReason returns why the group has stopped, or nil if nothing went wrong. If crashed is true, the reason is one
+// that repeatCrash deals with.
+func (g *group) stopReason() (crashed bool, reason error) {
+	g.mu.Lock()
+	crash := g.crash
+	firstError := g.firstError
+	interrupted := g.interrupted
+	g.mu.Unlock()
 	switch {
-	case o.panicked != nil:
-		return o.panicked
-	case o.exited:
-		return errGoexit
-	case o.first == nil && o.interrupted:
-		return contextError(c.parent)
+	case crash != nil:
+		return true, crash
+	case firstError != nil:
+		return false, firstError
+	case interrupted:
+		return false, contextError(g.parent)
+	default:
+		return false, nil
 	}
-	return o.first
 }
 
-// hasCrashed reports whether raise has something to repeat.
-func (c *crew) hasCrashed() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.panicked != nil || c.exited
-}
-
-// contextError returns an error that matches both the context's error and its cause.
+// contextError returns an error that matches both the error and the cause of a context that has ended.
 func contextError(ctx context.Context) error {
-	err, cause := ctx.Err(), context.Cause(ctx)
+	err := ctx.Err()
+	cause := context.Cause(ctx)
 	if errors.Is(cause, err) {
 		return cause
 	}
-	if _, nested := ctx.(*workerContext); nested { // the outer call reports its own failure
+	if _, nested := ctx.(*workerContext); nested {
+		// The cause is the outer call's failure, which that call reports itself.
 		return err
 	}
 	return fmt.Errorf("%w: %w", err, cause)
 }
 
-// raise repeats a callback's panic or Goexit in the calling goroutine. The crew has finished.
-func (c *crew) raise() {
-	if c.panicked != nil {
-		panic(c.panicked)
-	}
-	if c.exited {
+// repeatCrash repeats a callback's panic or Goexit on the calling goroutine. The group is done.
+func (g *group) repeatCrash() {
+	if g.exited() {
 		runtime.Goexit()
+	}
+	if g.crash != nil {
+		panic(g.crash)
 	}
 }
 
-// result returns the call's error. The crew has finished, and raise has returned.
-func (c *crew) result() error {
-	if c.first == nil && !c.interrupted && c.closeErrors == nil && !c.config.KeepGoing {
+// result returns the call's error. The group is done.
+func (g *group) result() error {
+	if g.firstError == nil && !g.interrupted && g.closeErrors == nil && !g.config.KeepGoing {
+		// This is the usual case, and needs no look at the workers.
 		return nil
 	}
 	var failures []*Failure
-	for _, w := range c.workers {
+	for _, w := range g.workers {
 		failures = append(failures, w.failures...)
 	}
 	slices.SortFunc(failures, func(a, b *Failure) int { return cmp.Compare(a.Index, b.Index) })
-	reason := c.stopReason()
-	if len(failures)+len(c.closeErrors) == 0 {
+	_, reason := g.stopReason()
+	if len(failures) == 0 && len(g.closeErrors) == 0 {
+		// A single error is returned as it is, so that a type assertion works on it.
 		return reason
 	}
-	all := make([]error, 0, len(failures)+1+len(c.closeErrors))
+
+	all := make([]error, 0, len(failures)+1+len(g.closeErrors))
 	for _, failure := range failures {
 		all = append(all, ItemError(failure))
 	}
-	return errors.Join(append(append(all, reason), c.closeErrors...)...)
+	all = append(all, reason)
+	all = append(all, g.closeErrors...)
+	return errors.Join(all...)
 }

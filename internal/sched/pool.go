@@ -1,5 +1,9 @@
 package sched
 
+// A pool's source is a queue of tasks, which admission.go keeps bounded. A pool ends in two steps. Wait closes it to
+// submitters outside, while its own tasks may still add more. When no task runs and none is queued, it is sealed
+// against all.
+
 import (
 	"context"
 	"errors"
@@ -16,128 +20,169 @@ var (
 	ErrFull   = errors.New("allcores: the pool's queue is full")
 )
 
-// MaxPoolErrors is how many errors a pool keeps under KeepGoing, so that one that runs for days stays small.
-const MaxPoolErrors = 1000
+// maxPoolErrors is how many errors a pool keeps under KeepGoing, so that one that runs for days stays small.
+const maxPoolErrors = 1000
 
 // A Task is one piece of work for a pool.
 type Task = func(context.Context) error
 
-// A Pool is a crew whose items are tasks that arrive over time.
+// A Pool is a group whose items are tasks that arrive over time.
 type Pool struct {
-	crew
+	group
 	tasks queue[Task]
 	admission
-	closed  atomic.Bool // to submitters outside the pool
-	sealed  atomic.Bool // to all
-	closing chan struct{}
-	failed  atomic.Int64
+	closed  atomic.Bool   // closed is true once only the pool's own tasks may submit.
+	sealed  atomic.Bool   // sealed is true once nobody may.
+	closing chan struct{} // closing is closed along with the pool, to wake the submitters that wait for room.
+	failed  atomic.Int64  // failed counts the tasks that returned an error.
 
-	resizing sync.Mutex
-	waited   sync.Once
-	err      error
+	resizing sync.Mutex // resizing is held by Resize, and by Wait while it releases the pool's threads.
+	waitOnce sync.Once
+	err      error // err is the result of Wait.
 }
 
-// NewPool returns a pool. One that cannot start gives the reason to all who use it.
+// NewPool returns a pool. One that cannot start is stopped already, and gives the reason to all who use it.
 func NewPool[O Option](ctx context.Context, opts []O) *Pool {
 	p := &Pool{closing: make(chan struct{})}
 	configure(&p.config, opts)
-	p.source, p.job, p.endless = p, p.runTasks, true
-	p.vacancy.init()
-	failure := p.prepare(ctx, clock(), math.MaxInt, false)
-	if failure != nil { // an empty crew stands in, to be stopped at once
-		p.config = Config{Workers: 1}
-		_ = p.prepare(context.Background(), clock(), math.MaxInt, false) // nothing is left that could fail
-	} else if p.config.Placement != nil {
-		failure = p.config.Placement.probe()
-	}
-	lanes := 2 * runtime.GOMAXPROCS(0)
-	if p.config.Workers == 1 && p.config.Adaptive == nil {
-		lanes = 1 // keeps the order of submission
-	}
-	p.tasks.init(lanes)
-	p.grant = max(1, min(p.config.Queue/4/len(p.tasks.lanes), maxGrant))
-	p.launch()
-	if failure != nil {
-		p.abort(failure)
-	}
-	p.watch()
+	p.start(ctx)
 	return p
 }
 
+func (p *Pool) start(ctx context.Context) {
+	p.source = p
+	p.job = p.runTasks
+	p.queued = true
+	p.room.init()
+
+	err := p.prepare(ctx, clock(), math.MaxInt, false)
+	if err != nil {
+		// The methods need a whole group, so a plain one stands in. Nothing in it can fail.
+		p.config = Config{Workers: 1}
+		_ = p.prepare(context.Background(), clock(), math.MaxInt, false)
+	} else if p.config.Placement != nil {
+		// Otherwise Submit would accept a task before the first worker finds that it cannot be placed.
+		err = p.config.Placement.probe()
+	}
+
+	shards := 2 * runtime.GOMAXPROCS(0)
+	if p.config.Workers == 1 && p.config.Adaptive == nil {
+		// One worker must run the tasks in the order of submission.
+		shards = 1
+	}
+	p.tasks.init(shards)
+	// Together, the shards hold at most a quarter of the queue as credit.
+	p.grant = max(1, min(p.config.Queue/4/len(p.tasks.shards), maxGrant))
+
+	p.launch()
+	if err != nil {
+		p.abort(err)
+	}
+	p.watch() // An idle pool has no worker to poll the context.
+}
+
+// runTasks is a pool's job. Each batch is one task.
 func (p *Pool) runTasks(w *Worker) {
-	for number, end := w.Next(); number < end; number, end = w.Next() {
-		// Checked after the claim: a submitter that arms the bell any later sees the claim for itself.
-		if p.vacancy.armed.Load() {
-			w.catchUp()
+	for {
+		number, end := w.Next()
+		if number >= end {
+			return
 		}
-		place := item[Task](w, number)
-		task := *place
-		*place = nil
-		if err := task(w.context); err != nil && (p.failed.Add(1) <= MaxPoolErrors || !p.config.KeepGoing) {
-			w.Fail(number, err)
+		// A waiting submitter needs to hear of the last task now. One that arms the notifier after this check asks
+		// for the report itself, and then sees that Next has moved on.
+		if p.room.armed.Load() {
+			w.reportAndCheckUncut()
+		}
+
+		element := itemAt[Task](w, number)
+		task := *element
+		*element = nil // The segment lives on, and must not keep what the task refers to.
+		err := task(w.context)
+		if err != nil {
+			p.taskFailed(w, number, err)
 		}
 	}
 }
 
-// Submit queues a task. When the queue is full, it waits if mayBlock, and returns ErrFull if not.
+func (p *Pool) taskFailed(w *Worker, number int, err error) {
+	failed := p.failed.Add(1)
+	if p.config.KeepGoing && failed > maxPoolErrors {
+		// Wait reports only the count of these.
+		return
+	}
+	w.Fail(number, err)
+}
+
+// Submit queues a task. When the queue is full, it waits if mayBlock is true, and returns ErrFull if not.
 func (p *Pool) Submit(ctx context.Context, task Task, mayBlock bool) error {
 	if task == nil {
 		return errors.New("allcores: the task is nil")
 	}
-	if ctx.Err() != nil || p.cancelled() {
+	if ctx.Err() != nil || p.hasStopped() {
 		return p.refusal(ctx)
 	}
-	// A task that waited for room could be waiting for itself.
-	nested := ctx.Value(&p.crew) != nil
-	err := p.put(task, nested, nested && mayBlock)
-	if err != nil && errors.Is(err, ErrFull) { // the call would cost each task a nanosecond
-		err = p.putWhenRoom(ctx, task, nested, mayBlock)
+	// One of the pool's own tasks overfills the queue instead of waiting, since it could be waiting for itself.
+	fromTask := ctx.Value(&p.group) != nil
+	evenIfFull := fromTask && mayBlock
+	err := p.put(task, fromTask, evenIfFull)
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, ErrFull) {
+		return p.putWhenRoom(ctx, task, fromTask, mayBlock)
 	}
 	return err
 }
 
-func (p *Pool) put(task Task, nested, evenIfFull bool) error {
-	lane, written := p.tasks.lock()
-	// Checked under the lane's lock, which seal takes: the task is either seen there or refused here.
-	if p.closed.Load() && (!nested || p.sealed.Load()) {
-		lane.unlock(written)
+// put queues a task without waiting. Its ErrFull only means that the pool seems full.
+func (p *Pool) put(task Task, fromTask, evenIfFull bool) error {
+	s, written := p.tasks.lock()
+	// trySeal takes this lock too, so either it sees the task, or the task is refused here.
+	if p.closed.Load() && (!fromTask || p.sealed.Load()) {
+		s.unlock(written)
 		return ErrClosed
 	}
-	if lane.credit <= 0 && !p.fund(lane, evenIfFull) {
-		lane.unlock(written)
-		return ErrFull
+	if s.credit <= 0 {
+		reserved := p.reserve(s, evenIfFull)
+		if !reserved {
+			s.unlock(written)
+			return ErrFull
+		}
 	}
-	lane.credit--
-	*lane.add(&p.tasks.numbers) = task
-	lane.unlock(written + 1)
-	p.offer()
+	s.credit--
+	element := s.add(&p.tasks.numbers)
+	*element = task
+	s.unlock(written + 1)
+	p.maybeRecruit()
 	return nil
 }
 
-// refusal says why a task was not taken, once ctx or the pool has ended.
+// refusal says why a request was refused, once ctx has ended or the pool has stopped.
 func (p *Pool) refusal(ctx context.Context) error {
-	if p.cancelled() {
-		if err := p.stopReason(); err != nil {
-			return err
-		}
-		return ErrClosed
+	if !p.hasStopped() {
+		return contextError(ctx)
 	}
-	return contextError(ctx)
+	_, reason := p.stopReason()
+	if reason != nil {
+		return reason
+	}
+	// Nothing went wrong, so it was Wait that stopped the pool.
+	return ErrClosed
 }
 
 // Resize changes the limit, or under Adaptive the ceiling.
 func (p *Pool) Resize(workers int) error {
-	var check Config
-	if check.Require("Resize", workers, 1); check.Err != nil {
-		return check.Err
+	if workers < 1 {
+		return tooSmall("Resize", workers, 1)
 	}
 	p.resizing.Lock()
 	defer p.resizing.Unlock()
-	if p.cancelled() {
+	if p.hasStopped() {
 		return p.refusal(p.parent)
 	}
 	if p.config.Placement != nil {
-		if err := p.reserveThreads(workers, workers); err != nil {
+		err := p.reserveThreads(workers, workers)
+		if err != nil {
 			return err
 		}
 	}
@@ -149,61 +194,81 @@ func (p *Pool) Resize(workers int) error {
 	return nil
 }
 
-// Wait closes the pool and waits for its tasks.
+// Wait closes the pool and waits for its tasks. Each call gives the same result, or repeats the same crash.
 func (p *Pool) Wait() error {
-	p.waited.Do(func() {
-		p.closed.Store(true)
-		close(p.closing)
-		p.cancelled()
-		p.checkFinished()
-		p.awaitWorkers()
-		p.resizing.Lock() // wait hands back the threads that Resize reserves
-		defer p.resizing.Unlock()
-		p.wait()
-		p.err = p.result()
-		if dropped := p.failed.Load() - MaxPoolErrors; dropped > 0 && p.config.KeepGoing {
-			p.err = errors.Join(p.err, fmt.Errorf("and %d more tasks failed", dropped))
-		}
-	})
-	p.raise()
+	p.waitOnce.Do(p.closeAndWait)
+	p.repeatCrash()
 	return p.err
 }
 
-// Counters are the numbers of a pool's tasks in each state.
+func (p *Pool) closeAndWait() {
+	p.closed.Store(true)
+	close(p.closing)
+	p.pollParent() // A context that has ended is the result even if the watch has not yet fired.
+	p.checkFinished()
+	// Tasks may call Resize, so they must have ended before its lock is taken.
+	p.awaitWorkers()
+
+	p.resizing.Lock()
+	defer p.resizing.Unlock()
+	p.wait()
+	p.err = p.result()
+	dropped := p.failed.Load() - maxPoolErrors
+	if p.config.KeepGoing && dropped > 0 {
+		p.err = errors.Join(p.err, fmt.Errorf("and %d more tasks failed", dropped))
+	}
+}
+
+// Counters describe a pool. They have the fields of allcores.Counters, which documents them.
 type Counters struct {
-	Workers int // the limit at this moment
+	Workers int
 	Running int
 	Queued  int
-	Done    int // returned, with or without an error
-	Failed  int // returned an error
+	Done    int
+	Failed  int
 }
 
-// Counters adds up what the workers count for themselves, so that counting costs a task nothing.
+// Counters works the numbers out from the workers and the shards, so that counting costs a task nothing.
 func (p *Pool) Counters() Counters {
-	counters := Counters{Workers: int(p.limit.size.Load()), Failed: int(p.failed.Load())}
-	counters.Done, counters.Running = p.progress()
-	for i := range p.tasks.lanes {
-		counters.Queued += p.tasks.lanes[i].written()
+	workers := int(p.limit.size.Load())
+	failed := int(p.failed.Load())
+	done, running := p.progress()
+	accepted := 0
+	for i := range p.tasks.shards {
+		accepted += p.tasks.shards[i].written()
 	}
-	counters.Queued = max(0, counters.Queued-counters.Done-counters.Running)
-	return counters
+	return Counters{
+		Workers: workers,
+		Running: running,
+		Queued:  max(0, accepted-done-running),
+		Done:    done,
+		Failed:  failed,
+	}
 }
+
+// The methods below, with two in admission.go, make a pool a source.
 
 func (p *Pool) claim(w *Worker, most int) span {
-	w.visits++ // each lane gets its turn at the front
-	return p.tasks.claim(w.id+w.visits, most)
+	// Each search starts at another shard, so that a busy shard cannot starve the others.
+	w.claims++
+	return p.tasks.claim(w.id+w.claims, most)
 }
 
-func (p *Pool) hasItems() bool { return p.tasks.hasItems() }
+func (p *Pool) hasItems() bool {
+	return p.tasks.hasItems()
+}
 
-func (p *Pool) seal() bool {
+func (p *Pool) trySeal() bool {
 	if !p.closed.Load() {
 		return false
 	}
-	lanes := p.tasks.lanes
-	for i := range lanes {
-		defer lanes[i].unlock(lanes[i].lock())
+	// While all shards are locked, no task can arrive between the look and the seal.
+	for i := range p.tasks.shards {
+		s := &p.tasks.shards[i]
+		written := s.lock()
+		defer s.unlock(written)
 	}
-	p.sealed.Store(!p.tasks.hasItems())
-	return p.sealed.Load()
+	empty := !p.tasks.hasItems()
+	p.sealed.Store(empty)
+	return empty
 }

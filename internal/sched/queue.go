@@ -1,128 +1,99 @@
 package sched
 
+// A queue takes items from many writers. They all use the first shard, and so keep their order, until two of them
+// collide. From then on they spread over all shards, and a writer that finds a shard locked tries the next one.
+
 import (
 	"runtime"
 	"sync/atomic"
-	"unsafe"
 )
 
-// maxLanes bounds what a reader must look through to know that a queue is empty.
-const maxLanes = 32
+// maxShards bounds what a reader must look through to know that a queue is empty.
+const maxShards = 32
 
-// A queue takes items from many writers. They all use the first lane, and so keep their order, until two collide.
 type queue[T any] struct {
-	lanes   []lane[T]
-	spread  atomic.Bool
-	deal    atomic.Uint32 // changes which writers share a lane
+	shards  []shard[T]
+	spread  atomic.Bool   // spread is true once writers have collided.
+	seed    atomic.Uint32 // seed decides which writers share a shard: see preferredShard.
 	_       [cacheLine]byte
-	numbers atomic.Int64
+	numbers atomic.Int64 // numbers counts the item numbers that the shards have taken.
 }
 
-func (q *queue[T]) init(lanes int) {
-	q.lanes = make([]lane[T], min(lanes, maxLanes))
-	for i := range q.lanes {
-		q.lanes[i].init()
+func (q *queue[T]) init(shards int) {
+	q.shards = make([]shard[T], min(shards, maxShards))
+	for i := range q.shards {
+		q.shards[i].init()
 	}
 }
 
-// lock returns a locked lane and the number of items written to it.
-func (q *queue[T]) lock() (*lane[T], int) {
+// lock returns a shard that is locked for writing, and the number of items written to it.
+func (q *queue[T]) lock() (*shard[T], int) {
 	if !q.spread.Load() {
-		if written, ok := q.lanes[0].tryLock(); ok {
-			return &q.lanes[0], written
+		written, ok := q.shards[0].tryLock()
+		if ok {
+			return &q.shards[0], written
 		}
 	}
 	return q.lockAny()
 }
 
-func (q *queue[T]) lockAny() (*lane[T], int) {
-	// Goroutines have no identity, but their stacks are apart, which is enough to keep most of them apart.
-	var onStack byte
-	hash := (uint32(uintptr(unsafe.Pointer(&onStack))>>11) * 0x9E3779B1) * (q.deal.Load()*0x85EBCA6A + 1)
-	at := int(uint64(hash) * uint64(len(q.lanes)) >> 32)
+// lockAny is lock once writers have collided.
+func (q *queue[T]) lockAny() (*shard[T], int) {
+	index := preferredShard(q.seed.Load(), len(q.shards))
 	for tries := 1; ; tries++ {
-		if written, ok := q.lanes[at].tryLock(); ok {
+		written, ok := q.shards[index].tryLock()
+		if ok {
+			// Readers must know of the other shards before an item is published in one.
 			if !q.spread.Load() {
 				q.spread.Store(true)
 			}
-			if tries > 1 && written%64 == 0 { // only now and then, since every writer reads it
-				q.deal.Add(1)
+			if tries > 1 && written%reseedEvery == 0 {
+				// Two writers prefer the same shard, and another seed may part them.
+				q.seed.Add(1)
 			}
-			return &q.lanes[at], written
+			return &q.shards[index], written
 		}
-		if at++; at == len(q.lanes) {
-			at = 0
+		index++
+		if index == len(q.shards) {
+			index = 0
 		}
-		if tries >= len(q.lanes) {
+		if tries >= len(q.shards) {
+			// All shards were locked, and their writers may need this thread in order to finish.
 			runtime.Gosched()
 		}
 	}
 }
 
-// inUse returns the lanes that may have been written to.
-func (q *queue[T]) inUse() []lane[T] {
+// inUse returns the shards that may have been written to.
+func (q *queue[T]) inUse() []shard[T] {
 	if q.spread.Load() {
-		return q.lanes
+		return q.shards
 	}
-	return q.lanes[:1]
+	return q.shards[:1]
 }
 
-// claim takes up to most items from the first lane that has any, counting from the given one.
-func (q *queue[T]) claim(from, most int) span {
-	lanes := q.inUse()
-	for i := range lanes {
-		if l := &lanes[(from+i)%len(lanes)]; l.hasItems() {
-			if s := l.claim(most); s.lo < s.hi {
-				return s
-			}
+// claim takes up to most items from one shard. It searches from the index start on, and wraps around.
+func (q *queue[T]) claim(start, most int) span {
+	shards := q.inUse()
+	for i := range shards {
+		s := &shards[(start+i)%len(shards)]
+		if !s.hasItems() {
+			continue
+		}
+		claimed := s.claim(most)
+		if !claimed.empty() { // Another reader may have been faster.
+			return claimed
 		}
 	}
 	return span{}
 }
 
 func (q *queue[T]) hasItems() bool {
-	lanes := q.inUse()
-	for i := range lanes {
-		if lanes[i].hasItems() {
+	shards := q.inUse()
+	for i := range shards {
+		if shards[i].hasItems() {
 			return true
 		}
 	}
 	return false
-}
-
-// A bell wakes a goroutine that waits for a condition. Ringing costs one read while nobody waits.
-type bell struct {
-	armed atomic.Bool
-	rung  chan struct{}
-}
-
-func (b *bell) init() { b.rung = make(chan struct{}, 1) }
-
-// ring must follow the change that it announces.
-func (b *bell) ring() {
-	if b.armed.Load() && b.armed.Swap(false) {
-		b.wake()
-	}
-}
-
-func (b *bell) wake() {
-	select {
-	case b.rung <- struct{}{}:
-	default:
-	}
-}
-
-// await waits until ready returns true, and reports whether that came before done closed.
-func (b *bell) await(done <-chan struct{}, ready func() bool) bool {
-	for {
-		b.armed.Store(true)
-		if ready() {
-			return true
-		}
-		select {
-		case <-b.rung:
-		case <-done:
-			return false
-		}
-	}
 }

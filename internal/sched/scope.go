@@ -1,131 +1,163 @@
 package sched
 
+// A group must stop when its parent context ends, and must cancel its callbacks' context when it stops.
+// context.WithCancel would do both, but would cost a short loop a fifth of its time, and nested loops would all take
+// the lock of their common parent. So both directions are set up only when they are needed:
+//
+//   - Workers poll the parent between batches. The group registers with the parent, which is called watching it, only
+//     if polling is not enough.
+//   - Stopping sets a flag. A real context is made only when somebody asks for a channel or an error.
+
 import (
 	"context"
 	"sync/atomic"
 )
 
-// A scope is a crew's place in the tree of contexts.
-//
-// It makes a real context only when a callback asks for Done. Making one would cost a short loop a fifth of its
-// time, and nested loops would all take their common parent's lock.
+// A scope is a group's place in the tree of contexts and of nested calls.
 type scope struct {
-	parent     context.Context
-	watched    context.Context // parent, if that can end
-	host       *Worker         // runs the callback that made this call, if any
-	nestedAt   int             // the index in host.nested
-	seenByHost bool            // another goroutine got hold of the crew there; guarded by host.mu
-	stopped    atomic.Bool
-	watching   atomic.Bool
-	made       atomic.Pointer[realContext]
-	cause      error       // guarded by crew.mu
-	unwatch    func() bool // guarded by crew.mu
+	parent       context.Context // parent is the context that the call was given.
+	outer        *Worker         // outer runs the callback that made this call. It is nil unless the call is nested.
+	nestedIndex  int             // nestedIndex is the index in outer.nested. outer.mu guards it.
+	handedOut    bool            // handedOut is true once outer.nestedCalls has returned the group. outer.mu guards it.
+	parentCanEnd bool            // parentCanEnd is false for a parent such as context.Background.
+	interrupted  bool            // interrupted is true if the parent ended before the work did. group.mu guards it.
+	stopped      atomic.Bool     // stopped is true once no more callbacks may start.
+	watching     atomic.Bool     // watching is true once watch has been called.
+	realContext  atomic.Pointer[cancelContext]
+	cause        error       // cause is why the group stopped. It is written once, before stopped is set.
+	unwatch      func() bool // unwatch ends the watch. group.mu guards it.
 }
 
-type realContext struct {
+type cancelContext struct {
 	context.Context
 	cancel context.CancelCauseFunc
 }
 
-func (c *crew) attach(ctx context.Context) {
-	c.parent = ctx
-	c.host, _ = ctx.Value(workerKey{}).(*Worker)
-	if c.followsHost() || ctx.Done() != nil {
-		c.watched = ctx
+// attach makes ctx the group's parent, and finds out whether the call is nested.
+func (g *group) attach(ctx context.Context) {
+	g.parent = ctx
+	g.outer, _ = ctx.Value(workerKey{}).(*Worker)
+	// The order matters: asking a callback's context for Done would make the outer group's real context.
+	g.parentCanEnd = g.followsOuter() || ctx.Done() != nil
+}
+
+// followsOuter reports whether the call got a callback's context as it is, and so stops when the outer call does.
+func (g *group) followsOuter() bool {
+	return g.outer != nil && g.parent == context.Context(g.outer.context)
+}
+
+// hasStopped reports whether the group has stopped. Unlike a read of g.stopped, it polls the parent first.
+func (g *group) hasStopped() bool {
+	g.pollParent()
+	return g.stopped.Load()
+}
+
+// pollParent stops the group if its parent has ended.
+func (g *group) pollParent() {
+	if !g.stopped.Load() && g.parentCanEnd && g.parent.Err() != nil {
+		g.interrupt()
 	}
 }
 
-// followsHost reports whether the call got a callback's context as it is, and so ends exactly when that does.
-func (c *crew) followsHost() bool {
-	return c.host != nil && c.parent == context.Context(c.host.context)
-}
-
-// cancelled reports whether the crew has stopped, and stops it if its context has ended.
-func (c *crew) cancelled() bool {
-	if !c.stopped.Load() && c.watched != nil && c.watched.Err() != nil {
-		c.interrupt()
-	}
-	return c.stopped.Load()
-}
-
-// watch makes the end of the context interrupt the crew, for times when no worker is about to look.
-func (c *crew) watch() {
-	if c.watched == nil || c.watching.Load() || c.watching.Swap(true) {
+// watch makes the end of the parent interrupt the group, for times when no worker is about to poll.
+func (g *group) watch() {
+	if !g.parentCanEnd || g.watching.Load() {
 		return
 	}
-	if c.followsHost() {
-		c.host.crew.watch()
+	alreadyWatching := g.watching.Swap(true)
+	if alreadyWatching {
 		return
 	}
-	unwatch := context.AfterFunc(c.parent, c.interrupt)
-	c.mu.Lock()
-	c.unwatch = unwatch
-	late := c.done
-	c.mu.Unlock()
-	if late {
+	if g.followsOuter() {
+		// The outer group passes its stop on to this one, so it is enough if that one watches.
+		g.outer.group.watch()
+		return
+	}
+
+	unwatch := context.AfterFunc(g.parent, g.interrupt)
+	g.mu.Lock()
+	g.unwatch = unwatch
+	done := g.done
+	g.mu.Unlock()
+	if done {
+		// A nested call can get here after the group has ended, and so after stopWatching.
 		unwatch()
 	}
 }
 
-func (c *crew) interrupt() {
-	c.mu.Lock()
-	if !c.done && !c.stopped.Load() {
-		c.interrupted = true
+// stopWatching ends the watch, and reports whether that is sure never to touch the group again.
+func (g *group) stopWatching() bool {
+	if !g.watching.Load() || g.followsOuter() {
+		// Nothing was registered with the parent.
+		return true
 	}
-	c.mu.Unlock()
-	c.stop(context.Cause(c.parent))
+	g.mu.Lock()
+	unwatch := g.unwatch
+	g.mu.Unlock()
+	if unwatch == nil {
+		// Another goroutine is in the middle of watch, and will end the watch itself.
+		return false
+	}
+	return unwatch()
 }
 
-// stop cancels the callbacks' context and keeps new callbacks from starting.
-func (c *crew) stop(cause error) {
-	c.mu.Lock()
-	if c.stopped.Load() {
-		c.mu.Unlock()
+// interrupt stops the group because its parent has ended.
+func (g *group) interrupt() {
+	g.mu.Lock()
+	// If the work was complete or had failed already, the end of the parent is not the call's result.
+	if !g.done && !g.stopped.Load() {
+		g.interrupted = true
+	}
+	g.mu.Unlock()
+	g.stop(context.Cause(g.parent))
+}
+
+// stop keeps new callbacks from starting, and cancels the callbacks' context. Only the first call has an effect.
+func (g *group) stop(cause error) {
+	g.mu.Lock()
+	if g.stopped.Load() {
+		g.mu.Unlock()
 		return
 	}
-	c.cause = cause
-	c.stopped.Store(true)
-	c.finishIfOver()
-	workers := c.workers
-	c.mu.Unlock()
+	g.cause = cause
+	g.stopped.Store(true)
+	g.finishIfOver() // There may be no active worker to notice.
+	workers := g.workers
+	g.mu.Unlock()
+
 	for _, w := range workers {
 		w.alert.Store(true)
 	}
-	if made := c.made.Load(); made != nil {
+	made := g.realContext.Load()
+	if made != nil {
 		made.cancel(cause)
 	}
+	// Nested calls with a derived context hear of the stop through the real context. The others must be told.
 	for _, w := range workers {
 		for _, nested := range w.nestedCalls() {
-			if nested.followsHost() {
+			if nested.followsOuter() {
 				nested.interrupt()
 			}
 		}
 	}
 }
 
-// stopWatching reports whether the watch is sure never to touch the crew.
-func (c *crew) stopWatching() bool {
-	if !c.watching.Load() || c.followsHost() {
-		return true
-	}
-	c.mu.Lock()
-	unwatch := c.unwatch
-	c.mu.Unlock()
-	return unwatch != nil && unwatch()
-}
-
-func (c *crew) context() context.Context {
-	made := c.made.Load()
+// context returns a real context that ends when the group stops. It makes that on the first call.
+func (g *group) context() context.Context {
+	made := g.realContext.Load()
 	if made == nil {
-		made = new(realContext)
-		made.Context, made.cancel = context.WithCancelCause(c.parent)
-		if !c.made.CompareAndSwap(nil, made) {
+		made = new(cancelContext)
+		made.Context, made.cancel = context.WithCancelCause(g.parent)
+		first := g.realContext.CompareAndSwap(nil, made)
+		if !first {
+			// Another goroutine was faster, and all must use the same context.
 			made.cancel(nil)
-			made = c.made.Load()
+			made = g.realContext.Load()
 		}
 	}
-	if c.stopped.Load() && made.Err() == nil { // stop came before the context, or is still on its way
-		made.cancel(c.cause)
+	if g.stopped.Load() && made.Err() == nil {
+		// Either stop ran before the context existed, or it has not yet got as far as cancelling it.
+		made.cancel(g.cause)
 	}
 	return made.Context
 }

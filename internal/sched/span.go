@@ -1,276 +1,161 @@
 package sched
 
+// Workers take items in two steps. They claim a span from the source, which all workers share, and cut batches from
+// that span, which mostly only its owner touches. A span is large so that the source is rarely visited, and that is
+// safe because others can steal from it. A batch is small because they cannot.
+//
+// Nobody has to choose those sizes. Both start at one item, and then follow the speed of the worker's last span.
+
 import (
 	"runtime"
 	"time"
 )
 
 const (
-	maxBatch  = 256
-	batchTime = 4 * time.Microsecond  // makes the atomic write that claims a batch cost under 1%
-	spanTime  = 64 * time.Microsecond // keeps 128 CPUs from queueing for the source
-	staleSpan = 8 * spanTime          // a span this old holds slower items than its owner expected
-	spanCost  = 250 * time.Nanosecond // of taking a span or starting a loop, which is not the items' doing
-	// clockCost stands in for a time that was too short for the clock to show.
-	clockCost = 50 * time.Nanosecond
+	maxBatch = 256
+	maxSpan  = 1 << 16
+	// batchTime is how long a batch should take. It makes the atomic write that cuts a batch cost under 1%.
+	batchTime = 4 * time.Microsecond
+	// spanTime is how long a span should take. It keeps 128 CPUs from queueing for the source.
+	spanTime = 64 * time.Microsecond
+	// spanCost is the time to take a span or start a loop, which must not be counted against the items.
+	spanCost = 250 * time.Nanosecond
 )
 
-// A span is a range of items that one worker holds. It takes batches from the front, and so may others.
+// preemptive is false on WebAssembly, where all goroutines and timers share one thread until they yield it.
+const preemptive = runtime.GOARCH != "wasm"
+
+// A span is the items from lo up to but not including hi, held by one worker.
 type span struct {
-	lo, hi int
-	block  block // holds the items of a queue; nil in a loop
+	lo, hi  int
+	segment anySegment // segment holds the items of a queue. It is nil in a loop, whose items are just numbers.
 }
 
-// Next returns the worker's next batch. An empty one means that the job must return, and not use w again.
-func (w *Worker) Next() (lo, hi int) {
-	if w.items < w.span.hi-w.span.lo && !w.Alerted() && (w.watched == nil || w.watched.Err() == nil) {
-		if lo, hi = w.cut(w.batch); lo < hi {
-			w.items += hi - lo
-			return lo, hi
-		}
-	}
-	return w.refill()
+func (s span) empty() bool {
+	return s.lo >= s.hi
 }
 
-// cut takes up to n items from the front of the span.
+// cut takes up to n items from the front of the span, for its owner or for a thief. If there are none, lo >= hi.
 func (w *Worker) cut(n int) (lo, hi int) {
 	hi = int(w.cursor.Add(int64(n)))
 	return hi - n, min(hi, w.span.hi)
 }
 
-func (w *Worker) uncut() int { return max(0, w.span.hi-int(w.cursor.Load())) }
-
-// Alerted is the one check that a job makes after each item of a batch. If it is true, the job calls After.
-func (w *Worker) Alerted() bool { return w.alert.Load() }
-
-// After takes the part of a batch that has not run and the error of the item before it, and returns what to run
-// next, as Next does.
-func (w *Worker) After(lo, hi int, err error) (int, int) {
-	if err != nil {
-		w.Fail(lo-1, err)
-	}
-	if lo < hi && (!w.Alerted() || !w.abandon(lo, hi)) {
-		return lo, hi
-	}
-	return w.Next()
+// uncut counts the items of the span that nobody has cut.
+func (w *Worker) uncut() int {
+	return max(0, w.span.hi-int(w.cursor.Load()))
 }
 
-// abandon gives up the rest of the batch if the crew has stopped or an idle worker wants it.
-func (w *Worker) abandon(lo, hi int) bool {
-	c := w.crew
-	w.mu.Lock()
-	stopped, wanted := c.stopped.Load(), w.wanted
-	if stopped || wanted {
-		w.lost += hi - lo
-	}
-	if wanted { // so the span is used up, and the rest of the batch can become the next
-		w.bank()
-		w.load(span{lo: lo, hi: hi}, 1, clock())
-	}
-	w.mu.Unlock()
-	if wanted {
-		c.spans.post(&w.sharing)
-		c.offer()
-	}
-	return stopped || wanted
-}
-
-func (w *Worker) refill() (lo, hi int) {
-	c := w.crew
-	for {
-		if w.fresh {
-			w.fresh = false
-			if c.config.Adaptive != nil {
-				c.config.Adaptive.wake()
-			}
-		}
-		if w.Alerted() {
-			w.alert.Store(false) // before looking at its causes, so that a later one raises it again
-		}
-		switch {
-		case c.cancelled():
-			w.unload(0)
-		case c.own.free.Load() < 0:
-			w.unload(w.uncut())
-		default:
-			if w.uncut() > 0 {
-				if lo, hi = w.cut(w.batch); lo < hi {
-					w.items += hi - lo
-					return lo, hi
-				}
-			}
-			if w.isCaller && c.finishAlone() {
-				return 0, 0
-			}
-			if lo, hi = w.findWork(); lo < hi {
-				return lo, hi
-			}
-			w.unload(0)
-		}
-		if !c.rest(w) {
-			return 0, 0
-		}
-	}
-}
-
-// findWork replaces the used-up span, and returns the first batch of the new one.
-func (w *Worker) findWork() (lo, hi int) {
-	c := w.crew
-	if runtime.GOARCH == "wasm" { // it has one thread and no preemption, so timers run only if a worker lets them
+// nextSpan replaces the used-up span, and returns the first batch of the new one. That is empty if there is no work.
+func (w *Worker) nextSpan() (lo, hi int) {
+	g := w.group
+	if !preemptive {
+		// Otherwise a busy worker would keep even the timer of its own deadline from firing.
 		runtime.Gosched()
 	}
-	w.chase.judge(w.items)
-	chasing := c.endless && w.items > 1 && w.items < w.appetite/8
-	if !chasing && !c.hasWork() {
+	w.chase.review(w.ownItems)
+	chasing := w.isChasing()
+	if !chasing && !g.hasWork() {
 		return 0, 0
 	}
 	now := clock()
-	batch := w.pace(now)
+	batchSize := w.adjustSizes(now)
 	if chasing {
 		now = w.letWritersAhead(now)
 	}
+
 	var next span
-	if c.endless { // the source may never run dry, so a span behind a blocked item cannot wait for that
-		c.spans.visit(func(owner *Worker) bool { return owner.yieldIfStuck(&next) })
+	if g.queued {
+		// A queue may never be empty, so items that are stuck behind a blocked one cannot wait until it is.
+		g.stealList.visit(func(victim *Worker) bool {
+			return victim.stealIfStuck(&next)
+		})
 	}
-	if next.lo >= next.hi {
-		next = c.source.claim(w, w.appetite)
+	if next.empty() {
+		next = g.source.claim(w, w.spanSize)
 	}
-	for next.lo >= next.hi {
-		if !c.spans.visit(func(owner *Worker) bool { return owner != w && owner.yield(&next, &batch, now) }) {
+	for next.empty() {
+		visited := g.stealList.visit(func(victim *Worker) bool {
+			if victim == w {
+				// This worker's own span is used up, so it leaves the list.
+				return false
+			}
+			return victim.steal(&next, &batchSize, now)
+		})
+		if !visited {
 			return 0, 0
 		}
 	}
-	return w.begin(next, batch, now)
+	return w.beginSpan(next, batchSize, now)
 }
 
-// begin loads a span, tells the others what they can have, and returns the first batch.
-func (w *Worker) begin(next span, batch int, now time.Duration) (lo, hi int) {
-	c := w.crew
+// adjustSizes sets the size of the next span by how long the last one took, and returns the size of its batches.
+func (w *Worker) adjustSizes(now time.Duration) (batchSize int) {
+	items := int64(w.ownItems)
+	if items == 0 {
+		// Nothing has run, so nothing was learned.
+		return w.batchSize
+	}
+	// The time may have been too short for the clock to show.
+	took := int64(max(now-w.spanStart-spanCost, clockCost))
+	itemsInSpanTime := items * int64(spanTime) / took
+	itemsInBatchTime := items * int64(batchTime) / took
+	w.spanSize = int(max(1, min(itemsInSpanTime, maxSpan)))
+	return int(max(1, min(itemsInBatchTime, int64(w.group.maxBatch))))
+}
+
+// beginSpan makes a span the worker's own, lets others know what they can have, and returns the first batch.
+func (w *Worker) beginSpan(next span, batchSize int, now time.Duration) (lo, hi int) {
+	g := w.group
 	w.mu.Lock()
 	w.observe(now)
-	w.bank()
-	w.load(next, batch, now)
-	lo, hi = w.cut(batch)
-	w.items = hi - lo
+	w.closeSpan()
+	w.setSpan(next, batchSize, now)
+	// The first batch is cut under the lock, so that thieves cannot take the whole span.
+	lo, hi = w.cut(batchSize)
+	w.ownItems = hi - lo
 	w.mu.Unlock()
+
 	if next.hi-next.lo > 1 {
-		c.spans.post(&w.sharing)
+		g.stealList.add(&w.stealEntry)
 	}
-	if batch > 1 {
-		c.watch()
+	if batchSize > 1 {
+		// Within a batch the job reads only the alert, so the end of the context must raise that.
+		g.watch()
 	}
-	c.offer()
+	g.maybeRecruit()
 	return lo, hi
 }
 
-// pace sizes the next span by how long the last one took, and returns the size of its batches.
-func (w *Worker) pace(now time.Duration) (batch int) {
-	items := time.Duration(w.items)
-	if items == 0 {
-		return w.batch
-	}
-	took := max(now-w.since-spanCost, clockCost)
-	w.appetite = int(max(1, min(items*spanTime/took, 1<<16)))
-	return int(max(1, min(items*batchTime/took, time.Duration(w.crew.maxBatch))))
-}
-
-// yield gives half of what is left of w's span to an idle worker, and reports whether that was anything.
-func (w *Worker) yield(to *span, batch *int, now time.Duration) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.split(to) {
-		*batch = w.batch
-		if now-w.since > staleSpan {
-			*batch = 1
-		}
-		return true
-	}
-	if w.batch > 1 && w.taken() > 0 {
-		w.wanted = true
-		w.alert.Store(true)
-	}
-	return false
-}
-
-// yieldIfStuck is yield for a worker that has not moved since the last visit. It reports whether w may have more.
-func (w *Worker) yieldIfStuck(to *span) bool {
-	w.mu.Lock()
-	if w.cursor.Load() == w.lastSeen {
-		w.split(to)
-	}
-	w.lastSeen = w.cursor.Load()
-	w.mu.Unlock()
-	return w.catchUp()
-}
-
-// catchUp reports w's finished items to the source, and returns whether w has items that it has not started.
-func (w *Worker) catchUp() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	defer w.report() // last, since a worker that leaves the board must owe no report
-	return w.uncut() > 0
-}
-
-func (w *Worker) split(to *span) bool {
-	defer w.report()
-	if w.uncut() == 0 {
-		return false
-	}
-	lo, hi := w.cut((w.uncut() + 1) / 2)
-	if lo >= hi {
-		return false
-	}
-	w.lost += hi - lo
-	*to = span{lo, hi, w.span.block}
-	return true
-}
-
-// unload closes the books before a rest. Up to keep items stay in the span, where others can take them.
-func (w *Worker) unload(keep int) {
+// leaveSpan ends the span before the worker goes idle. Up to keep of its uncut items stay, for others to steal.
+func (w *Worker) leaveSpan(keep int) {
 	w.mu.Lock()
 	var left span
 	if keep > 0 {
-		if lo, hi := w.cut(keep); lo < hi {
-			w.lost += hi - lo
-			left = span{lo, hi, w.span.block}
+		lo, hi := w.cut(keep)
+		if lo < hi {
+			w.givenUp += hi - lo
+			left = span{lo: lo, hi: hi, segment: w.span.segment}
 		}
 	}
-	if w.observed != nil {
+	if w.observed != nil { // Only then is the clock worth reading.
 		w.observe(clock())
 	}
-	w.bank()
-	w.load(left, w.batch, w.since)
+	w.closeSpan()
+	w.setSpan(left, w.batchSize, w.spanStart)
 	w.mu.Unlock()
-	if left.lo < left.hi {
-		w.crew.spans.post(&w.sharing)
+	if !left.empty() {
+		w.group.stealList.add(&w.stealEntry)
 	}
 }
 
-// The methods below need w.mu.
-
-func (w *Worker) load(s span, batch int, now time.Duration) {
-	w.span, w.batch, w.since, w.items, w.lost, w.wanted = s, batch, now, 0, 0, false
+// setSpan starts a span, after closeSpan has ended the last. The caller holds w.mu.
+func (w *Worker) setSpan(s span, batchSize int, now time.Duration) {
+	w.span = s
+	w.batchSize = batchSize
+	w.spanStart = now
+	w.ownItems = 0
+	w.givenUp = 0
+	w.batchWanted = false
 	w.cursor.Store(int64(s.lo))
-}
-
-// taken counts the items that the worker itself has cut from the span.
-func (w *Worker) taken() int { return min(int(w.cursor.Load()), w.span.hi) - w.span.lo - w.lost }
-
-// bank counts all that was taken as finished. A load must follow.
-func (w *Worker) bank() {
-	w.banked += w.taken()
-	w.reportUpTo(w.banked)
-}
-
-func (w *Worker) report() { w.reportUpTo(w.finished(w.taken())) }
-
-// finished counts the worker's finished items, which leaves out the batch in hand.
-func (w *Worker) finished(taken int) int { return w.banked + max(0, taken-w.batch) }
-
-func (w *Worker) reportUpTo(finished int) {
-	if finished > w.reported {
-		w.crew.source.finished(finished - w.reported)
-		w.reported = finished
-	}
 }

@@ -1,5 +1,11 @@
 package sched
 
+// Programs often run one short loop after another. Starting a goroutine costs more than such a loop, and waking a
+// thread for it takes longer than the loop lasts. So a helper, which is a loop's worker other than the caller, stands
+// by for a moment after its loop: it polls a mailbox, where the next loop can call for it with one atomic write.
+//
+// The moment is about what a wake-up would cost, so at worst standing by doubles that cost.
+
 import (
 	"runtime"
 	"runtime/pprof"
@@ -7,98 +13,123 @@ import (
 	"time"
 )
 
-// Waking a sleeping thread takes 20 to 100 µs, and starting a goroutine costs more than a short loop. So a helper
-// that has left a loop stands by for a moment, in case another loop follows. The moment is about what a wake-up
-// would cost the waker, so at worst standing by doubles that cost.
 const (
-	standbyTime = 16 * time.Microsecond
-	firstPoll   = time.Microsecond
-	slowestPoll = 8 * time.Microsecond // each poll costs the next loop a cache miss
+	standbyTime = 16 * time.Microsecond // A helper leaves when no loop has called for this long.
+	firstPoll   = time.Microsecond      // This is the time between two looks at the mailbox, at first.
+	slowestPoll = 8 * time.Microsecond  // It grows up to this, since each look costs the next loop a cache miss.
 )
 
 // A mailbox is where one helper stands by.
 type mailbox struct {
-	// call is nil while no helper is here, &listening while one is, and otherwise the crew that calls for it.
-	call  atomic.Pointer[crew]
-	calls atomic.Uint32
-	since atomic.Int64 // a recent reading of the real clock
+	// call is nil while no helper is here, &listening while one is, and otherwise the group that calls for it.
+	call  atomic.Pointer[group]
+	calls atomic.Uint32 // calls counts the calls so far, also those that were withdrawn.
+	since atomic.Int64  // since is a recent reading of the helper's clock.
 	_     [cacheLine]byte
 }
 
 var (
-	listening     crew
+	listening     group // Only the address of this is used.
 	mailboxes     [127]mailbox
-	usedMailboxes atomic.Int32
+	usedMailboxes atomic.Int32 // No mailbox from this index on has ever had a helper.
 )
 
-// callStandby reports whether a helper that stands by will join the crew. The caller holds c.mu.
-func (c *crew) callStandby() bool {
+// callStandby asks a helper that stands by to join the group. It returns the helper's mailbox, or nil if there is
+// none. The caller holds g.mu.
+func (g *group) callStandby() *mailbox {
 	for i := range usedMailboxes.Load() {
 		box := &mailboxes[i]
+		if box.call.Load() != &listening {
+			continue
+		}
 		// A loop inside testing/synctest has another clock, and must not get a goroutine from outside.
-		if box.call.Load() == &listening && (time.Duration(box.since.Load())-c.startedAt).Abs() < time.Second {
-			if box.calls.Add(1); box.call.CompareAndSwap(&listening, c) {
-				c.called = box
-				return true
-			}
+		if (time.Duration(box.since.Load()) - g.startedAt).Abs() >= time.Second {
+			continue
+		}
+		box.calls.Add(1)
+		if box.call.CompareAndSwap(&listening, g) {
+			return box
 		}
 	}
-	return false
+	return nil
 }
 
-// withdrawCall reports whether the pending recruit was stopped before it heard of the crew. The caller holds c.mu.
-func (c *crew) withdrawCall() bool {
-	return c.called != nil && c.called.call.CompareAndSwap(c, &listening)
+// withdrawCall takes back a call that its helper has not yet accepted, and reports whether it did. The caller holds
+// g.mu.
+func (g *group) withdrawCall() bool {
+	return g.called != nil && g.called.call.CompareAndSwap(g, &listening)
 }
 
-// helpLoops is the life of a loop's helper.
-func helpLoops(c *crew) {
+// helpLoops is the life of a helper. It works for g, and then for each loop that calls while it stands by.
+func helpLoops(g *group) {
 	for {
-		c.help()
-		// A caller that was woken is now queued behind this goroutine.
-		if c.callerSlept.Load() || !onRealClock() {
+		g.work()
+		if g.callerSlept.Load() {
+			// The caller has just been woken, and is queued behind this goroutine. Standing by would delay it.
 			return
 		}
-		if c = standBy(); c == nil {
+		if !onRealClock() {
+			// On a fake clock, the time to stand by would never pass.
 			return
 		}
-		pprof.SetGoroutineLabels(c.parent)
+		g = standBy()
+		if g == nil {
+			return
+		}
+		// A new goroutine would have inherited the caller's profiler labels.
+		pprof.SetGoroutineLabels(g.parent)
 	}
 }
 
 // onRealClock is false inside testing/synctest, whose times have no monotonic reading.
 func onRealClock() bool {
 	now := time.Now()
-	return now != now.Round(0) //nolint:staticcheck // Equal would ignore the very difference
+	return now != now.Round(0) //nolint:staticcheck // Equal would ignore the very difference.
 }
 
-// standBy returns a crew to help, or nil if none called in time.
-func standBy() *crew {
-	box := vacantMailbox()
+// standBy returns a group to help, or nil if none called in time.
+func standBy() *group {
+	box := claimMailbox()
 	if box == nil {
 		return nil
 	}
-	now, poll, calls := clock(), firstPoll, box.calls.Load()
+	now := clock()
+	seenCalls := box.calls.Load()
 	box.since.Store(int64(now))
-	for lastCall, lastYield := now, now; ; {
-		for until := now + poll; now < until; {
+	poll := firstPoll
+	lastCall := now
+	lastYield := now
+	for {
+		nextLook := now + poll
+		for now < nextLook {
 			now = clock()
 		}
-		// A loop gets help only if it outlasts a poll: a shorter one is better off alone.
-		switch latest, c := box.calls.Load(), box.call.Load(); {
-		case latest != calls:
-			if latest-calls > 1 {
+
+		calls := box.calls.Load()
+		caller := box.call.Load()
+		switch {
+		case calls != seenCalls:
+			// The call is new. It is accepted only at the next look, since a shorter loop is faster alone.
+			if calls-seenCalls > 1 {
+				// Whole loops fit between two looks, so looking only slows them down.
 				poll = min(2*poll, slowestPoll)
 			}
-			calls, lastCall = latest, now
-		case c != &listening:
-			if box.call.CompareAndSwap(c, nil) {
-				return c
+			seenCalls = calls
+			lastCall = now
+		case caller != &listening:
+			// The call has lasted from one look to the next. The swap fails if it was withdrawn just now.
+			if box.call.CompareAndSwap(caller, nil) {
+				return caller
 			}
-		case now-lastCall > standbyTime && box.call.CompareAndSwap(&listening, nil):
-			return nil
+		case now-lastCall > standbyTime:
+			// Nobody needs a helper. The swap fails if a loop has called just now.
+			if box.call.CompareAndSwap(&listening, nil) {
+				return nil
+			}
 		}
+
 		if now-lastYield > 2*standbyTime {
+			// Short loops can keep a helper here for ever, and other goroutines may need its thread.
 			box.since.Store(int64(now))
 			runtime.Gosched()
 			lastYield = now
@@ -106,30 +137,29 @@ func standBy() *crew {
 	}
 }
 
-// vacantMailbox claims one of GOMAXPROCS-1 mailboxes: a loop's caller needs the last CPU.
-func vacantMailbox() *mailbox {
+// claimMailbox returns a mailbox in which the calling helper now listens, or nil if all are taken. It uses only
+// GOMAXPROCS-1 of them, since a loop's caller needs the last CPU.
+func claimMailbox() *mailbox {
 	for i := range int32(min(runtime.GOMAXPROCS(0)-1, len(mailboxes))) {
-		if box := &mailboxes[i]; box.call.Load() == nil && box.call.CompareAndSwap(nil, &listening) {
-			for used := usedMailboxes.Load(); used <= i; used = usedMailboxes.Load() {
-				usedMailboxes.CompareAndSwap(used, i+1)
-			}
+		box := &mailboxes[i]
+		if box.call.Load() != nil {
+			continue
+		}
+		if box.call.CompareAndSwap(nil, &listening) {
+			markUsed(i)
 			return box
 		}
 	}
 	return nil
 }
 
-// hurry moves the goroutine that was just started out of this thread's "run next" place, where other threads leave
-// it alone for 50 µs or more.
-func hurry() { go func() {}() }
-
-// spinUntil gives a condition about so long to come true. It counts, since the clock may be a fake.
-func spinUntil(patience time.Duration, ready func() bool) bool {
-	for range patience / clockCost {
-		if ready() {
-			return true
+// markUsed makes callStandby search as far as the mailbox with this index.
+func markUsed(index int32) {
+	for {
+		used := usedMailboxes.Load()
+		if used > index {
+			return
 		}
-		clock()
+		usedMailboxes.CompareAndSwap(used, index+1)
 	}
-	return false
 }

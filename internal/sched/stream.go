@@ -1,5 +1,14 @@
 package sched
 
+// A stream has three parts. The feeder is a goroutine that reads the input and appends a cell for each item to a
+// shard. Workers claim cells and write each result into its cell. The consumer is the caller, which yields the results.
+//
+// The cells are already in the order of the input, so an ordered stream needs no buffer to sort results, and no
+// channel for each item: the consumer follows the workers through the same shard. In an unordered stream, workers also
+// put each finished cell on a second queue, and the consumer reads that.
+//
+// The consumer cannot do the feeder's work, since an input that blocks would then hold back finished results.
+
 import (
 	"context"
 	"iter"
@@ -9,219 +18,176 @@ import (
 	"sync/atomic"
 )
 
-// A slot carries one item through a stream.
-type slot[I, O any] struct {
-	in      I
-	out     O
-	outcome atomic.Pointer[error] // nil until the item is finished
+// A cell carries one item through a stream.
+type cell[I, O any] struct {
+	in  I
+	out O
+	// status is nil until the item is finished. Then it is succeeded or abandoned, or points to the error to yield.
+	status atomic.Pointer[error]
 }
 
+// These statuses are told apart by their addresses.
 var (
 	succeeded = new(error)
-	abandoned = new(error) // the item's error stopped the stream, or came after that
+	abandoned = new(error) // The item's error stopped the stream, or came after the stop.
 )
 
-// A stream is a crew between a feeder, which reads the input, and the caller, which consumes the results.
+// A stream is a group between a feeder and a consumer.
 type stream[I, O any] struct {
-	crew
-	f        func(context.Context, I) (O, error)
-	results  queue[*slot[I, O]] // finished items, when the order does not matter
-	fed      atomic.Bool        // the input has ended
-	room     bell               // for the feeder
-	ready    bell               // for the consumer
-	awaited  atomic.Int64       // the item that the consumer of an ordered stream waits for
-	_        [cacheLine]byte
-	inputs   lane[slot[I, O]]
-	numbers  atomic.Int64
-	consumed atomic.Int64
+	group
+	f           func(context.Context, I) (O, error)
+	results     queue[*cell[I, O]] // results has the finished cells of an unordered stream.
+	inputEnded  atomic.Bool
+	room        notifier     // room wakes the feeder.
+	resultReady notifier     // resultReady wakes the consumer.
+	awaitedItem atomic.Int64 // awaitedItem is the item that the consumer of an ordered stream waits for.
+	_           [cacheLine]byte
+	inputs      shard[cell[I, O]]
+	numbers     atomic.Int64 // numbers counts the item numbers that inputs has taken.
+	consumed    atomic.Int64 // consumed counts the results that were yielded. It is updated now and then.
 }
 
 // Stream yields f of each input. An error from the input is passed on in its place.
-func Stream[I, O any, Opt Option](ctx context.Context, in iter.Seq2[I, error], f func(context.Context, I) (O, error),
-	opts []Opt, yield func(O, error) bool,
+func Stream[I, O any, Opt Option](
+	ctx context.Context, in iter.Seq2[I, error], f func(context.Context, I) (O, error), opts []Opt,
+	yield func(O, error) bool,
 ) {
 	var zero O
 	s := &stream[I, O]{f: f}
 	configure(&s.config, opts)
-	s.source, s.job, s.endless = s, s.runItems, true
+	s.source = s
+	s.job = s.runItems
+	s.queued = true
 	s.inputs.init()
 	s.room.init()
-	s.ready.init()
-	next := s.inOrder(s.inputs.head)
+	s.resultReady.init()
+	nextResult := s.inOrder(s.inputs.head)
 	if s.config.Unordered {
 		s.results.init(runtime.GOMAXPROCS(0))
-		next = s.asFinished()
+		nextResult = s.asFinished()
 	}
-	if err := s.prepare(ctx, clock(), math.MaxInt, true); err != nil {
+	err := s.prepare(ctx, clock(), math.MaxInt, true)
+	if err != nil {
 		yield(zero, err)
 		return
 	}
 	s.launch()
-	s.watch()
+	s.watch() // While the input blocks, there is no worker to poll the context.
 
 	var feeder sync.WaitGroup
-	defer func() { // also when the consumer's loop body panics
+	// This is deferred because yield runs the body of the caller's loop, which may panic.
+	defer func() {
 		s.stop(nil)
 		s.wait()
 		feeder.Wait()
-		s.raise()
+		s.repeatCrash()
 	}()
-	feeder.Go(func() { s.guard(func() { s.feed(in) }, nil) })
-	if s.consume(next, yield) {
-		// The error comes before the wait for the feeder, so that the consumer can interrupt a blocked input.
-		s.awaitWorkers()
-		if err := s.stopReason(); err != nil && !s.hasCrashed() {
-			yield(zero, err)
-		}
+	feeder.Go(func() {
+		s.guard(func() { s.feed(in) }, nil)
+	})
+	cutShort := s.consume(nextResult, yield)
+	if !cutShort {
+		return
+	}
+	// The error is yielded before the wait for the feeder, so that the consumer can interrupt a blocked input.
+	s.awaitWorkers()
+	crashed, reason := s.stopReason()
+	if reason != nil && !crashed {
+		yield(zero, reason)
 	}
 }
 
+// feed reads the input until that ends or the stream stops. It is the only writer of s.inputs.
 func (s *stream[I, O]) feed(in iter.Seq2[I, error]) {
-	if s.cancelled() {
+	if s.hasStopped() {
 		return
 	}
 	done := s.context().Done()
-	written, allowed := 0, 0
+	written := 0
+	allowed := 0 // The feeder may write this many items in all before it must look at the consumer's count again.
 	hasRoom := func() bool {
+		// A huge Queue is cut down so that the sum cannot overflow.
 		allowed = int(s.consumed.Load()+s.limit.size.Load()) + min(s.config.Queue, math.MaxInt/2)
 		return written < allowed
 	}
+
 	for value, err := range in {
-		place := s.inputs.add(&s.numbers)
-		place.in = value
+		c := s.inputs.add(&s.numbers)
+		c.in = value
 		if err != nil {
-			passed := err
-			place.outcome.Store(&passed)
+			// The cell is finished from the start. Only this copy moves to the heap, so good items allocate nothing.
+			inputErr := err
+			c.status.Store(&inputErr)
 		}
 		written++
 		s.inputs.unlock(written)
-		s.offer()
-		if err != nil && !s.config.KeepGoing || s.stopped.Load() ||
-			written >= allowed && !hasRoom() && !s.room.await(done, hasRoom) {
+		s.maybeRecruit()
+
+		if err != nil && !s.config.KeepGoing {
+			break
+		}
+		if s.stopped.Load() {
+			break
+		}
+		if written < allowed || hasRoom() {
+			continue
+		}
+		gotRoom := s.room.await(done, hasRoom)
+		if !gotRoom {
 			break
 		}
 	}
-	s.fed.Store(true)
-	s.ready.ring()
+	s.inputEnded.Store(true)
+	s.resultReady.notify()
 }
 
+// runItems is a stream's job. Each batch is one item.
 func (s *stream[I, O]) runItems(w *Worker) {
 	var zero I
-	for number, end := w.Next(); number < end; number, end = w.Next() {
-		place := item[slot[I, O]](w, number)
-		if place.outcome.Load() == nil {
-			out, err := s.f(w.context, place.in)
-			place.in, place.out = zero, out
-			place.outcome.Store(s.judge(w, number, err))
+	for {
+		number, end := w.Next()
+		if number >= end {
+			return
 		}
+		c := itemAt[cell[I, O]](w, number)
+		if c.status.Load() == nil { // Otherwise the cell holds an error from the input.
+			out, err := s.f(w.context, c.in)
+			c.in = zero // The segment lives on, and must not keep what the input refers to.
+			c.out = out
+			status := s.recordResult(w, number, err)
+			c.status.Store(status)
+		}
+
 		if s.config.Unordered {
-			lane, written := s.results.lock()
-			*lane.add(&s.results.numbers) = place
-			lane.unlock(written + 1)
-			s.ready.ring()
-		} else if s.ready.armed.Load() && int(s.awaited.Load()) == number {
-			s.ready.ring()
+			results, written := s.results.lock()
+			element := results.add(&s.results.numbers)
+			*element = c
+			results.unlock(written + 1)
+			s.resultReady.notify()
+		} else if s.resultReady.armed.Load() && int(s.awaitedItem.Load()) == number {
+			// Any other item would wake the consumer for nothing.
+			s.resultReady.notify()
 		}
 	}
 }
 
-func (s *stream[I, O]) judge(w *Worker, number int, err error) *error {
+// recordResult returns the status for an item that has returned err, and stops the stream if it must.
+func (s *stream[I, O]) recordResult(w *Worker, number int, err error) *error {
 	if err == nil {
 		return succeeded
 	}
-	failure := ItemError(&Failure{Index: number, Err: err})
+	itemErr := ItemError(&Failure{Index: number, Err: err})
 	if s.config.KeepGoing {
-		return &failure
+		return &itemErr
 	}
-	w.Abort(failure)
+	w.Abort(itemErr)
 	return abandoned
 }
 
-// inOrder returns a function that gives the next item if that has finished.
-func (s *stream[I, O]) inOrder(at *link[slot[I, O]]) func() *slot[I, O] {
-	number, written := 0, 0
-	return func() *slot[I, O] {
-		if number == written {
-			if written = s.inputs.written(); number == written {
-				return nil
-			}
-		}
-		if number == at.end() {
-			at = at.next
-		}
-		place := &at.chunk.items[number-at.start]
-		if place.outcome.Load() == nil {
-			return nil
-		}
-		number++
-		return place
-	}
-}
-
-// asFinished returns a function that gives any finished item.
-func (s *stream[I, O]) asFinished() func() *slot[I, O] {
-	var ready []*slot[I, O]
-	visits := 0
-	return func() *slot[I, O] {
-		if len(ready) == 0 {
-			visits++
-			got := s.results.claim(visits, fullChunk)
-			if got.lo == got.hi {
-				return nil
-			}
-			from := got.block.(*chunk[*slot[I, O]])
-			ready = from.items[got.lo-from.base : got.hi-from.base]
-		}
-		place := ready[0]
-		ready[0], ready = nil, ready[1:]
-		return place
-	}
-}
-
-// consume yields results until there are no more, and reports whether the stream was cut short.
-func (s *stream[I, O]) consume(next func() *slot[I, O], yield func(O, error) bool) (cutShort bool) {
-	var zero O
-	var place *slot[I, O]
-	consumed, reported, done := 0, 0, s.context().Done()
-	step := max(1, min(s.config.Queue/4, fullChunk))
-	ready := func() bool {
-		place = next()
-		return place != nil || s.fed.Load() && consumed == s.inputs.written()
-	}
-	for {
-		if place = next(); place == nil {
-			s.awaited.Store(int64(consumed))
-			if !s.ready.await(done, ready) {
-				s.cancelled()
-				s.awaitWorkers() // what was running may still finish the next item
-				place = next()
-			}
-		}
-		if place == nil {
-			return s.cancelled() // the input may have ended only because the context did
-		}
-		outcome := place.outcome.Load()
-		if outcome == abandoned {
-			if s.config.Unordered {
-				continue
-			}
-			return true
-		}
-		out := place.out
-		place.out = zero
-		if !yield(out, *outcome) || *outcome != nil && !s.config.KeepGoing {
-			return false
-		}
-		if consumed++; consumed-reported >= step {
-			reported = consumed
-			s.consumed.Store(int64(consumed))
-			s.room.ring()
-		}
-	}
-}
+// The methods below make a stream a source. It is never sealed, since the consumer stops the group when it leaves.
 
 func (s *stream[I, O]) claim(_ *Worker, most int) span { return s.inputs.claim(most) }
 func (s *stream[I, O]) hasItems() bool                 { return s.inputs.hasItems() }
-func (s *stream[I, O]) seal() bool                     { return false } // the consumer stops the crew
-func (s *stream[I, O]) resized()                       { s.room.ring() }
-func (s *stream[I, O]) finished(int)                   {}
+func (s *stream[I, O]) trySeal() bool                  { return false }
+func (s *stream[I, O]) limitResized()                  { s.room.notify() }
+func (s *stream[I, O]) itemsFinished(int)              {}

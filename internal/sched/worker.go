@@ -9,47 +9,51 @@ import (
 	"time"
 )
 
-// A Worker runs the items of one crew, one at a time.
+// A Worker runs the items of one group, one at a time. It can outlive its goroutine: a new goroutine takes over an
+// idle Worker, with its statistics and with what it has learned about the items.
+//
+// The fields that each item or batch touches come first, so that they share a cache line.
 type Worker struct {
-	alert    atomic.Bool // something needs attention before the next item
-	isCaller bool
-	fresh    bool // just recruited
-	waits    bool // at rest, its goroutine waits to be recruited again instead of ending
-	wanted   bool // an idle worker has asked for the rest of the batch; guarded by mu
-	cursor   atomic.Int64
-	watched  context.Context // the call's context, if that can end
-	crew     *crew
-	context  *workerContext
-	items    int // cut from the span by the worker itself; only it reads this
+	alert         atomic.Bool     // alert is true if something needs attention before the next item.
+	isCaller      bool            // isCaller is true if the worker runs on the goroutine that called the loop.
+	justActivated bool            // justActivated is true from the worker's arrival until it looks for work.
+	parks         bool            // parks is true if the goroutine waits while the worker is idle, and does not end.
+	batchWanted   bool            // batchWanted is true if a thief has asked for the rest of the batch. mu guards it.
+	cursor        atomic.Int64    // cursor is the first item of the span that nobody has cut. It may pass the end.
+	watched       context.Context // watched is the call's context, or nil if that cannot end.
+	group         *group
+	context       *workerContext
+	ownItems      int // ownItems counts what the worker has cut from its span. No other goroutine reads it.
 
 	// Only the worker itself changes these, under mu. Others read them under mu.
-	mu     sync.Mutex
-	span   span
-	batch  int
-	since  time.Duration // when the span was loaded
-	banked int           // items finished in earlier spans
+	mu             sync.Mutex
+	span           span
+	batchSize      int
+	spanStart      time.Duration // spanStart is when the worker got the span.
+	finishedBefore int           // finishedBefore counts the items that it finished in earlier spans.
 
-	// These are guarded by mu.
-	lost     int // items of the span that others took
-	reported int // finished items that the source knows of
-	lastSeen int64
-	nested   []*crew
+	// Any goroutine may change these, under mu.
+	givenUp    int      // givenUp counts the items that were cut from the span, but not for this worker to run.
+	reported   int      // reported counts the finished items that the source knows of.
+	seenCursor int64    // seenCursor is where stealIfStuck last found the cursor.
+	nested     []*group // nested has the running calls that were made with this worker's context.
 
-	id       int
-	visits   int // to the source
-	appetite int // the size of span to ask for
-	thread   int // the locked thread, if any
-	pin      pin
-	chase    chase
-	sharing  posting
-	hosting  posting
-	wake     chan struct{}
-	state    io.Closer
-	failures []*Failure
-	observed *WorkerStats
+	id         int // id is the index in group.workers.
+	claims     int // claims counts how often the worker has asked a pool's queue for a span.
+	spanSize   int // spanSize is how many items it asks for.
+	thread     int // thread is the system's number for its locked thread, or 0.
+	pin        pin
+	chase      chase
+	stealEntry listEntry     // stealEntry is its place on group.stealList.
+	waitEntry  listEntry     // waitEntry is its place on limit.waitList.
+	wake       chan struct{} // wake gets one value each time that the parked worker should go on.
+	state      io.Closer
+	failures   []*Failure   // failures has the errors of its items under KeepGoing.
+	observed   *WorkerStats // observed is nil if the call has no Observer.
 }
 
-// cacheLine is two real ones, since many CPUs fetch lines in pairs.
+// cacheLine is the padding that keeps the writes of two CPUs apart. It is two real lines, since many CPUs fetch lines
+// in pairs.
 const cacheLine = 128
 
 type paddedWorker struct {
@@ -58,53 +62,71 @@ type paddedWorker struct {
 }
 
 // Context returns the context for the worker's callbacks.
-func (w *Worker) Context() context.Context { return w.context }
+func (w *Worker) Context() context.Context {
+	return w.context
+}
 
-// CloseAtEnd has the state closed on the worker's own thread when the work is over.
-func (w *Worker) CloseAtEnd(state io.Closer) { w.state = state }
+// CloseAtEnd has a stateful job's state closed on the worker's own goroutine when the work is over.
+func (w *Worker) CloseAtEnd(state io.Closer) {
+	w.state = state
+}
 
-// run does the crew's job on the calling goroutine.
+// run does the group's job on the calling goroutine.
 func (w *Worker) run() {
-	c := w.crew
-	if c.sticky {
-		defer c.running.Done()
+	g := w.group
+	if g.stateful {
+		defer g.running.Done()
 		defer w.closeState()
 	}
-	c.guard(func() { c.job(w) }, func() {
-		w.waits = false
-		w.unload(0)
-		c.rest(w)
-	})
-}
-
-func (w *Worker) closeState() {
-	if w.state != nil {
-		w.crew.guard(func() { w.crew.failedToClose(w.state.Close()) }, nil)
+	job := func() { g.job(w) }
+	afterCrash := func() {
+		// The job has not gone idle through Next, so the worker still holds its span and its slot.
+		w.parks = false
+		w.leaveSpan(0)
+		g.goIdle(w)
 	}
+	g.guard(job, afterCrash)
 }
 
-func (w *Worker) addNested(c *crew) {
+// closeState closes what CloseAtEnd was given. Close is the user's code, and so may panic.
+func (w *Worker) closeState() {
+	if w.state == nil {
+		return
+	}
+	w.group.guard(func() {
+		err := w.state.Close()
+		if err != nil {
+			w.group.recordCloseError(err)
+		}
+	}, nil)
+}
+
+// addNested notes a call that was made with the worker's context. There can be many at once, since a callback may
+// pass its context to other goroutines.
+func (w *Worker) addNested(g *group) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	c.nestedAt = len(w.nested)
-	w.nested = append(w.nested, c)
+	g.nestedIndex = len(w.nested)
+	w.nested = append(w.nested, g)
 }
 
-func (w *Worker) removeNested(c *crew) {
+// removeNested forgets a call that has ended, by moving the last one into its place.
+func (w *Worker) removeNested(g *group) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	last := len(w.nested) - 1
-	w.nested[last].nestedAt = c.nestedAt
-	w.nested[c.nestedAt] = w.nested[last]
+	w.nested[last].nestedIndex = g.nestedIndex
+	w.nested[g.nestedIndex] = w.nested[last]
 	w.nested[last] = nil
 	w.nested = w.nested[:last]
 }
 
-func (w *Worker) nestedCalls() []*crew {
+// nestedCalls returns the running calls that were made with the worker's context.
+func (w *Worker) nestedCalls() []*group {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, c := range w.nested {
-		c.seenByHost = true
+	for _, g := range w.nested {
+		g.handedOut = true
 	}
 	return slices.Clone(w.nested)
 }
