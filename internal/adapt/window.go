@@ -1,20 +1,29 @@
 package adapt
 
+// One sample says little, so the controller judges a window of them. Counts in a sample are running totals, and a
+// window needs to keep only its first and its last.
+
 import (
 	"math"
 	"time"
 )
 
+// firstStall is how long a window must go without a finished item to count as stalled.
+const firstStall = 100 * time.Millisecond
+
 // A window is a stretch of samples over which throughput is measured.
 type window struct {
 	first, last Sample
 	samples     int
-	occupancy   float64       // the sum of the samples' active shares
-	patience    time.Duration // the age at which a stall counts again
+	occupancy   float64       // occupancy sums, over the samples, the share of the workers that were active.
+	nextStall   time.Duration // nextStall is the age at which a window that has stalled counts as stalled again.
 }
 
-func openWindow(s Sample) window { return window{first: s, last: s} }
+func openWindow(s Sample) window {
+	return window{first: s, last: s}
+}
 
+// extend returns the window with one more sample, which was taken under a limit of so many workers.
 func (w window) extend(s Sample, workers int) window {
 	w.last = s
 	w.samples++
@@ -24,24 +33,42 @@ func (w window) extend(s Sample, workers int) window {
 
 func (w window) age() time.Duration { return w.last.At - w.first.At }
 func (w window) finished() int      { return w.last.Finished - w.first.Finished }
-func (w window) rate() float64      { return float64(w.finished()) / w.age().Seconds() }
 
-// saturated reports whether there was work for nearly all workers.
-func (w window) saturated() bool { return w.occupancy >= 0.75*float64(w.samples) }
+// rate returns the finished items per second.
+func (w window) rate() float64 {
+	return float64(w.finished()) / w.age().Seconds()
+}
 
+// saturated reports whether there was work for most of the workers.
+func (w window) saturated() bool {
+	return w.occupancy >= 0.75*float64(w.samples)
+}
+
+// cpuShare returns the part of the CPU capacity that the work used.
 func (w window) cpuShare() float64 {
 	return float64(w.last.CPUTime-w.first.CPUTime) / float64(w.age()) / w.last.Capacity
 }
 
-// stalled reports whether all workers have waited for long, without a result.
+// stalled reports whether the workers have been waiting, and not computing, for long and without a result.
 func (w window) stalled() bool {
-	return w.finished() == 0 && w.age() >= max(firstWait, w.patience) && w.saturated() && w.cpuShare() < fullCPU/2
+	if w.finished() != 0 || w.age() < max(firstStall, w.nextStall) {
+		return false
+	}
+	return w.saturated() && w.cpuShare() < fullCPU/2
 }
 
 // fallsShortOf reports whether the work is already too far behind a rate for that to be chance. Items may finish
 // in bunches of up to bunch.
 func (w window) fallsShortOf(rate float64, bunch int) bool {
+	if w.age() < 10*time.Millisecond || !w.saturated() {
+		return false
+	}
 	expected := rate * w.age().Seconds()
-	return w.age() >= 10*time.Millisecond && w.saturated() &&
-		float64(w.finished()) < 0.95*expected-2*math.Sqrt(expected)-float64(bunch)
+	// This allows for an error of 5% in the rate, two standard deviations of a random count, and one late bunch.
+	least := 0.95*expected - 2*math.Sqrt(expected) - float64(bunch)
+	return float64(w.finished()) < least
+}
+
+func seconds(s float64) time.Duration {
+	return time.Duration(s * float64(time.Second))
 }
