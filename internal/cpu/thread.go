@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"errors"
 	"fmt"
 	"runtime"
 )
@@ -14,23 +13,19 @@ func CheckNice(nice int) error {
 	return nil
 }
 
-// Unsupported returns the error for a feature that this system lacks.
-func Unsupported(feature string) error {
-	return fmt.Errorf("%s on %s: %w", feature, runtime.GOOS, errors.ErrUnsupported)
-}
-
 // GoOnOwnThread runs f in a new goroutine that is locked to a thread other than the main one. Unless f unlocks it,
-// the thread ends with f, and takes whatever f did to it along.
+// the thread ends with f, and whatever f did to it is gone too.
 //
 // The main thread will not do: Go parks it instead of ending it, and others see its settings as the process's.
 func GoOnOwnThread(f func()) {
 	go lockAndRun(func() {}, f)
 }
 
-func lockAndRun(locked, f func()) {
+// lockAndRun runs f on a locked thread other than the main one. It calls haveThread first, once it has such a thread.
+func lockAndRun(haveThread, f func()) {
 	runtime.LockOSThread()
 	if !onMainThread() {
-		locked()
+		haveThread()
 		f()
 		return
 	}

@@ -13,23 +13,24 @@ import (
 
 // Allowed returns the CPUs that the process may run on. It asks about the main thread, since the calling one may be
 // pinned.
-func Allowed() Set { return affinity(os.Getpid()) }
-
-func affinity(thread int) Set {
-	// The kernel refuses a mask that is smaller than its own.
+func Allowed() Set {
+	// The kernel refuses a mask that is smaller than its own, and does not say how large that is.
 	for size := 1024; size <= maxCPUs; size *= 4 {
 		mask := unix.NewCPUSet(size)
-		if unix.SchedGetaffinityDynamic(thread, mask) != nil {
+		err := unix.SchedGetaffinityDynamic(os.Getpid(), mask)
+		if err != nil {
 			continue
 		}
-		set := make(Set, 0, mask.Count())
-		for id := 0; len(set) < cap(set); id++ {
+		count := mask.Count()
+		set := make(Set, 0, count)
+		for id := 0; len(set) < count; id++ {
 			if mask.IsSet(id) {
 				set = append(set, id)
 			}
 		}
 		return set
 	}
+	// A sandbox may forbid the question.
 	return firstN(runtime.NumCPU())
 }
 
@@ -39,7 +40,8 @@ func PinThread(cpus Set) error {
 	for _, id := range cpus {
 		mask.Set(id)
 	}
-	if err := unix.SchedSetaffinityDynamic(0, mask); err != nil {
+	err := unix.SchedSetaffinityDynamic(0, mask)
+	if err != nil {
 		return fmt.Errorf("cannot pin to CPU %s: %w", cpus, err)
 	}
 	return nil
@@ -56,7 +58,8 @@ func SetThreadNice(nice int) error {
 
 // ThreadNice returns the nice value of the calling thread.
 func ThreadNice() int {
-	raw, _ := unix.Getpriority(unix.PRIO_PROCESS, 0) // cannot fail for the calling thread
+	raw, _ := unix.Getpriority(unix.PRIO_PROCESS, 0) // This cannot fail for the calling thread.
+	// The kernel returns 40 to 1 for -20 to 19, since a negative result would mean an error.
 	return 20 - raw
 }
 
@@ -66,7 +69,8 @@ func ThreadID() int { return unix.Gettid() }
 // Current returns the CPU that the calling thread is running on.
 func Current() (int, error) {
 	var id uint32
-	if _, _, errno := unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&id)), 0, 0); errno != 0 {
+	_, _, errno := unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&id)), 0, 0)
+	if errno != 0 {
 		return 0, os.NewSyscallError("getcpu", errno)
 	}
 	return int(id), nil

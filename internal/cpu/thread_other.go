@@ -8,10 +8,10 @@ import "runtime"
 func Allowed() Set { return firstN(runtime.NumCPU()) }
 
 // PinThread fails.
-func PinThread(Set) error { return Unsupported("pinning") }
+func PinThread(Set) error { return unsupported("pinning") }
 
 // SetThreadNice fails: here a nice value belongs to the whole process.
-func SetThreadNice(int) error { return Unsupported("nice for one thread") }
+func SetThreadNice(int) error { return unsupported("nice for one thread") }
 
 // ThreadNice returns 0.
 func ThreadNice() int { return 0 }
@@ -20,6 +20,6 @@ func ThreadNice() int { return 0 }
 func ThreadID() int { return 0 }
 
 // Current fails.
-func Current() (int, error) { return 0, Unsupported("finding the current CPU") }
+func Current() (int, error) { return 0, unsupported("finding the current CPU") }
 
 func onMainThread() bool { return false }

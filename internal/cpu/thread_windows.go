@@ -22,12 +22,15 @@ func Allowed() Set {
 	var process, system uintptr
 	ok, _, _ := getProcessAffinityMask.Call(uintptr(windows.CurrentProcess()),
 		uintptr(unsafe.Pointer(&process)), uintptr(unsafe.Pointer(&system)))
-	if ok == 0 || process == 0 { // the mask is empty when the process spans processor groups
+	if ok == 0 || process == 0 {
+		// The mask is empty when the process spans processor groups.
 		return firstN(runtime.NumCPU())
 	}
 	var set Set
-	for ; process != 0; process &= process - 1 {
-		set = append(set, bits.TrailingZeros(uint(process)))
+	for id := range bits.UintSize {
+		if process&(1<<id) != 0 {
+			set = append(set, id)
+		}
 	}
 	return set
 }
@@ -37,18 +40,19 @@ func PinThread(cpus Set) error {
 	var mask uintptr
 	for _, id := range cpus {
 		if id >= bits.UintSize {
-			return Unsupported("pinning outside the first processor group")
+			return unsupported("pinning outside the first processor group")
 		}
 		mask |= 1 << id
 	}
-	if ok, _, err := setThreadAffinityMask.Call(uintptr(windows.CurrentThread()), mask); ok == 0 {
+	ok, _, err := setThreadAffinityMask.Call(uintptr(windows.CurrentThread()), mask)
+	if ok == 0 {
 		return fmt.Errorf("cannot pin to CPU %s: %w", cpus, err)
 	}
 	return nil
 }
 
 // SetThreadNice fails: Windows has priority levels, which are not nice values.
-func SetThreadNice(int) error { return Unsupported("nice") }
+func SetThreadNice(int) error { return unsupported("nice") }
 
 // ThreadNice returns 0.
 func ThreadNice() int { return 0 }
@@ -67,7 +71,13 @@ func onMainThread() bool { return false }
 // ProcessTime returns the CPU time that this process has used.
 func ProcessTime() time.Duration {
 	var created, exited, kernel, user windows.Filetime
-	_ = windows.GetProcessTimes(windows.CurrentProcess(), &created, &exited, &kernel, &user) // cannot fail for oneself
-	ticks := (int64(kernel.HighDateTime)+int64(user.HighDateTime))<<32 + int64(kernel.LowDateTime) + int64(user.LowDateTime)
-	return time.Duration(ticks * 100)
+	// This cannot fail for the calling process.
+	_ = windows.GetProcessTimes(windows.CurrentProcess(), &created, &exited, &kernel, &user)
+	return duration(kernel) + duration(user)
+}
+
+// duration converts a Filetime that holds a length of time, in units of 100 ns.
+func duration(t windows.Filetime) time.Duration {
+	ticks := int64(t.HighDateTime)<<32 + int64(t.LowDateTime)
+	return time.Duration(ticks) * 100 * time.Nanosecond
 }
