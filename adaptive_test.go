@@ -1,8 +1,6 @@
 package allcores_test
 
 import (
-	"context"
-	"runtime"
 	"testing"
 	"time"
 
@@ -13,16 +11,12 @@ import (
 func mostAtOnce(t *testing.T, run call, n int, opts ...allcores.Option) int {
 	t.Helper()
 	var running gauge
-	must(t, run(t.Context(), n, func(context.Context, int) error {
-		defer running.enter()()
-		time.Sleep(time.Second)
-		return nil
-	}, opts...))
+	must(t, run(t.Context(), n, running.sleepASecond, opts...))
 	return int(running.most.Load())
 }
 
 func TestMeasureLoadKeepsAdaptiveFromGrowing(t *testing.T) {
-	cpus := min(runtime.GOMAXPROCS(0), allcores.CPUs().Workers)
+	cpus := defaultWorkers()
 	inBubble(t, calls, func(t *testing.T, run call) {
 		start := time.Now()
 		fullCPUs := allcores.MeasureLoad(func() allcores.Load {
@@ -47,6 +41,7 @@ func TestMeasureLoadDoesNothingWithoutAdaptive(t *testing.T) {
 			return allcores.Load{}
 		})
 		equal(t, "workers", mostAtOnce(t, run, 20, allcores.Workers(5), load), 5)
-		equal(t, "workers in place of Adaptive", mostAtOnce(t, run, 20, allcores.Adaptive(9), load, allcores.Workers(5)), 5)
+		replaced := mostAtOnce(t, run, 20, allcores.Adaptive(9), load, allcores.Workers(5))
+		equal(t, "workers in place of Adaptive", replaced, 5)
 	})
 }

@@ -121,7 +121,8 @@ func ExampleStream() {
 		}
 	}
 	for n, err := range allcores.Stream(ctx, source, atoi) {
-		if fmt.Println(n, err); n == 2 || err != nil {
+		fmt.Println(n, err)
+		if n == 2 || err != nil {
 			cancel()
 			break
 		}
@@ -153,6 +154,12 @@ func ExampleAdaptive() {
 	}, allcores.Adaptive(200))
 	fmt.Println(fetched.Load(), err)
 	// Output: 1000 <nil>
+}
+
+func ExampleParseCPUSet() {
+	cpus, err := allcores.ParseCPUSet("8,0-2,3")
+	fmt.Println([]int(cpus), cpus, err)
+	// Output: [0 1 2 3 8] 0-3,8 <nil>
 }
 
 func ExampleObserve() {

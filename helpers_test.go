@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"maps"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/allcores/allcores"
 )
@@ -18,46 +22,64 @@ type itemFunc = func(ctx context.Context, i int) error
 // A call runs f for each i below n through one part of the API, so that one test covers them all.
 type call func(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error
 
-var loops = map[string]call{
-	"For": allcores.For,
-	"ForChunks": func(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
-		return allcores.ForChunks(ctx, n, func(ctx context.Context, lo, hi int) error { return each(ctx, lo, hi, f) }, opts...)
-	},
-	"Reduce": func(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
-		_, err := allcores.Reduce(ctx, n, func(ctx context.Context, lo, hi int) (int, error) { return 0, each(ctx, lo, hi, f) },
-			func(a, b int) int { return a + b }, opts...)
-		return err
-	},
-	"Map": func(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
-		_, err := allcores.Map(ctx, numbers(n), echo(f), opts...)
-		return err
-	},
-	"MapWith": func(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
-		_, err := allcores.MapWith(ctx, numbers(n), func(context.Context) (int, error) { return 0, nil },
-			func(ctx context.Context, _, i int) (int, error) { return i, f(ctx, i) }, opts...)
-		return err
-	},
-}
-
-// calls is the loops and all else.
+// calls has each part of the API as a call.
 var calls = map[string]call{
-	"For": loops["For"], "ForChunks": loops["ForChunks"], "Reduce": loops["Reduce"], "Map": loops["Map"], "MapWith": loops["MapWith"],
-	"Pool": func(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
-		pool := allcores.NewPool(ctx, opts...)
-		for i := range n {
-			if pool.Go(ctx, func(ctx context.Context) error { return f(ctx, i) }) != nil {
-				break
-			}
-		}
-		return pool.Wait()
-	},
-	"Stream": drain,
-	"Unordered": func(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
-		return drain(ctx, n, f, append([]allcores.Option{allcores.Unordered()}, opts...)...)
-	},
+	"For":       allcores.For,
+	"ForChunks": runForChunks,
+	"Reduce":    runReduce,
+	"Map":       runMap,
+	"MapWith":   runMapWith,
+	"Pool":      runPool,
+	"Stream":    runStream,
+	"Unordered": runUnordered,
 }
 
-func drain(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
+func callsExcept(name string) map[string]call {
+	others := maps.Clone(calls)
+	delete(others, name)
+	return others
+}
+
+func runForChunks(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
+	return allcores.ForChunks(ctx, n, func(ctx context.Context, lo, hi int) error {
+		return each(ctx, lo, hi, f)
+	}, opts...)
+}
+
+func runReduce(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
+	part := func(ctx context.Context, lo, hi int) (int, error) { return 0, each(ctx, lo, hi, f) }
+	_, err := allcores.Reduce(ctx, n, part, func(a, b int) int { return a + b }, opts...)
+	return err
+}
+
+func runMap(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
+	_, err := allcores.Map(ctx, numbers(n), echo(f), opts...)
+	return err
+}
+
+func runMapWith(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
+	open := func(context.Context) (int, error) { return 0, nil }
+	item := func(ctx context.Context, _, i int) (int, error) { return i, f(ctx, i) }
+	_, err := allcores.MapWith(ctx, numbers(n), open, item, opts...)
+	return err
+}
+
+func runPool(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
+	pool := allcores.NewPool(ctx, opts...)
+	for i := range n {
+		err := pool.Go(ctx, func(ctx context.Context) error { return f(ctx, i) })
+		if err != nil {
+			break // Wait gives the reason too.
+		}
+	}
+	return pool.Wait()
+}
+
+func runUnordered(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
+	return runStream(ctx, n, f, append([]allcores.Option{allcores.Unordered()}, opts...)...)
+}
+
+func runStream(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
 	var all []error
 	for _, err := range allcores.Stream(ctx, upTo(n), echo(f), opts...) {
 		if err != nil {
@@ -67,6 +89,7 @@ func drain(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) erro
 	return errors.Join(all...)
 }
 
+// forEach runs a test for each of the calls.
 func forEach(t *testing.T, among map[string]call, test func(t *testing.T, run call)) {
 	t.Helper()
 	for name, run := range among {
@@ -74,6 +97,15 @@ func forEach(t *testing.T, among map[string]call, test func(t *testing.T, run ca
 	}
 }
 
+// inBubble is forEach under synctest, which fakes the clock, and fails a test that hangs or leaves a goroutine behind.
+func inBubble(t *testing.T, among map[string]call, test func(t *testing.T, run call)) {
+	t.Helper()
+	forEach(t, among, func(t *testing.T, run call) {
+		synctest.Test(t, func(t *testing.T) { test(t, run) })
+	})
+}
+
+// each calls f for a range of items, up to the first error.
 func each(ctx context.Context, lo, hi int, f itemFunc) error {
 	for i := lo; i < hi; i++ {
 		if err := f(ctx, i); err != nil {
@@ -83,12 +115,30 @@ func each(ctx context.Context, lo, hi int, f itemFunc) error {
 	return nil
 }
 
+// echo turns f into a callback whose result is its input.
 func echo(f itemFunc) func(context.Context, int) (int, error) {
 	return func(ctx context.Context, i int) (int, error) { return i, f(ctx, i) }
 }
 
 func nothing(context.Context, int) error { return nil }
 
+// explode panics in a function whose name a test can look for in a stack.
+func explode() { panic(errBoom) }
+
+// mustNotRun returns a callback that fails the test.
+func mustNotRun(t *testing.T) itemFunc {
+	return func(context.Context, int) error {
+		t.Error("a callback ran")
+		return nil
+	}
+}
+
+// defaultWorkers returns the limit of a call that names none.
+func defaultWorkers() int {
+	return min(runtime.GOMAXPROCS(0), allcores.CPUs().Workers)
+}
+
+// numbers returns the numbers below n.
 func numbers(n int) []int {
 	all := make([]int, n)
 	for i := range all {
@@ -97,10 +147,13 @@ func numbers(n int) []int {
 	return all
 }
 
+// upTo yields the numbers below n.
 func upTo(n int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for i := 0; i < n && yield(i); {
-			i++
+		for i := range n {
+			if !yield(i) {
+				return
+			}
 		}
 	}
 }
@@ -108,13 +161,24 @@ func upTo(n int) iter.Seq[int] {
 // A gauge counts the callbacks that are running, and remembers the most.
 type gauge struct{ now, most, entered atomic.Int64 }
 
+// enter counts a callback as running until it calls leave.
 func (g *gauge) enter() (leave func()) {
 	g.entered.Add(1)
 	now := g.now.Add(1)
-	for most := g.most.Load(); now > most && !g.most.CompareAndSwap(most, now); {
-		most = g.most.Load()
+	for {
+		most := g.most.Load()
+		if now <= most {
+			return func() { g.now.Add(-1) }
+		}
+		g.most.CompareAndSwap(most, now)
 	}
-	return func() { g.now.Add(-1) }
+}
+
+// sleepASecond is a callback that the gauge counts.
+func (g *gauge) sleepASecond(context.Context, int) error {
+	defer g.enter()()
+	time.Sleep(time.Second)
+	return nil
 }
 
 // meeting returns a function that blocks until n goroutines are in it.
@@ -134,17 +198,18 @@ type ending struct {
 	exited   bool
 }
 
-func endOf(f func() error) (end ending) {
+// endOf runs f on a goroutine of its own, which f may end, and tells how it went.
+func endOf(f func() error) ending {
+	var end ending
 	var done sync.WaitGroup
 	done.Go(func() {
-		end.exited = true
+		returned := false
 		defer func() {
-			if end.panicked = recover(); end.panicked != nil {
-				end.exited = false
-			}
+			end.panicked = recover()
+			end.exited = !returned && end.panicked == nil
 		}()
 		end.err = f()
-		end.exited = false
+		returned = true
 	})
 	done.Wait()
 	return end

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +18,8 @@ import (
 
 func TestNegativeCountIsAnError(t *testing.T) {
 	for _, name := range []string{"For", "ForChunks", "Reduce"} {
-		if err := loops[name](t.Context(), -3, nothing); err == nil || !strings.Contains(err.Error(), "-3") {
+		err := calls[name](t.Context(), -3, nothing)
+		if err == nil || !strings.Contains(err.Error(), "-3") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -34,7 +36,11 @@ func TestMapKeepsPositionsAfterErrors(t *testing.T) {
 		is(t, err, errBoom)
 		equal(t, "length", len(out), 10_000)
 		for i, got := range out {
-			if mayLack := keepGoing == nil || i == 5000; got != strconv.Itoa(i) && (got != "" || !mayLack) {
+			mayBeEmpty := keepGoing == nil || i == 5000
+			if got == "" && mayBeEmpty {
+				continue
+			}
+			if got != strconv.Itoa(i) {
 				t.Fatalf("out[%d] is %q", i, got)
 			}
 		}
@@ -49,17 +55,20 @@ func TestReduceGivesTheSameBitsForAnyWorkers(t *testing.T) {
 		}
 		return sum, nil
 	}
-	want, lo := 0.0, 0
+	add := func(a, b float64) float64 { return a + b }
+	want := 0.0
+	lo := 0
 	for chunk := range 1024 {
 		hi := lo + n/1024
 		if chunk < n%1024 {
 			hi++
 		}
 		sum, _ := part(t.Context(), lo, hi)
-		want, lo = want+sum, hi
+		want += sum
+		lo = hi
 	}
 	for _, workers := range []int{1, 2, 3, 64} {
-		got, err := allcores.Reduce(t.Context(), n, part, func(a, b float64) float64 { return a + b }, allcores.Workers(workers))
+		got, err := allcores.Reduce(t.Context(), n, part, add, allcores.Workers(workers))
 		must(t, err)
 		equal(t, "bits", math.Float64bits(got), math.Float64bits(want))
 	}
@@ -106,24 +115,26 @@ func TestTheRestOfASlowBatchIsSharedAgain(t *testing.T) {
 	})
 }
 
-func TestCheapItemsStopSoonAfterAnErrorOrCancel(t *testing.T) {
+func TestCheapItemsStopSoonAfterAnError(t *testing.T) {
+	err := allcores.For(t.Context(), math.MaxInt, func(_ context.Context, i int) error {
+		if i == 100_000 {
+			return errBoom
+		}
+		return nil
+	})
+	is(t, err, errBoom)
+}
+
+func TestCheapItemsStopSoonAfterCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	for want, stop := range map[error]func() error{
-		errBoom:          func() error { return errBoom },
-		context.Canceled: func() error { cancel(); return nil },
-	} {
-		from := t.Context()
-		if errors.Is(want, context.Canceled) {
-			from = ctx
+	err := allcores.For(ctx, math.MaxInt, func(_ context.Context, i int) error {
+		if i == 100_000 {
+			cancel()
 		}
-		is(t, allcores.For(from, math.MaxInt, func(_ context.Context, i int) error {
-			if i == 100_000 {
-				return stop()
-			}
-			return nil
-		}), want)
-	}
+		return nil
+	})
+	is(t, err, context.Canceled)
 }
 
 type state struct {
@@ -157,7 +168,7 @@ func TestMapWithClosesEachStateOnce(t *testing.T) {
 					opened.Add(1)
 					return &state{closed: &closed, err: test.closeErr}, nil
 				}, func(_ context.Context, s *state, i int) (int, error) {
-					s.items++ // a race, if workers shared it
+					s.items++ // This is a data race if workers share a state.
 					test.item()
 					return i, nil
 				}, allcores.Workers(4), allcores.KeepGoing())
@@ -171,20 +182,45 @@ func TestMapWithClosesEachStateOnce(t *testing.T) {
 	}
 }
 
-func TestDeepRecursionOnOneLimit(t *testing.T) {
-	var sort func(ctx context.Context, s []int) error
-	sort = func(ctx context.Context, s []int) error {
-		if len(s) < 2 {
-			return nil
+// merge joins two sorted slices. Its result is sorted only if both are.
+func merge(a, b []int) []int {
+	merged := make([]int, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		if a[0] <= b[0] {
+			merged = append(merged, a[0])
+			a = a[1:]
+		} else {
+			merged = append(merged, b[0])
+			b = b[1:]
 		}
-		halves := [][]int{s[:len(s)/2], s[len(s)/2:]}
-		defer slices.Sort(s)
-		return allcores.For(ctx, 2, func(ctx context.Context, i int) error { return sort(ctx, halves[i]) })
 	}
-	in := numbers(20_000)
-	slices.Reverse(in)
-	must(t, sort(t.Context(), in))
-	equal(t, "sorted", slices.IsSorted(in), true)
+	merged = append(merged, a...)
+	return append(merged, b...)
+}
+
+// mergeSort gives a wrong result if a nested loop skips a half, or returns before both are sorted.
+func mergeSort(ctx context.Context, s []int, opts ...allcores.Option) error {
+	if len(s) < 2 {
+		return nil
+	}
+	halves := [][]int{s[:len(s)/2], s[len(s)/2:]}
+	err := allcores.For(ctx, 2, func(ctx context.Context, i int) error {
+		return mergeSort(ctx, halves[i])
+	}, opts...)
+	if err != nil {
+		return err
+	}
+	copy(s, merge(halves[0], halves[1]))
+	return nil
+}
+
+func TestDeepRecursionOnOneLimit(t *testing.T) {
+	const n = 20_000
+	for _, limit := range []allcores.Option{nil, allcores.Workers(1), allcores.Workers(8)} {
+		values := rand.New(rand.NewPCG(1, 0)).Perm(n)
+		must(t, mergeSort(t.Context(), values, limit))
+		equal(t, "sorted", slices.Equal(values, numbers(n)), true)
+	}
 }
 
 func TestADeadlineEndsALoopThatNeverBlocks(t *testing.T) {

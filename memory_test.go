@@ -18,14 +18,17 @@ func TestMemoryStaysFlat(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return stats.HeapAlloc
 	}
-	unbounded := map[string]call{"Pool": calls["Pool"], "Stream": calls["Stream"], "Unordered": calls["Unordered"]}
+	unbounded := map[string]call{"Pool": runPool, "Stream": runStream, "Unordered": runUnordered}
 	forEach(t, unbounded, func(t *testing.T, run call) {
-		n, before, last := *flatItems, liveHeap(), make(chan struct{})
+		n := *flatItems
+		before := liveHeap()
+		last := make(chan struct{})
 		var during uint64
-		mayStick := t.Name() != "TestMemoryStaysFlat/Stream" // an ordered stream would rightly wait
+		// A first item that blocks must not keep the later ones alive. An ordered stream would rightly wait for it.
+		firstBlocks := t.Name() != "TestMemoryStaysFlat/Stream"
 		must(t, run(t.Context(), n, func(_ context.Context, i int) error {
 			switch {
-			case i == 0 && mayStick:
+			case i == 0 && firstBlocks:
 				<-last
 			case i == n-1:
 				during = liveHeap()

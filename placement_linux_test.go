@@ -49,16 +49,20 @@ func noLeak(t *testing.T) {
 	must(t, err)
 	t.Cleanup(func() {
 		var leaked []thread
-		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); runtime.Gosched() {
+		// A worker's thread ends just after the worker, so this waits for it.
+		deadline := time.Now().Add(time.Minute)
+		for time.Now().Before(deadline) {
+			runtime.Gosched()
 			tasks, _ := os.ReadDir("/proc/self/task")
 			leaked = nil
 			for _, task := range tasks {
 				id, _ := strconv.Atoi(task.Name())
-				if got, err := ask(id); err == nil && got != want {
+				got, err := ask(id)
+				if err == nil && got != want {
 					leaked = append(leaked, got)
 				}
 			}
-			if leaked == nil { // a worker's thread ends just after the worker
+			if leaked == nil {
 				return
 			}
 		}
@@ -77,7 +81,8 @@ func TestPinAndNiceHoldInCallbacksAndDoNotLeak(t *testing.T) {
 		caller := unix.Gettid()
 		check := func(context.Context, int) error {
 			got, err := ask(0)
-			if id := unix.Gettid(); got != want || id == caller || id == os.Getpid() {
+			id := unix.Gettid()
+			if got != want || id == caller || id == os.Getpid() {
 				return fmt.Errorf("thread %d is %v, want %v", id, got, want)
 			}
 			return err
@@ -90,7 +95,8 @@ func TestPinAndNiceHoldInCallbacksAndDoNotLeak(t *testing.T) {
 			var elsewhere error
 			var other sync.WaitGroup
 			other.Go(func() { elsewhere = run(ctx, 5, check) })
-			if other.Wait(); elsewhere != nil {
+			other.Wait()
+			if elsewhere != nil {
 				return elsewhere
 			}
 			return run(ctx, 20, check, allcores.Workers(1+i%3))
@@ -99,6 +105,24 @@ func TestPinAndNiceHoldInCallbacksAndDoNotLeak(t *testing.T) {
 			if w.Items > 0 {
 				equal(t, "observed", thread{fmt.Sprint(w.CPUs), w.Nice}, want)
 			}
+		}
+	})
+}
+
+func TestAChangeToAPlacedWorkersThreadEndsWithIt(t *testing.T) {
+	allowed := allcores.AllowedCPUs()
+	own, err := ask(os.Getpid())
+	must(t, err)
+	// Even a Nice that changes nothing must not leave its thread to other goroutines.
+	options := []allcores.Option{allcores.Nice(own.nice), allcores.PinTo(allowed...)}
+	var first unix.CPUSet
+	first.Set(allowed[0])
+	forEach(t, calls, func(t *testing.T, run call) {
+		noLeak(t)
+		for _, option := range options {
+			must(t, run(t.Context(), 10, func(context.Context, int) error {
+				return unix.SchedSetaffinity(0, &first)
+			}, option))
 		}
 	})
 }
@@ -139,7 +163,8 @@ func TestPinInPlaceLeavesOneCPU(t *testing.T) {
 type threadState int
 
 func (opened threadState) Close() error {
-	if id := unix.Gettid(); id != int(opened) {
+	id := unix.Gettid()
+	if id != int(opened) {
 		return fmt.Errorf("opened on thread %d, used on %d", opened, id)
 	}
 	return nil
@@ -162,7 +187,7 @@ func TestNiceThatNeedsPrivilege(t *testing.T) {
 		t.Skip("needs a user who may not lower nice; .ci/run has one")
 	}
 	forEach(t, calls, func(t *testing.T, run call) {
-		err := run(t.Context(), 10, func(context.Context, int) error { t.Error("a callback ran"); return nil }, allcores.Nice(-20))
+		err := run(t.Context(), 10, mustNotRun(t), allcores.Nice(-20))
 		is(t, err, os.ErrPermission)
 	})
 }

@@ -19,7 +19,10 @@ import (
 func idle(context.Context) error { return nil }
 
 func blockOn(gate chan struct{}) func(context.Context) error {
-	return func(context.Context) error { <-gate; return nil }
+	return func(context.Context) error {
+		<-gate
+		return nil
+	}
 }
 
 func TestTasksSubmitToTheirOwnFullPoolAfterWait(t *testing.T) {
@@ -73,7 +76,7 @@ func TestAFullQueueBlocksGoAndRefusesTryGo(t *testing.T) {
 			is(t, pool.Go(impatient, idle), context.DeadlineExceeded)
 
 			time.AfterFunc(time.Second, func() { gate <- struct{}{} })
-			must(t, pool.Go(t.Context(), blockOn(gate))) // one finished task makes room for one
+			must(t, pool.Go(t.Context(), blockOn(gate))) // One finished task makes room for one more.
 			close(gate)
 			must(t, pool.Wait())
 			equal(t, "counters", pool.Counters(), allcores.Counters{Workers: 2, Done: 3 + queue})
@@ -85,12 +88,18 @@ func TestCancelReleasesSubmittersAndDropsQueuedTasks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		pool := allcores.NewPool(ctx, allcores.Workers(1), allcores.Queue(2))
-		must(t, pool.Go(ctx, func(ctx context.Context) error { <-ctx.Done(); return nil }))
+		must(t, pool.Go(ctx, func(ctx context.Context) error {
+			<-ctx.Done()
+			return nil
+		}))
 		var refused atomic.Int64
 		var submitters sync.WaitGroup
 		for range 5 {
 			submitters.Go(func() {
-				err := pool.Go(t.Context(), func(context.Context) error { t.Error("a queued task started"); return nil })
+				err := pool.Go(t.Context(), func(context.Context) error {
+					t.Error("a queued task started")
+					return nil
+				})
 				if errors.Is(err, context.Canceled) {
 					refused.Add(1)
 				}
@@ -112,7 +121,11 @@ func TestGoRacingWaitRunsOrIsRefused(t *testing.T) {
 		for range 3 {
 			submitters.Go(func() {
 				for range 5 {
-					if err := pool.Go(t.Context(), func(context.Context) error { ran.Add(1); return nil }); err == nil {
+					err := pool.Go(t.Context(), func(context.Context) error {
+						ran.Add(1)
+						return nil
+					})
+					if err == nil {
 						accepted.Add(1)
 					} else {
 						is(t, err, allcores.ErrClosed)
@@ -148,7 +161,7 @@ func TestABlockedTaskHoldsBackNoOther(t *testing.T) {
 
 func TestOneWorkerKeepsTheOrderOfSubmission(t *testing.T) {
 	var order []int
-	must(t, calls["Pool"](t.Context(), 20_000, func(_ context.Context, i int) error {
+	must(t, runPool(t.Context(), 20_000, func(_ context.Context, i int) error {
 		order = append(order, i)
 		return nil
 	}, allcores.Workers(1)))
@@ -159,7 +172,10 @@ func TestResize(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool := allcores.NewPool(t.Context(), allcores.Workers(2))
 		for range 1000 {
-			must(t, pool.Go(t.Context(), func(context.Context) error { time.Sleep(time.Second); return nil }))
+			must(t, pool.Go(t.Context(), func(context.Context) error {
+				time.Sleep(time.Second)
+				return nil
+			}))
 		}
 		for _, size := range []int{8, 1, 30, 3} {
 			must(t, pool.Resize(size))
@@ -197,7 +213,7 @@ func TestAnIdlePoolHasNothingRunning(t *testing.T) {
 			for range 100 {
 				must(t, pool.Go(t.Context(), idle))
 			}
-			time.Sleep(10_000 * time.Hour) // would take very long if a timer kept firing
+			time.Sleep(10_000 * time.Hour) // This would take very long if a timer kept firing.
 			equal(t, "done", pool.Counters().Done, 100)
 		})
 	}
@@ -208,7 +224,10 @@ func TestFinishedTasksAreNotRetained(t *testing.T) {
 		pool := allcores.NewPool(t.Context())
 		payload := new([1 << 20]byte)
 		watch := weak.Make(payload)
-		must(t, pool.Go(t.Context(), func(context.Context) error { payload[0]++; return nil }))
+		must(t, pool.Go(t.Context(), func(context.Context) error {
+			payload[0]++
+			return nil
+		}))
 		synctest.Wait()
 		runtime.GC()
 		equal(t, "collected", watch.Value() == nil, true)

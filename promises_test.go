@@ -8,24 +8,21 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/allcores/allcores"
 )
 
-// inBubble runs a test for each call under synctest, which also fails it on a hang or a goroutine left behind.
-func inBubble(t *testing.T, among map[string]call, test func(t *testing.T, run call)) {
-	t.Helper()
-	forEach(t, among, func(t *testing.T, run call) { synctest.Test(t, func(t *testing.T) { test(t, run) }) })
-}
-
 func TestEveryItemRunsOnce(t *testing.T) {
+	limits := []allcores.Option{nil, allcores.Workers(1), allcores.Workers(7), allcores.Adaptive(50)}
 	forEach(t, calls, func(t *testing.T, run call) {
 		for _, n := range []int{0, 1, 2, 100, 1023, 1025, 50_000} {
-			for _, workers := range []allcores.Option{nil, allcores.Workers(1), allcores.Workers(7), allcores.Adaptive(50)} {
+			for _, workers := range limits {
 				runs := make([]int, n)
-				must(t, run(t.Context(), n, func(_ context.Context, i int) error { runs[i]++; return nil }, workers))
+				must(t, run(t.Context(), n, func(_ context.Context, i int) error {
+					runs[i]++
+					return nil
+				}, workers))
 				for i, count := range runs {
 					if count != 1 {
 						t.Fatalf("item %d of %d ran %d times", i, n, count)
@@ -40,11 +37,7 @@ func TestWorkersAreAllUsedAndNeverExceeded(t *testing.T) {
 	inBubble(t, calls, func(t *testing.T, run call) {
 		var running gauge
 		start := time.Now()
-		must(t, run(t.Context(), 100, func(context.Context, int) error {
-			defer running.enter()()
-			time.Sleep(time.Second)
-			return nil
-		}, allcores.Workers(10)))
+		must(t, run(t.Context(), 100, running.sleepASecond, allcores.Workers(10)))
 		equal(t, "most at once", running.most.Load(), 10)
 		equal(t, "time", time.Since(start), 10*time.Second)
 	})
@@ -54,7 +47,10 @@ func TestItemsThatWaitForEachOtherFinish(t *testing.T) {
 	forEach(t, calls, func(t *testing.T, run call) {
 		for _, n := range []int{2, 3, 64, 1000} {
 			meet := meeting(n)
-			must(t, run(t.Context(), n, func(context.Context, int) error { meet(); return nil }, allcores.Workers(n)))
+			must(t, run(t.Context(), n, func(context.Context, int) error {
+				meet()
+				return nil
+			}, allcores.Workers(n)))
 		}
 	})
 }
@@ -74,7 +70,8 @@ func TestFirstErrorCancelsAndIsReturned(t *testing.T) {
 			return ctx.Err()
 		}, allcores.Workers(4))
 		is(t, err, errBoom)
-		if item, ok := errors.AsType[*allcores.ItemError](err); !ok || item.Index != 2 || errors.Is(err, context.Canceled) {
+		item, ok := errors.AsType[*allcores.ItemError](err)
+		if !ok || item.Index != 2 || errors.Is(err, context.Canceled) {
 			t.Errorf("got %v, want only item 2's error", err)
 		}
 		equal(t, "started", running.entered.Load(), 4)
@@ -103,13 +100,8 @@ func TestCancellation(t *testing.T) {
 		ctx, cancel := context.WithTimeoutCause(t.Context(), 2500*time.Millisecond, errBoom)
 		defer cancel()
 		var running gauge
-		item := func(context.Context, int) error {
-			defer running.enter()()
-			time.Sleep(time.Second)
-			return nil
-		}
-		for range 2 { // the second time, the context has ended already
-			err := run(ctx, 1000, item, allcores.Workers(2), allcores.Queue(5))
+		for range 2 { // The second time, the context has ended already.
+			err := run(ctx, 1000, running.sleepASecond, allcores.Workers(2), allcores.Queue(5))
 			is(t, err, context.DeadlineExceeded)
 			is(t, err, errBoom)
 			equal(t, "started", running.entered.Load(), 6)
@@ -125,8 +117,11 @@ func TestCallbacksSeeTheCallersContext(t *testing.T) {
 		ctx, cancel := context.WithDeadline(context.WithValue(t.Context(), key{}, "value"), deadline)
 		defer cancel()
 		var kept context.Context
-		must(t, run(ctx, 1, func(ctx context.Context, _ int) error { kept = ctx; return nil }))
-		must(t, run(ctx, 1, nothing)) // may reuse what the first call used
+		must(t, run(ctx, 1, func(ctx context.Context, _ int) error {
+			kept = ctx
+			return nil
+		}))
+		must(t, run(ctx, 1, nothing)) // This may reuse the memory of the first call.
 		got, _ := kept.Deadline()
 		equal(t, "deadline", got, deadline)
 		equal(t, "value", kept.Value(key{}), "value")
@@ -135,17 +130,16 @@ func TestCallbacksSeeTheCallersContext(t *testing.T) {
 	})
 }
 
-func explode() { panic(errBoom) }
-
 func TestPanicIsRaisedInTheCaller(t *testing.T) {
 	inBubble(t, calls, func(t *testing.T, run call) {
-		for _, culprit := range []int{0, 3, -1} { // -1 is all of them
+		for _, culprit := range []int{0, 3, -1} { // With -1, all items panic.
 			var running gauge
 			meet := meeting(4)
 			end := endOf(func() error {
 				return run(t.Context(), 100, func(ctx context.Context, i int) error {
 					defer running.enter()()
-					if meet(); i == culprit || culprit < 0 {
+					meet()
+					if i == culprit || culprit < 0 {
 						explode()
 					}
 					<-ctx.Done()
@@ -170,7 +164,8 @@ func TestGoexitEndsTheCallerLast(t *testing.T) {
 			end := endOf(func() error {
 				return run(t.Context(), 100, func(ctx context.Context, i int) error {
 					defer running.enter()()
-					if meet(); i == culprit || culprit < 0 {
+					meet()
+					if i == culprit || culprit < 0 {
 						runtime.Goexit()
 					}
 					<-ctx.Done()
@@ -196,7 +191,7 @@ func TestBadOptionsFailBeforeAnyCallback(t *testing.T) {
 			"one CPU":      {allcores.PinTo()},
 			"at most 5000": {allcores.LockThreads(), allcores.Workers(5001)},
 		} {
-			err := run(t.Context(), 10, func(context.Context, int) error { t.Error("a callback ran"); return nil }, opts...)
+			err := run(t.Context(), 10, mustNotRun(t), opts...)
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want an error about %s", err, want)
 			}
@@ -206,18 +201,11 @@ func TestBadOptionsFailBeforeAnyCallback(t *testing.T) {
 
 func TestNestedCallsShareTheLimit(t *testing.T) {
 	forEach(t, calls, func(t *testing.T, outer call) {
-		inBubble(t, calls, func(t *testing.T, inner call) {
-			if strings.HasSuffix(t.Name(), "Pool") { // it has a limit of its own
-				return
-			}
+		inBubble(t, callsExcept("Pool"), func(t *testing.T, inner call) {
 			var running gauge
 			start := time.Now()
 			must(t, outer(t.Context(), 2, func(ctx context.Context, i int) error {
-				return inner(ctx, 4+32*i, func(context.Context, int) error {
-					defer running.enter()()
-					time.Sleep(time.Second)
-					return nil
-				})
+				return inner(ctx, 4+32*i, running.sleepASecond)
 			}, allcores.Workers(4)))
 			equal(t, "most at once", running.most.Load(), 4)
 			if took := time.Since(start); took > 11*time.Second {
@@ -227,11 +215,47 @@ func TestNestedCallsShareTheLimit(t *testing.T) {
 	})
 }
 
+func TestANestedPoolHasALimitOfItsOwn(t *testing.T) {
+	defaultLimit := defaultWorkers()
+	inBubble(t, calls, func(t *testing.T, outer call) {
+		// Under a shared limit, the first would leave the pool fewer workers than the default, and the second more.
+		for _, outerLimit := range []int{1, 3 * defaultLimit} {
+			var running gauge
+			start := time.Now()
+			must(t, outer(t.Context(), 1, func(ctx context.Context, _ int) error {
+				return runPool(ctx, 6*defaultLimit, running.sleepASecond)
+			}, allcores.Workers(outerLimit)))
+			equal(t, "most at once", running.most.Load(), int64(defaultLimit))
+			equal(t, "time", time.Since(start), 6*time.Second)
+		}
+	})
+}
+
+func TestANestedPoolStopsWithTheOuterCall(t *testing.T) {
+	inBubble(t, calls, func(t *testing.T, outer call) {
+		var running gauge
+		err := outer(t.Context(), 2, func(ctx context.Context, i int) error {
+			if i == 0 {
+				time.Sleep(2500 * time.Millisecond)
+				return errBoom
+			}
+			err := runPool(ctx, 100, running.sleepASecond, allcores.Workers(1))
+			is(t, err, context.Canceled)
+			return err
+		}, allcores.Workers(2))
+		is(t, err, errBoom)
+		equal(t, "started", running.entered.Load(), 3)
+	})
+}
+
 func TestNestedCallWithItsOwnLimit(t *testing.T) {
 	inBubble(t, calls, func(t *testing.T, run call) {
 		meet := meeting(8)
 		must(t, run(t.Context(), 1, func(ctx context.Context, _ int) error {
-			return run(ctx, 8, func(context.Context, int) error { meet(); return nil }, allcores.Workers(8))
+			return run(ctx, 8, func(context.Context, int) error {
+				meet()
+				return nil
+			}, allcores.Workers(8))
 		}, allcores.Workers(1)))
 	})
 }
@@ -243,7 +267,11 @@ func TestALockMayBeHeldAcrossANestedCall(t *testing.T) {
 		must(t, run(t.Context(), 50, func(ctx context.Context, _ int) error {
 			mu.Lock()
 			defer mu.Unlock()
-			return run(ctx, 20, func(context.Context, int) error { runtime.Gosched(); leaves.Add(1); return nil })
+			return run(ctx, 20, func(context.Context, int) error {
+				runtime.Gosched()
+				leaves.Add(1)
+				return nil
+			})
 		}, allcores.Workers(3)))
 		equal(t, "inner items", leaves.Load(), 1000)
 	})
@@ -252,7 +280,10 @@ func TestALockMayBeHeldAcrossANestedCall(t *testing.T) {
 func TestObserveCountsItemsAndTime(t *testing.T) {
 	inBubble(t, calls, func(t *testing.T, run call) {
 		var stats allcores.Stats
-		must(t, run(t.Context(), 30, func(context.Context, int) error { time.Sleep(time.Second); return nil },
+		must(t, run(t.Context(), 30, func(context.Context, int) error {
+			time.Sleep(time.Second)
+			return nil
+		},
 			allcores.Workers(3), allcores.Observe(&stats)))
 		equal(t, "workers", len(stats.Workers), 3)
 		for _, w := range stats.Workers {
@@ -266,11 +297,7 @@ func TestAdaptiveGrowsForWorkThatWaits(t *testing.T) {
 	inBubble(t, calls, func(t *testing.T, run call) {
 		var running gauge
 		start := time.Now()
-		must(t, run(t.Context(), 1000, func(context.Context, int) error {
-			defer running.enter()()
-			time.Sleep(time.Second)
-			return nil
-		}, allcores.Adaptive(100)))
+		must(t, run(t.Context(), 1000, running.sleepASecond, allcores.Adaptive(100)))
 		equal(t, "most at once", running.most.Load(), 100)
 		if took := time.Since(start); took > 15*time.Second {
 			t.Errorf("took %v, where 100 workers take 10s", took)

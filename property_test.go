@@ -32,10 +32,14 @@ func eachSeed(t *testing.T, seeds int, test func(t *testing.T, r *rand.Rand)) {
 		deadline := time.Now().Add(*stress / 3)
 		for seed := *firstSeed; seed < *firstSeed+uint64(seeds) || time.Now().Before(deadline); seed++ {
 			where := fmt.Sprintf("-seed %d with GOMAXPROCS %d", seed, procs)
-			watchdog := time.AfterFunc(2*time.Minute, func() { debug.SetTraceback("all"); panic("hang at " + where) })
+			watchdog := time.AfterFunc(2*time.Minute, func() {
+				debug.SetTraceback("all")
+				panic("hang at " + where)
+			})
 			test(t, rand.New(rand.NewPCG(seed, 0)))
 			watchdog.Stop()
-			if runs++; t.Failed() {
+			runs++
+			if t.Failed() {
 				t.Fatal("at", where)
 			}
 		}
@@ -43,15 +47,22 @@ func eachSeed(t *testing.T, seeds int, test func(t *testing.T, r *rand.Rand)) {
 	t.Logf("%d runs", runs)
 }
 
+// pick returns one of its arguments. Repeating an argument makes it more likely.
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
+// TestRandomCalls nests one random call in another, and lets one item go wrong in a random way.
 func TestRandomCalls(t *testing.T) {
-	names := slices.Sorted(maps.Keys(calls))
+	outerNames := slices.Sorted(maps.Keys(calls))
+	innerNames := slices.Sorted(maps.Keys(callsExcept("Pool"))) // A nested pool would exceed the outer limit.
 	eachSeed(t, 300, func(t *testing.T, r *rand.Rand) {
-		outer, inner := pick(r, names...), pick(r, slices.DeleteFunc(slices.Clone(names), func(s string) bool { return s == "Pool" })...)
-		n, workers := 1+r.IntN(pick(r, 3, 50, 3000)), 1+r.IntN(pick(r, 2, 5, 40))
-		fault, culprit := pick(r, "", "", "error", "panic", "exit", "cancel"), r.IntN(n)
-		nestEvery, yieldEvery := pick(r, 3, 100, 1<<30), pick(r, 2, 50, 1<<30)
+		outer := pick(r, outerNames...)
+		inner := pick(r, innerNames...)
+		n := 1 + r.IntN(pick(r, 3, 50, 3000))
+		workers := 1 + r.IntN(pick(r, 2, 5, 40))
+		fault := pick(r, "", "", "error", "panic", "exit", "cancel")
+		culprit := r.IntN(n)
+		nestEvery := pick(r, 3, 100, 1<<30)
+		yieldEvery := pick(r, 2, 50, 1<<30)
 		opts := []allcores.Option{
 			pick(r, allcores.Workers(workers), allcores.Workers(workers), allcores.Adaptive(workers)),
 			pick(r, nil, allcores.Queue(r.IntN(20))),
@@ -61,7 +72,8 @@ func TestRandomCalls(t *testing.T) {
 		defer cancel()
 
 		var running gauge
-		runs := make([]int, n) // not atomic, so that the race detector sees a callback that outlives its call
+		// These counts are not atomic, so that the race detector sees a callback that outlives its call.
+		runs := make([]int, n)
 		leaf := func(i int) error {
 			defer running.enter()()
 			if i%yieldEvery == 0 {
@@ -84,7 +96,8 @@ func TestRandomCalls(t *testing.T) {
 		}
 		end := endOf(func() error {
 			return calls[outer](ctx, n, func(ctx context.Context, i int) error {
-				if runs[i]++; i%nestEvery != 1 {
+				runs[i]++
+				if i%nestEvery != 1 {
 					return leaf(i)
 				}
 				return calls[inner](ctx, 1+i%7, func(context.Context, int) error { return leaf(i) })
@@ -93,13 +106,15 @@ func TestRandomCalls(t *testing.T) {
 
 		complete := slices.Min(runs) == 1
 		panicked, _ := end.panicked.(*allcores.PanicError)
-		if !map[string]bool{
-			"":       end == ending{} && complete,
+		succeeded := end == ending{} && complete
+		endsRightly := map[string]bool{
+			"":       succeeded,
 			"error":  errors.Is(end.err, errBoom),
 			"panic":  panicked != nil && panicked.Value == any(errBoom),
 			"exit":   end.exited,
-			"cancel": errors.Is(end.err, context.Canceled) || end == ending{} && complete,
-		}[fault] {
+			"cancel": errors.Is(end.err, context.Canceled) || succeeded,
+		}
+		if !endsRightly[fault] {
 			t.Errorf("%s of %s with fault %q ended with %+v; complete: %v", outer, inner, fault, end, complete)
 		}
 		equal(t, "most runs of an item", slices.Max(runs), 1)
@@ -110,6 +125,7 @@ func TestRandomCalls(t *testing.T) {
 	})
 }
 
+// TestRandomPoolUse calls all of a pool's methods from several goroutines, and from its own tasks.
 func TestRandomPoolUse(t *testing.T) {
 	eachSeed(t, 150, func(t *testing.T, r *rand.Rand) {
 		ctx, cancel := context.WithCancel(t.Context())
@@ -117,19 +133,25 @@ func TestRandomPoolUse(t *testing.T) {
 		ceiling := 1 + r.IntN(8)
 		pool := allcores.NewPool(ctx, pick(r, allcores.Workers, allcores.Adaptive)(1+r.IntN(ceiling)),
 			allcores.Queue(pick(r, 0, 1, 7, 600, 4096)), pick(r, nil, nil, nil, allcores.LockThreads()))
-		fault, culprit := pick(r, "", "", "", "cancel", "panic"), 1+r.Int64N(300)
+		fault := pick(r, "", "", "", "cancel", "panic")
+		culprit := 1 + r.Int64N(300)
 		var running gauge
 		var accepted, started atomic.Int64
-		submit := func(ctx context.Context, how func(context.Context, func(context.Context) error) error, task func(context.Context) error) {
-			if how(ctx, task) == nil {
+		type taskFunc = func(context.Context) error
+		submit := func(ctx context.Context, method func(context.Context, taskFunc) error, task taskFunc) {
+			err := method(ctx, task)
+			if err == nil {
 				accepted.Add(1)
 			}
 		}
-		var task func(ctx context.Context) error
+		var task taskFunc
 		task = func(ctx context.Context) error {
 			number := started.Add(1)
 			if number%31 == 0 {
-				return allcores.For(ctx, 4, func(context.Context, int) error { running.enter()(); return nil })
+				return allcores.For(ctx, 4, func(context.Context, int) error {
+					running.enter()()
+					return nil
+				})
 			}
 			defer running.enter()()
 			switch {
@@ -152,7 +174,7 @@ func TestRandomPoolUse(t *testing.T) {
 				for range own.IntN(pick(own, 10, 1000)) {
 					switch own.IntN(40) {
 					case 0:
-						_ = pool.Resize(1 + own.IntN(ceiling)) // fails once the pool has ended
+						_ = pool.Resize(1 + own.IntN(ceiling)) // This fails once the pool has ended.
 					case 1:
 						pool.Counters()
 					case 2, 3:

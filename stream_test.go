@@ -14,6 +14,7 @@ import (
 	"github.com/allcores/allcores"
 )
 
+// collect returns the values of a stream, with -1 in the place of each error, and the errors.
 func collect(results iter.Seq2[int, error]) (values []int, errs []error) {
 	for value, err := range results {
 		if err != nil {
@@ -32,6 +33,7 @@ func sameValues(t *testing.T, got []int, want ...int) {
 	}
 }
 
+// failAt returns a callback that takes i seconds for item i, and fails for the bad one.
 func failAt(bad int) func(context.Context, int) (int, error) {
 	return echo(func(_ context.Context, i int) error {
 		time.Sleep(time.Duration(i) * time.Second)
@@ -59,10 +61,15 @@ func TestStreamReadsABoundedWayAhead(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var read atomic.Int64
 			endless := func(yield func(int) bool) {
-				for yield(int(read.Add(1))) {
+				for {
+					value := int(read.Add(1))
+					if !yield(value) {
+						return
+					}
 				}
 			}
-			for value, err := range allcores.Stream(t.Context(), endless, echo(nothing), allcores.Workers(3), allcores.Queue(queue)) {
+			results := allcores.Stream(t.Context(), endless, echo(nothing), allcores.Workers(3), allcores.Queue(queue))
+			for value, err := range results {
 				must(t, err)
 				synctest.Wait()
 				if ahead := int(read.Load()) - value; ahead >= queue+3 {
@@ -81,7 +88,10 @@ func TestStreamYieldsWithoutWaitingForMoreInput(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			answered := make(chan struct{})
 			conversation := func(yield func(int) bool) {
-				for i := 0; i < 2000 && yield(i); i++ {
+				for i := range 2000 {
+					if !yield(i) {
+						return
+					}
 					<-answered
 				}
 			}
@@ -102,15 +112,18 @@ func TestLeavingAStreamStopsCallbacksAndCleansUpTheSource(t *testing.T) {
 				upTo(math.MaxInt)(yield)
 			}
 			var running gauge
+			item := echo(func(ctx context.Context, i int) error {
+				defer running.enter()()
+				if i > 0 {
+					<-ctx.Done()
+					time.Sleep(time.Second)
+				}
+				return nil
+			})
+			results := allcores.Stream(t.Context(), source, item, allcores.Workers(4))
 			end := endOf(func() error {
-				for range allcores.Stream(t.Context(), source, echo(func(ctx context.Context, i int) error { //nolint:errcheck // it leaves at once
-					defer running.enter()()
-					if i > 0 {
-						<-ctx.Done()
-						time.Sleep(time.Second)
-					}
-					return nil
-				}), allcores.Workers(4)) {
+				for _, err := range results {
+					equal(t, name+": the first error", err, nil)
 					leave()
 					break
 				}
@@ -127,7 +140,11 @@ func TestLeavingAStreamStopsCallbacksAndCleansUpTheSource(t *testing.T) {
 func TestAPanicInTheSourceReachesTheConsumer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		end := endOf(func() error {
-			collect(allcores.Stream(t.Context(), func(yield func(int) bool) { yield(1); explode() }, echo(nothing)))
+			source := func(yield func(int) bool) {
+				yield(1)
+				explode()
+			}
+			collect(allcores.Stream(t.Context(), source, echo(nothing)))
 			return nil
 		})
 		panicked, _ := end.panicked.(error)
@@ -138,7 +155,11 @@ func TestAPanicInTheSourceReachesTheConsumer(t *testing.T) {
 func TestTheErrorComesBeforeABlockedSourceReturns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
-		for _, err := range allcores.Stream(t.Context(), func(yield func(int) bool) { yield(1); <-release }, failAt(1)) {
+		source := func(yield func(int) bool) {
+			yield(1)
+			<-release
+		}
+		for _, err := range allcores.Stream(t.Context(), source, failAt(1)) {
 			is(t, err, errBoom)
 			close(release)
 		}
