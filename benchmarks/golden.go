@@ -24,45 +24,70 @@ func pipeline(name, script string, target float64) contender {
 
 // goldenRaces take a corpus from a file if one is named, and otherwise generate one.
 func goldenRaces(smallFile, largeFile string) []race {
-	enter := func(file string, files, meanBytes int) contender {
-		write("objects.mk", "all: $(patsubst %.c,../out/%.o,$(wildcard *.c))\n../out/%.o: %.c\n\t@tcc -c $< -o $@\n")
-		if sh("rm -f corpus.tar"); file == "" {
-			writeCorpus(filepath.Join(workDir, "corpus.tar"), files, meanBytes)
-		} else {
-			check(os.Symlink(must(filepath.Abs(file)), filepath.Join(workDir, "corpus.tar")))
-		}
-		sh("allcores golden record suite --force --from corpus.tar --exclude 'HDR_*' --output {.}.o tcc -c {} -o {.}.o")
-		return watched("allcores golden check", "", "allcores golden check suite tcc -c {} -o {.}.o")
-	}
 	const withMake = "make -r -j$J -f ../objects.mk"
-	return []race{
-		{"golden/3,000 sources, 12 MB", "run", 1, 5, func() []contender {
+	const withParallel = "ls *.c | parallel --will-cite -j$J tcc -c {} -o ../out/{.}.o"
+	return []race{{
+		name: "golden/3,000 sources, 12 MB",
+		unit: "run", units: 1, rounds: 5,
+		contenders: func() []contender {
+			placeCorpus(smallFile, 3000, 4000)
 			return []contender{
-				enter(smallFile, 3000, 4000),
+				goldenCheck(),
 				pipeline("tar, xargs, sh and diff", "ls *.c | xargs -n1 -P$J sh -c '"+keepAll+"'", 1.8),
 				pipeline("tar, make and diff", withMake, 1),
-				pipeline("tar, GNU parallel and diff", "ls *.c | parallel --will-cite -j$J tcc -c {} -o ../out/{.}.o", 0),
+				pipeline("tar, GNU parallel and diff", withParallel, 0),
 			}
-		}},
-		{"golden/15,000 sources, 1 GB", "run", 1, 3, func() []contender {
-			return []contender{enter(largeFile, 15_000, 66_667), pipeline("tar, make and diff", withMake, 1.2)}
-		}},
-	}
+		},
+	}, {
+		name: "golden/15,000 sources, 1 GB",
+		unit: "run", units: 1, rounds: 3,
+		contenders: func() []contender {
+			placeCorpus(largeFile, 15_000, 66_667)
+			return []contender{goldenCheck(), pipeline("tar, make and diff", withMake, 1.2)}
+		},
+	}}
 }
+
+// placeCorpus puts a makefile and corpus.tar into workDir. The corpus is the named file, or else a generated one.
+func placeCorpus(file string, files, meanBytes int) {
+	write("objects.mk", "all: $(patsubst %.c,../out/%.o,$(wildcard *.c))\n../out/%.o: %.c\n\t@tcc -c $< -o $@\n")
+	sh("rm -f corpus.tar")
+	corpus := filepath.Join(workDir, "corpus.tar")
+	if file == "" {
+		writeCorpus(corpus, files, meanBytes)
+		return
+	}
+	check(os.Symlink(must(filepath.Abs(file)), corpus))
+}
+
+// goldenCheck records a suite from the corpus, and returns the contender that checks it.
+func goldenCheck() contender {
+	sh("allcores golden record suite --force --from corpus.tar --exclude 'HDR_*' --output {.}.o tcc -c {} -o {.}.o")
+	return watched("allcores golden check", "", "allcores golden check suite tcc -c {} -o {.}.o")
+}
+
+// functionSource is one function of a generated source.
+const functionSource = `unsigned step_%d(unsigned state, int rounds) {
+	while (rounds-- > %d)
+		state = MIX(state, %du);
+	return state;
+}
+`
 
 // writeCorpus writes C sources whose sizes are spread as real ones are, and last the header that all include.
 func writeCorpus(path string, files, meanBytes int) {
 	file := must(os.Create(path))
-	archive, random := tar.NewWriter(file), rand.New(rand.NewPCG(1, 1))
+	archive := tar.NewWriter(file)
+	random := rand.New(rand.NewPCG(1, 1))
 	add := func(name string, content []byte) {
 		check(archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content))}))
 		must(archive.Write(content))
 	}
 	for i := range files {
 		source := bytes.NewBufferString("#include \"HDR_mix.h\"\n")
-		for n, size := 0, float64(meanBytes)*math.Exp(random.NormFloat64()-0.5); float64(source.Len()) < size; n++ {
-			fmt.Fprintf(source, "unsigned step_%d(unsigned state, int rounds) {\n\twhile (rounds-- > %d)\n\t\tstate = MIX(state, %du);\n\treturn state;\n}\n",
-				n, random.IntN(9), random.Uint32())
+		size := float64(meanBytes) * math.Exp(random.NormFloat64()-0.5) // This is log-normal, with the given mean.
+		for n := 0; float64(source.Len()) < size; n++ {
+			fmt.Fprintf(source, functionSource, n, random.IntN(9), random.Uint32())
 		}
 		add(fmt.Sprintf("source%05d.c", i), source.Bytes())
 	}

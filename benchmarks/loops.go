@@ -23,31 +23,58 @@ var (
 
 func loopRaces() []race {
 	const million = 1_000_000
-	races := []race{
-		{"loop/Map, 1M tiny items", "item", 20 * million, 21, func() []contender {
+	races := []race{{
+		name: "loop/Map, 1M tiny items",
+		unit: "item", units: 20 * million, rounds: 21,
+		contenders: func() []contender {
 			return mappers(numbers(million), tiny, 20, mapTargets{hand: 1 / 1.1, conc: 10})
-		}},
-		{"loop/Map, 1M tiny items, a goroutine each", "item", million, 5, func() []contender { return spawners(numbers(million), 1) }},
-		{"loop/Map, 100 tiny items", "call", 20_000, 21, func() []contender {
-			return mappers(numbers(100), tiny, 20_000, mapTargets{hand: 1.5, conc: 2})
-		}},
-		{"loop/Map, 100 tiny items, a goroutine each", "call", 1000, 11, func() []contender { return spawners(numbers(100), 1000) }},
-		{"loop/Map, 10,000 tiny items", "call", 1000, 21, func() []contender { return mappers(numbers(10_000), tiny, 1000, mapTargets{}) }},
-		{"loop/ForChunks, 1M tiny items", "item", 100 * million, 21, func() []contender { return chunkers(numbers(million), 100) }},
-		{"loop/Reduce, 1M tiny items", "item", 100 * million, 21, func() []contender { return reducers(numbers(million), 100) }},
-	}
+		},
+	}, {
+		name: "loop/Map, 1M tiny items, a goroutine each",
+		unit: "item", units: million, rounds: 5,
+		contenders: func() []contender { return spawners(numbers(million), 1) },
+	}, {
+		name: "loop/Map, 100 tiny items",
+		unit: "call", units: 20_000, rounds: 21,
+		contenders: func() []contender { return mappers(numbers(100), tiny, 20_000, mapTargets{hand: 1.5, conc: 2}) },
+	}, {
+		name: "loop/Map, 100 tiny items, a goroutine each",
+		unit: "call", units: 1000, rounds: 11,
+		contenders: func() []contender { return spawners(numbers(100), 1000) },
+	}, {
+		name: "loop/Map, 10,000 tiny items",
+		unit: "call", units: 1000, rounds: 21,
+		contenders: func() []contender { return mappers(numbers(10_000), tiny, 1000, mapTargets{}) },
+	}, {
+		name: "loop/ForChunks, 1M tiny items",
+		unit: "item", units: 100 * million, rounds: 21,
+		contenders: func() []contender { return chunkers(numbers(million), 100) },
+	}, {
+		name: "loop/Reduce, 1M tiny items",
+		unit: "item", units: 100 * million, rounds: 21,
+		contenders: func() []contender { return reducers(numbers(million), 100) },
+	}}
 	for _, shape := range unevenShapes {
-		races = append(races, race{"loop/uneven, " + shape.name, "call", 1, 15, func() []contender {
-			in := make([]uint64, 10_000)
-			for i := range in {
-				in[i] = uint64(stepsFor(shape.cost(i)))
-			}
-			all := mappers(in, func(_ context.Context, steps uint64) (uint64, error) { return spin(int(steps)), nil }, 1, mapTargets{})
-			all[1] = ideal(all[1].run, 0.95)
-			return all
-		}})
+		races = append(races, race{
+			name: "loop/uneven, " + shape.name,
+			unit: "call", units: 1, rounds: 15,
+			contenders: func() []contender { return unevenMappers(shape.cost) },
+		})
 	}
 	return races
+}
+
+// unevenMappers map 10,000 items, whose values are the steps that they take.
+func unevenMappers(cost func(i int) time.Duration) []contender {
+	in := make([]uint64, 10_000)
+	for i := range in {
+		in[i] = uint64(stepsFor(cost(i)))
+	}
+	item := func(_ context.Context, steps uint64) (uint64, error) { return spin(int(steps)), nil }
+	all := mappers(in, item, 1, mapTargets{})
+	const plainLoop = 1
+	all[plainLoop] = ideal(all[plainLoop].run, 0.95)
+	return all
 }
 
 var unevenShapes = []struct {
@@ -72,17 +99,21 @@ func cluster(first, count int) func(int) time.Duration {
 	}
 }
 
+// ideal turns a serial run into the time that a perfect split over all CPUs would take.
 func ideal(serial func(), target float64) contender {
 	return contender{name: "ideal (plain loop / CPUs)", run: serial, share: 1 / float64(cpus), target: target}
 }
 
+// mapTargets are the targets against the hand split and against conc. 0 is none.
 type mapTargets struct{ hand, conc float64 }
 
+// mappers are the ways to map f over in, each of them so many times in a run.
 func mappers(in []uint64, f mapFunc, calls int, targets mapTargets) []contender {
 	fill := func(out []uint64, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			var err error
-			if out[i], err = f(ctx, in[i]); err != nil {
+			out[i], err = f(ctx, in[i])
+			if err != nil {
 				return
 			}
 		}
@@ -126,6 +157,7 @@ func spawners(in []uint64, calls int) []contender {
 	}
 }
 
+// mix is the work of a tiny item, in a form that can be inlined.
 func mix(x uint64) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
@@ -157,7 +189,9 @@ func chunkers(in []uint64, calls int) []contender {
 			}))
 		})},
 		ideal(repeat(calls, func() { mixAll(out, in) }), 0.9),
-		{name: "hand split", run: repeat(calls, func() { handSplit(len(in), func(lo, hi int) { mixAll(out[lo:hi], in[lo:hi]) }) })},
+		{name: "hand split", run: repeat(calls, func() {
+			handSplit(len(in), func(lo, hi int) { mixAll(out[lo:hi], in[lo:hi]) })
+		})},
 	}
 }
 
@@ -169,6 +203,8 @@ func reducers(in []uint64, calls int) []contender {
 				func(a, b uint64) uint64 { return a + b })))
 		})},
 		ideal(repeat(calls, func() { summed.Store(mixSum(in)) }), 0.9),
-		{name: "hand split", run: repeat(calls, func() { handSplit(len(in), func(lo, hi int) { summed.Add(mixSum(in[lo:hi])) }) })},
+		{name: "hand split", run: repeat(calls, func() {
+			handSplit(len(in), func(lo, hi int) { summed.Add(mixSum(in[lo:hi])) })
+		})},
 	}
 }

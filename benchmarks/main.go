@@ -26,19 +26,24 @@ func main() {
 	large := flag.String("large", "", "likewise for the large one, a `tar`")
 	flag.Parse()
 	defer func() { check(os.RemoveAll(workDir)) }()
-	chosen := regexp.MustCompile("^(loop|pool|stream|adaptive)/")
+	chosen := regexp.MustCompile("^(loop|short|pool|stream|adaptive)/")
 	if flag.NArg() > 0 {
 		chosen = must(regexp.Compile(flag.Arg(0)))
 	}
 	if *profile != "" {
-		check(pprof.StartCPUProfile(must(os.Create(*profile))))
+		file := must(os.Create(*profile))
+		check(pprof.StartCPUProfile(file))
 		defer pprof.StopCPUProfile()
 	}
 	contenders := must(regexp.Compile(*only))
 
 	fmt.Printf("%s, %s/%s, GOMAXPROCS %d. The ratio is the contender's time over that of the first, allcores.\n",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0))
-	for _, r := range slices.Concat(loopRaces(), poolRaces(), streamRaces(), adaptiveRaces(), optionRaces(), commandRaces(), goldenRaces(*small, *large), sizeRaces()) {
+	races := slices.Concat(
+		loopRaces(), shortLoopRaces(), poolRaces(), streamRaces(), adaptiveRaces(), optionRaces(),
+		commandRaces(), goldenRaces(*small, *large), sizeRaces(),
+	)
+	for _, r := range races {
 		if !chosen.MatchString(r.name) {
 			continue
 		}
@@ -49,12 +54,14 @@ func main() {
 	}
 }
 
+// check ends the program on an error. It panics, so that the work directory is still removed.
 func check(err error) {
 	if err != nil {
 		log.Panic(err)
 	}
 }
 
+// must is check for a function that also returns a value.
 func must[T any](value T, err error) T {
 	check(err)
 	return value

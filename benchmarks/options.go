@@ -17,7 +17,10 @@ type call struct {
 
 var calls = []call{
 	{"For", func(ctx context.Context, in []uint64, f mapFunc, opts ...allcores.Option) error {
-		return allcores.For(ctx, len(in), func(ctx context.Context, i int) error { _, err := f(ctx, in[i]); return err }, opts...)
+		return allcores.For(ctx, len(in), func(ctx context.Context, i int) error {
+			_, err := f(ctx, in[i])
+			return err
+		}, opts...)
 	}},
 	{"Map", func(ctx context.Context, in []uint64, f mapFunc, opts ...allcores.Option) error {
 		_, err := allcores.Map(ctx, in, f, opts...)
@@ -32,7 +35,8 @@ var calls = []call{
 		_, err := allcores.Reduce(ctx, len(in), func(ctx context.Context, lo, hi int) (sum uint64, failure error) {
 			for _, x := range in[lo:hi] {
 				y, err := f(ctx, x)
-				if sum += y; err != nil {
+				sum += y
+				if err != nil {
 					failure = err
 				}
 			}
@@ -43,7 +47,10 @@ var calls = []call{
 	{"Pool", func(ctx context.Context, in []uint64, f mapFunc, opts ...allcores.Option) error {
 		pool := allcores.NewPool(ctx, opts...)
 		for _, x := range in {
-			check(pool.Go(ctx, func(ctx context.Context) error { _, err := f(ctx, x); return err }))
+			check(pool.Go(ctx, func(ctx context.Context) error {
+				_, err := f(ctx, x)
+				return err
+			}))
 		}
 		return pool.Wait()
 	}},
@@ -62,9 +69,11 @@ func optionRaces() (races []race) {
 	for _, c := range calls {
 		for _, size := range []int{1000, 1_000_000, 10_000_000} {
 			times := max(1, 200_000/size)
-			races = append(races, race{fmt.Sprintf("options/%s, %d tiny items", c.name, size), "item", times * size, 5, func() []contender {
-				return withEachOption(c, numbers(size), times)
-			}})
+			races = append(races, race{
+				name: fmt.Sprintf("options/%s, %d tiny items", c.name, size),
+				unit: "item", units: times * size, rounds: 5,
+				contenders: func() []contender { return withEachOption(c, numbers(size), times) },
+			})
 		}
 	}
 	return races
@@ -75,27 +84,36 @@ func withEachOption(c call, in []uint64, times int) []contender {
 		return contender{name: name, run: repeat(times, func() { check(c.run(ctx, in, tiny, opts...)) })}
 	}
 	planted := errors.New("planted")
+	oneIn100Fails := func(ctx context.Context, x uint64) (uint64, error) {
+		if x%100 == 0 {
+			return 0, planted
+		}
+		return tiny(ctx, x)
+	}
 	return []contender{
-		with("no option"), with("Observe", allcores.Observe(new(allcores.Stats))), with("LockThreads", allcores.LockThreads()),
-		with("PinTo", allcores.PinTo(allcores.CPUs().Allowed...)), with("PinInPlace", allcores.PinInPlace()), with("Nice", allcores.Nice(19)),
-		with("Workers(100,000)", allcores.Workers(100_000)), with("Adaptive(1,000)", allcores.Adaptive(1000)),
+		with("no option"),
+		with("Observe", allcores.Observe(new(allcores.Stats))),
+		with("LockThreads", allcores.LockThreads()),
+		with("PinTo", allcores.PinTo(allcores.CPUs().Allowed...)),
+		with("PinInPlace", allcores.PinInPlace()),
+		with("Nice", allcores.Nice(19)),
+		with("Workers(100,000)", allcores.Workers(100_000)),
+		with("Adaptive(1,000)", allcores.Adaptive(1000)),
 		{name: "a context that can end", run: repeat(times, func() {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			check(c.run(ctx, in, tiny))
 		})},
 		{name: "KeepGoing, 1 in 100 fails", run: repeat(times, func() {
-			if err := c.run(ctx, in, func(ctx context.Context, x uint64) (uint64, error) {
-				if x%100 == 0 {
-					return 0, planted
-				}
-				return tiny(ctx, x)
-			}, allcores.KeepGoing()); !errors.Is(err, planted) {
+			err := c.run(ctx, in, oneIn100Fails, allcores.KeepGoing())
+			if !errors.Is(err, planted) {
 				panic(err)
 			}
 		})},
 		{name: "nested, 1,000 in each", run: repeat(times, func() {
-			check(allcores.For(ctx, len(in)/1000, func(ctx context.Context, i int) error { return c.run(ctx, in[i*1000:][:1000], tiny) }))
+			check(allcores.For(ctx, len(in)/1000, func(ctx context.Context, i int) error {
+				return c.run(ctx, in[i*1000:][:1000], tiny)
+			}))
 		})},
 	}
 }

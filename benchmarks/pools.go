@@ -25,7 +25,10 @@ type poolKind struct {
 var poolKinds = []poolKind{
 	{"allcores", func(task func()) (submit, wait func()) {
 		p := allcores.NewPool(ctx)
-		wrapped := func(context.Context) error { task(); return nil }
+		wrapped := func(context.Context) error {
+			task()
+			return nil
+		}
 		return func() { check(p.Go(ctx, wrapped)) }, func() { check(p.Wait()) }
 	}},
 	{"channel, 4,096 slots", channelPool(4096)},
@@ -36,9 +39,16 @@ var poolKinds = []poolKind{
 	}},
 	{"gopool", func(task func()) (submit, wait func()) {
 		p := gopool.NewPool("bench", int32(cpus), gopool.NewConfig())
-		var wg sync.WaitGroup // it has no way to wait
-		wrapped := func() { task(); wg.Done() }
-		return func() { wg.Add(1); p.Go(wrapped) }, wg.Wait
+		var wg sync.WaitGroup // gopool has no way to wait.
+		wrapped := func() {
+			task()
+			wg.Done()
+		}
+		submit = func() {
+			wg.Add(1)
+			p.Go(wrapped)
+		}
+		return submit, wg.Wait
 	}},
 	{"conc", func(task func()) (submit, wait func()) {
 		p := concpool.New().WithMaxGoroutines(cpus)
@@ -47,7 +57,10 @@ var poolKinds = []poolKind{
 	{"errgroup", func(task func()) (submit, wait func()) {
 		var group errgroup.Group
 		group.SetLimit(cpus)
-		wrapped := func() error { task(); return nil }
+		wrapped := func() error {
+			task()
+			return nil
+		}
 		return func() { group.Go(wrapped) }, func() { check(group.Wait()) }
 	}},
 	{"ants", func(task func()) (submit, wait func()) {
@@ -67,49 +80,85 @@ func channelPool(slots int) func(task func()) (submit, wait func()) {
 				}
 			})
 		}
-		return func() { tasks <- task }, func() { close(tasks); wg.Wait() }
+		submit = func() { tasks <- task }
+		wait = func() {
+			close(tasks)
+			wg.Wait()
+		}
+		return submit, wait
 	}
 }
 
 func poolRaces() []race {
-	var races []race
-	for _, load := range []struct {
+	loads := []struct {
 		each  time.Duration
 		tasks int
-	}{{0, 1_000_000}, {time.Microsecond, 200_000}, {time.Millisecond, 200}} {
+	}{{0, 1_000_000}, {time.Microsecond, 200_000}, {time.Millisecond, 200}}
+	var races []race
+	for _, load := range loads {
 		for _, submitters := range []int{1, 8} {
-			name := fmt.Sprintf("pool/tasks of %v, %d submitting", load.each, submitters)
-			races = append(races, race{name, "task", load.tasks, 9, func() []contender {
-				task := func() {}
-				if steps := stepsFor(load.each); steps > 0 {
-					task = func() { spin(steps) }
-				}
-				all := eachPool(task, func(submit func()) {
-					var wg sync.WaitGroup
-					for range submitters {
-						wg.Go(repeat(load.tasks/submitters, submit))
-					}
-					wg.Wait()
-				})
-				if load.each == 0 {
-					all[0].note = func() string { return fmt.Sprintf("%.3f allocations/task", mallocs(all[0].run)/float64(load.tasks)) }
-					all[1].target, all[3].target = 1, 1
-					if submitters == 1 {
-						all[1].target, all[3].target = 2, 4
-					}
-				}
-				return all
-			}})
+			races = append(races, race{
+				name: fmt.Sprintf("pool/tasks of %v, %d submitting", load.each, submitters),
+				unit: "task", units: load.tasks, rounds: 9,
+				contenders: func() []contender { return busyPools(load.each, load.tasks, submitters) },
+			})
 		}
 	}
 	const trips = 50_000
-	return append(races, race{"pool/one task on an idle pool, there and back", "task", trips, 9, func() []contender {
-		ran := make(chan struct{}, 1)
-		return eachPool(func() { ran <- struct{}{} }, func(submit func()) { repeat(trips, func() { submit(); <-ran })() })
-	}})
+	return append(races, race{
+		name: "pool/one task on an idle pool, there and back",
+		unit: "task", units: trips, rounds: 9,
+		contenders: func() []contender { return idlePools(trips) },
+	})
 }
 
-func eachPool(task func(), drive func(submit func())) (all []contender) {
+// busyPools get tasks as fast as the submitters can hand them in.
+func busyPools(each time.Duration, tasks, submitters int) []contender {
+	task := func() {}
+	steps := stepsFor(each)
+	if steps > 0 {
+		task = func() { spin(steps) }
+	}
+	all := eachPool(task, func(submit func()) {
+		var wg sync.WaitGroup
+		for range submitters {
+			wg.Go(repeat(tasks/submitters, submit))
+		}
+		wg.Wait()
+	})
+	if each > 0 {
+		// Only empty tasks have targets, since they show the cost of the pool alone.
+		return all
+	}
+
+	const ours, channel, pond = 0, 1, 3 // These are positions in poolKinds.
+	all[ours].note = func() string {
+		return fmt.Sprintf("%.3f allocations/task", mallocs(all[ours].run)/float64(tasks))
+	}
+	all[channel].target = 1
+	all[pond].target = 1
+	if submitters == 1 {
+		all[channel].target = 2
+		all[pond].target = 4
+	}
+	return all
+}
+
+// idlePools get each task only once the last has run.
+func idlePools(trips int) []contender {
+	ran := make(chan struct{}, 1)
+	task := func() { ran <- struct{}{} }
+	return eachPool(task, func(submit func()) {
+		for range trips {
+			submit()
+			<-ran
+		}
+	})
+}
+
+// eachPool returns a contender for each kind of pool. It opens the pool, lets drive submit the task, and waits.
+func eachPool(task func(), drive func(submit func())) []contender {
+	var all []contender
 	for _, kind := range poolKinds {
 		all = append(all, contender{name: kind.name, run: func() {
 			submit, wait := kind.open(task)
@@ -120,6 +169,7 @@ func eachPool(task func(), drive func(submit func())) (all []contender) {
 	return all
 }
 
+// mallocs counts the allocations of f.
 func mallocs(f func()) float64 {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

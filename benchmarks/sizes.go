@@ -11,7 +11,7 @@ func sizeRaces() (races []race) {
 	for _, kind := range []struct {
 		name, unit string
 		usual      int
-		enter      func(n int) []contender
+		contenders func(n int) []contender
 	}{
 		{"input sources and output modes", "job", 1000, sourcesAndModes},
 		{"archives", "file", 3000, archives},
@@ -21,19 +21,36 @@ func sizeRaces() (races []race) {
 		{"reports", "sample", 10_000, reports},
 	} {
 		for _, n := range []int{kind.usual, 10 * kind.usual} {
-			races = append(races, race{fmt.Sprintf("size/%s, %d", kind.name, n), kind.unit, n, 1, func() []contender { return kind.enter(n) }})
+			races = append(races, race{
+				name: fmt.Sprintf("size/%s, %d", kind.name, n),
+				unit: kind.unit, units: n, rounds: 1,
+				contenders: func() []contender { return kind.contenders(n) },
+			})
 		}
 	}
 	return races
 }
 
 func sourcesAndModes(n int) []contender {
-	sh(fmt.Sprintf(`rm -rf many; mkdir many; seq %d >list; tr '\n' '\0' <list >list0; cd many; xargs touch <../list`, n))
+	sh(fmt.Sprintf(`seq %d >list; tr '\n' '\0' <list >list0`, n))
+	sh("rm -rf many; mkdir many; cd many; xargs touch <../list")
 	var all []contender
 	for _, words := range []string{
-		"echo <list", "-0 echo <list0", "echo :::: list", "echo ::: $(cat list)", "--from many echo", "-k echo <list", "--tag echo <list",
-		"--line-buffer echo <list", "--log log echo <list", "--stats echo <list", "--timeout 1m echo <list", "-j auto echo <list",
-		"-j 64 echo <list", "--nice 1 echo <list", "--shell echo <list",
+		"echo <list",
+		"-0 echo <list0",
+		"echo :::: list",
+		"echo ::: $(cat list)",
+		"--from many echo",
+		"-k echo <list",
+		"--tag echo <list",
+		"--line-buffer echo <list",
+		"--log log echo <list",
+		"--stats echo <list",
+		"--timeout 1m echo <list",
+		"-j auto echo <list",
+		"-j 64 echo <list",
+		"--nice 1 echo <list",
+		"--shell echo <list",
 	} {
 		all = append(all, watched(words, "", "allcores run "+words+" >/dev/null"))
 	}
@@ -43,15 +60,20 @@ func sourcesAndModes(n int) []contender {
 func archives(n int) []contender {
 	sh("rm -rf corpus.* in; mkdir in")
 	writeCorpus(filepath.Join(workDir, "corpus.tar"), n, 4000)
-	sh("gzip -k corpus.tar; bzip2 -k corpus.tar; xz -k -1 corpus.tar; zstd -q corpus.tar; tar -xf corpus.tar -C in; cd in; zip -qr ../corpus.zip .")
+	sh("gzip -k corpus.tar; bzip2 -k corpus.tar; xz -k -1 corpus.tar; zstd -q corpus.tar")
+	sh("tar -xf corpus.tar -C in; cd in; zip -qr ../corpus.zip .")
 	var all []contender
 	for _, format := range []string{"tar", "tar.gz", "tar.bz2", "tar.xz", "tar.zst", "zip"} {
 		unpack := "tar -C unpacked -xf corpus." + format
 		if format == "zip" {
 			unpack = "unzip -q -d unpacked corpus.zip"
 		}
-		all = append(all, watched(format, "", "allcores run -X --from corpus."+format+" true"),
-			scripted("  with "+strings.Fields(unpack)[0]+" and xargs", "mkdir unpacked; "+unpack+"; ls unpacked | xargs true; rm -r unpacked", 0))
+		tool := strings.Fields(unpack)[0]
+		byHand := "mkdir unpacked; " + unpack + "; ls unpacked | xargs true; rm -r unpacked"
+		all = append(all,
+			watched(format, "", "allcores run -X --from corpus."+format+" true"),
+			scripted("  with "+tool+" and xargs", byHand, 0),
+		)
 	}
 	return all
 }
@@ -84,22 +106,38 @@ func goldenPaths(n int) []contender {
 
 func largeOutput(megabytes int) []contender {
 	sh("rm -rf one; mkdir one; touch one/input")
-	return goldenSteps("one", fmt.Sprintf("head -qc %d000000 {} /dev/zero", megabytes), fmt.Sprintf("head -qc %d000001 {} /dev/zero", megabytes))
+	same := fmt.Sprintf("head -qc %d000000 {} /dev/zero", megabytes)
+	oneByteMore := fmt.Sprintf("head -qc %d000001 {} /dev/zero", megabytes)
+	return goldenSteps("one", same, oneByteMore)
 }
 
-func reports(samples int) []contender {
+// The parts of a results file with two axes of ten values each.
+const (
+	sampleJSON  = `{"round": %d, "value": %g, "wall_s": %[2]g}`
+	settingJSON = `{"params": {"a": "%d", "b": "%d"}, "samples": [%s]}`
+	axisJSON    = `{"name": "%s", "kind": "param", "default": "0",
+		"values": ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"]}`
+	resultsJSON = `{"format": 1, "objective": {"name": "wall time", "seconds": true},
+		"sweeps": [{"axes": [%s, %s]}], "settings": [%s]}`
+)
+
+// results returns a results file of tune with so many samples. Each setting is 1% slower than the one before.
+func results(samples int) string {
 	const side = 10
 	var settings []string
 	for i := range side * side {
 		each := make([]string, samples/side/side)
 		for round := range each {
-			each[round] = fmt.Sprintf(`{"round": %d, "value": %g, "wall_s": %[2]g}`, round+1, 1+float64(i)/100+float64(mix(uint64(i*samples+round))%1000)/1e4)
+			noise := float64(mix(uint64(i*samples+round))%1000) / 1e4
+			each[round] = fmt.Sprintf(sampleJSON, round+1, 1+float64(i)/100+noise)
 		}
-		settings = append(settings, fmt.Sprintf(`{"params": {"a": "%d", "b": "%d"}, "samples": [%s]}`, i/side, i%side, strings.Join(each, ",")))
+		settings = append(settings, fmt.Sprintf(settingJSON, i/side, i%side, strings.Join(each, ",")))
 	}
-	axis := `{"name": "%s", "kind": "param", "default": "0", "values": ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"]}`
-	write("results.json", fmt.Sprintf(`{"format": 1, "objective": {"name": "wall time", "seconds": true}, "sweeps": [{"axes": [`+axis+", "+axis+`]}], "settings": [%s]}`,
-		"a", "b", strings.Join(settings, ",")))
+	return fmt.Sprintf(resultsJSON, fmt.Sprintf(axisJSON, "a"), fmt.Sprintf(axisJSON, "b"), strings.Join(settings, ","))
+}
+
+func reports(samples int) []contender {
+	write("results.json", results(samples))
 	all := []contender{watched("terminal", "", "allcores report results.json")}
 	for _, format := range []string{"html", "csv", "markdown", "benchstat", "json"} {
 		all = append(all, watched(format, "", "allcores report results.json --"+format+" exported"))

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -12,17 +11,22 @@ import (
 )
 
 func streamRaces() []race {
-	spinFor := func(d time.Duration) mapFunc {
-		steps := stepsFor(d)
-		return func(context.Context, uint64) (uint64, error) { return spin(steps), nil }
-	}
-	return []race{
-		{"stream/ordered, tiny items", "item", 1_000_000, 9, func() []contender { return streamers(1_000_000, tiny, 10) }},
-		{"stream/ordered, items of 1µs", "item", 200_000, 9, func() []contender { return streamers(200_000, spinFor(time.Microsecond), 0) }},
-		{"stream/ordered, items of 1ms", "item", 200, 9, func() []contender { return streamers(200, spinFor(time.Millisecond), 0) }},
-	}
+	return []race{{
+		name: "stream/ordered, tiny items",
+		unit: "item", units: 1_000_000, rounds: 9,
+		contenders: func() []contender { return streamers(1_000_000, tiny, 10) },
+	}, {
+		name: "stream/ordered, items of 1µs",
+		unit: "item", units: 200_000, rounds: 9,
+		contenders: func() []contender { return streamers(200_000, spinFor(time.Microsecond), 0) },
+	}, {
+		name: "stream/ordered, items of 1ms",
+		unit: "item", units: 200, rounds: 9,
+		contenders: func() []contender { return streamers(200, spinFor(time.Millisecond), 0) },
+	}}
 }
 
+// streamers are the ways to stream n items through f, and to add up the results.
 func streamers(n int, f mapFunc, concTarget float64) []contender {
 	in := numbers(n)
 	var sum uint64
@@ -47,7 +51,8 @@ func streamers(n int, f mapFunc, concTarget float64) []contender {
 			s.Wait()
 		}},
 		{name: "rill", run: func() {
-			for out := range rill.OrderedMap(rill.FromSlice(in, nil), cpus, func(x uint64) (uint64, error) { return f(ctx, x) }) {
+			item := func(x uint64) (uint64, error) { return f(ctx, x) }
+			for out := range rill.OrderedMap(rill.FromSlice(in, nil), cpus, item) {
 				sum += must(out.Value, out.Error)
 			}
 		}},

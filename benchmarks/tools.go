@@ -18,29 +18,33 @@ var spawnSource string
 //go:embed native/concat.c
 var concatSource string
 
-// workDir holds the binaries, corpora and suites. It is made when the first race needs it.
-var (
-	workDir string
-	makeDir = sync.OnceFunc(func() {
-		workDir = must(os.MkdirTemp("", "allcores-benchmarks-"))
-		build := exec.Command("go", "build", "-C", "..", "-o", workDir, "./cmd/allcores")
-		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-		check(build.Run())
-		check(os.Setenv("PATH", workDir+string(filepath.ListSeparator)+os.Getenv("PATH")))
-		check(os.Setenv("J", strconv.Itoa(cpus)))
-	})
-)
+// workDir holds the binaries, corpora and suites. It is "" until the first race needs it.
+var workDir string
 
+// setUpWorkDir makes workDir, builds the command into it, and puts it first on the PATH.
+var setUpWorkDir = sync.OnceFunc(func() {
+	workDir = must(os.MkdirTemp("", "allcores-benchmarks-"))
+	build := exec.Command("go", "build", "-C", "../cmd/allcores", "-o", workDir, ".")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Stderr = os.Stderr
+	check(build.Run())
+	check(os.Setenv("PATH", workDir+string(filepath.ListSeparator)+os.Getenv("PATH")))
+	check(os.Setenv("J", strconv.Itoa(cpus)))
+})
+
+// write makes a file in workDir.
 func write(name, content string) {
-	makeDir()
+	setUpWorkDir()
 	check(os.WriteFile(filepath.Join(workDir, name), []byte(content), 0o666))
 }
 
 // execute runs a program in workDir, and returns its stdout.
 func execute(args ...string) string {
-	makeDir()
-	cmd, stderr := exec.Command(args[0], args[1:]...), new(strings.Builder)
-	cmd.Dir, cmd.Stderr = workDir, stderr
+	setUpWorkDir()
+	stderr := new(strings.Builder)
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir = workDir
+	cmd.Stderr = stderr
 	stdout, err := cmd.Output()
 	if err != nil {
 		log.Panicf("%q: %v\n%.2000s%.2000s", args, err, stdout, stderr)
@@ -51,17 +55,20 @@ func execute(args ...string) string {
 // sh runs a script, in which $J is the number of CPUs.
 func sh(script string) string { return execute("sh", "-ec", script) }
 
+// scripted returns a contender that runs a script.
 func scripted(name, script string, target float64) contender {
 	return contender{name: name, run: func() { sh(script) }, target: target}
 }
 
-// watched also notes the peak memory of the script's last command, as GNU time has it.
+// watched is scripted for the script before+command. It also notes the peak memory of command, as GNU time has it.
 func watched(name, before, command string) contender {
-	makeDir()
+	setUpWorkDir()
 	peak := filepath.Join(workDir, fmt.Sprintf("peak-%x", name))
 	c := scripted(name, before+" /usr/bin/time -q -f %M -o "+peak+" "+command, 0)
 	c.note = func() string {
-		return fmt.Sprintf("%d MB resident", must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(peak))))))>>10)
+		text := string(must(os.ReadFile(peak)))
+		kilobytes := must(strconv.Atoi(strings.TrimSpace(text)))
+		return fmt.Sprintf("%d MB resident", kilobytes>>10)
 	}
 	return c
 }

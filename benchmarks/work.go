@@ -30,6 +30,7 @@ func spin(steps int) uint64 {
 	return x
 }
 
+// stepTime is how many nanoseconds one step of spin takes.
 var stepTime = sync.OnceValue(func() float64 {
 	const steps = 50_000_000
 	start := time.Now()
@@ -39,6 +40,12 @@ var stepTime = sync.OnceValue(func() float64 {
 
 // stepsFor returns how many steps take this long. Contenders then do equal work, however the machine drifts.
 func stepsFor(d time.Duration) int { return int(float64(d) / stepTime()) }
+
+// spinFor returns a callback that computes for this long.
+func spinFor(d time.Duration) mapFunc {
+	steps := stepsFor(d)
+	return func(context.Context, uint64) (uint64, error) { return spin(steps), nil }
+}
 
 func numbers(n int) []uint64 {
 	in := make([]uint64, n)
