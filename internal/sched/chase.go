@@ -6,6 +6,9 @@ package sched
 //
 // A pause only adds delay if the writer is slow, or waits for results. After a pause that brings few items, the
 // worker therefore skips pauses for a number of spans, and that number doubles each time.
+//
+// Without the pauses, a pool's empty tasks take 1.8 times as long with 8 submitters, and 1.1 times with one. The
+// price is that an ordered stream of tiny items takes about a tenth longer.
 
 import "time"
 

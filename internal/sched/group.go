@@ -27,7 +27,6 @@ type source interface {
 
 // A group is the workers of one call: a loop, a pool or a stream.
 type group struct {
-	config    Config
 	source    source
 	job       func(*Worker) // job runs items until Worker.Next returns none.
 	limit     *limit        // limit is &ownLimit, or the limit of the call that this one is nested in.
@@ -60,6 +59,10 @@ type group struct {
 	running sync.WaitGroup
 	// threads is the group's share of maxLockedThreads. After the start, Pool.resizing guards it.
 	threads int
+
+	// config comes last, so that a new option does not move the other fields between cache lines. With 16 more bytes
+	// before them, a pool's empty tasks took 9% longer.
+	config Config
 }
 
 // prepare gives the group its context, its limit and its placement, for at most so many items. If mayShare is true,

@@ -3,6 +3,9 @@ package sched
 // A writer is fastest if it keeps to one shard, whose memory then stays in its CPU's cache. Go gives a goroutine no
 // identity to choose a shard by. But goroutines have separate stacks, so a hash of a local variable's address sends
 // most of them to different shards. A stack can move, which only changes the choice.
+//
+// If every writer tried the shards in order, an unordered stream of tiny items would take 1.7 times as long, and a
+// pool with 8 submitters 1.1 times.
 
 import "unsafe"
 

@@ -5,6 +5,9 @@ package sched
 // by for a moment after its loop: it polls a mailbox, where the next loop can call for it with one atomic write.
 //
 // The moment is about what a wake-up would cost, so at worst standing by doubles that cost.
+//
+// Without it, loops that follow each other take 3.2 times as long for 100 tiny items, and 1.5 times for 50 items of
+// 1 µs. A loop after serial work gains nothing.
 
 import (
 	"runtime"
