@@ -43,19 +43,25 @@ end
 complete -c allcores -f -a '(__allcores_complete)'`,
 }
 
-func (c *completionCommand) Run(con *ui.Console) (err error) {
-	lines := []string{completionScripts[c.Shell]}
-	if typed := c.Words.command(); len(typed) > 0 {
-		current := typed[len(typed)-1]
-		lines = slices.DeleteFunc(candidates(typed[:len(typed)-1], current), func(word string) bool { return !strings.HasPrefix(word, current) })
+func (c *completionCommand) Run(con *ui.Console) error {
+	typed := c.Words.command()
+	if len(typed) == 0 {
+		_, err := fmt.Fprintln(con.Out, completionScripts[c.Shell])
+		return err
 	}
-	for i := 0; i < len(lines) && err == nil; i++ {
-		_, err = fmt.Fprintln(con.Out, lines[i])
+	before, current := typed[:len(typed)-1], typed[len(typed)-1]
+	for _, word := range candidates(before, current) {
+		if !strings.HasPrefix(word, current) {
+			continue
+		}
+		if _, err := fmt.Fprintln(con.Out, word); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-func candidates(before []string, current string) (words []string) {
+func candidates(before []string, current string) []string {
 	parser := newParser("")
 	traced, err := kong.Trace(parser, before)
 	if err != nil {
@@ -65,29 +71,31 @@ func candidates(before []string, current string) (words []string) {
 	if node == nil {
 		node = parser.Model.Node
 	}
+	var flags []string
 	for _, flag := range slices.Concat(node.AllFlags(true)...) {
 		if len(before) > 0 && before[len(before)-1] == "--"+flag.Name && !flag.IsBool() {
 			return enumValues(flag.Value)
 		}
-		words = append(words, "--"+flag.Name)
+		flags = append(flags, "--"+flag.Name)
 	}
+	isInCommand := func(step *kong.Path) bool { return step.Positional != nil && step.Positional.Passthrough }
 	switch {
-	case slices.ContainsFunc(traced.Path, func(p *kong.Path) bool { return p.Positional != nil && p.Positional.Passthrough }):
-		return nil // the rest belongs to the user's command
+	case slices.ContainsFunc(traced.Path, isInCommand):
+		return nil // The rest belongs to the user's command.
 	case strings.HasPrefix(current, "-"):
-		return words
+		return flags
 	case node.Name == "lab":
 		return lab.Names()
 	case len(node.Positional) > 0:
 		return enumValues(node.Positional[0])
 	}
-	words = nil
+	var names []string
 	for _, child := range node.Children {
 		if !child.Hidden {
-			words = append(words, child.Name)
+			names = append(names, child.Name)
 		}
 	}
-	return words
+	return names
 }
 
 func enumValues(value *kong.Value) []string {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -14,41 +13,45 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/ui/report"
 )
 
-// An export is a file that the user may have asked for. "-" is stdout.
+// stdoutName is the name of an export that goes to stdout.
+const stdoutName = "-"
+
+// An export is a file that the user may have asked for. Without a name, it does nothing.
 type export struct {
 	name   string
 	render func(io.Writer) error
+	// mode is that of an earlier file which has been removed already, or 0.
+	mode fs.FileMode
+}
+
+func (e export) isFile() bool { return e.name != "" && e.name != stdoutName }
+
+// check finds a bad name before the work, and not after it.
+func (e export) check() error {
+	if !e.isFile() {
+		return nil
+	}
+	return store.CheckWritable(e.name)
 }
 
 func (e export) write(con *ui.Console) error {
-	switch e.name {
-	case "":
-		return nil
-	case "-":
+	if e.name == stdoutName {
 		return e.render(con.Out)
+	}
+	if !e.isFile() {
+		return nil
 	}
 	var whole bytes.Buffer
 	if err := e.render(&whole); err != nil {
 		return err
 	}
-	return store.ReplaceFile(e.name, whole.Bytes())
-}
-
-// checkWritable finds a bad name before the work and not after it. It changes nothing.
-func checkWritable(name string) error {
-	info, err := os.Stat(name)
-	if name == "" || name == "-" || err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
-		return nil
-	}
-	_, absent := os.Lstat(name)
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
+	if err := store.ReplaceFile(e.name, whole.Bytes()); err != nil {
 		return err
 	}
-	if err = file.Close(); errors.Is(absent, fs.ErrNotExist) {
-		return cmp.Or(err, os.Remove(name))
+	if e.mode != 0 {
+		_ = os.Chmod(e.name, e.mode) // This fails only for the earlier file itself, which has that mode.
 	}
-	return err
+	return nil
 }
 
 type exportFlags struct {
@@ -64,26 +67,36 @@ func (f exportFlags) exports(all []*tune.Results) []export {
 		return func(w io.Writer) error { return format(w, all) }
 	}
 	return []export{
-		{f.JSON, as(tune.Write)}, {f.HTML, as(report.HTML)}, {f.CSV, as(report.CSV)},
-		{f.Markdown, as(report.Markdown)}, {f.Benchstat, as(report.Benchstat)},
+		{name: f.JSON, render: as(tune.Write)},
+		{name: f.HTML, render: as(report.HTML)},
+		{name: f.CSV, render: as(report.CSV)},
+		{name: f.Markdown, render: as(report.Markdown)},
+		{name: f.Benchstat, render: as(report.Benchstat)},
 	}
 }
 
-func (f exportFlags) check() (err error) {
-	taken := map[string]bool{}
+func (f exportFlags) check() error {
+	isTaken := map[string]bool{}
 	for _, e := range f.exports(nil) {
-		if taken[e.name] && e.name != "" {
+		target := e.name
+		if e.isFile() {
+			target, _ = store.FollowLinks(e.name)
+		}
+		if isTaken[target] && e.name != "" {
 			return errors.New("two exports cannot both go to " + e.name)
 		}
-		taken[e.name], err = true, cmp.Or(err, checkWritable(e.name))
+		isTaken[target] = true
+		if err := e.check(); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // show prints results for a person, out of the way of an export to stdout.
 func (f exportFlags) show(con *ui.Console, results *tune.Results) error {
 	for _, e := range f.exports(nil) {
-		if e.name == "-" {
+		if e.name == stdoutName {
 			return report.Terminal(con.Err, results)
 		}
 	}
@@ -91,9 +104,10 @@ func (f exportFlags) show(con *ui.Console, results *tune.Results) error {
 }
 
 // write tries every export, so that one bad file does not lose the samples.
-func (f exportFlags) write(con *ui.Console, all []*tune.Results) (err error) {
+func (f exportFlags) write(con *ui.Console, all []*tune.Results) error {
+	var errs []error
 	for _, e := range f.exports(all) {
-		err = errors.Join(err, e.write(con))
+		errs = append(errs, e.write(con))
 	}
-	return err
+	return errors.Join(errs...)
 }

@@ -8,12 +8,12 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
-	"github.com/allcores/allcores/cmd/allcores/internal/proc"
-	"github.com/allcores/allcores/cmd/allcores/internal/runner"
-	cluster "github.com/allcores/allcores/cmd/allcores/internal/slurm"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+	"github.com/allcores/allcores/cmd/allcores/internal/slurm"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 // words is a command and its arguments. The parser leaves a leading "--" in it.
@@ -29,7 +29,7 @@ func (w words) command() []string {
 type quota float64
 
 func (q *quota) UnmarshalText(text []byte) error {
-	cpus, err := cpu.ParseQuota(string(text))
+	cpus, err := machine.ParseQuota(string(text))
 	*q = quota(cpus)
 	return err
 }
@@ -38,9 +38,10 @@ type byteSize int64
 
 func (s *byteSize) UnmarshalText(text []byte) error {
 	bytes, err := humanize.ParseBytes(string(text))
-	if *s = byteSize(min(bytes, math.MaxInt64)); err != nil {
+	if err != nil {
 		return fmt.Errorf("%q is not a size such as 500MB", text)
 	}
+	*s = byteSize(min(bytes, math.MaxInt64))
 	return nil
 }
 
@@ -48,9 +49,10 @@ type duration time.Duration
 
 func (d *duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
-	if *d = duration(parsed); err != nil || parsed <= 0 {
+	if err != nil || parsed <= 0 {
 		return fmt.Errorf("%q is not a time above zero with a unit, such as 30s or 5m", text)
 	}
+	*d = duration(parsed)
 	return nil
 }
 
@@ -64,13 +66,13 @@ func (c count) Validate() error {
 }
 
 type placementFlags struct {
-	Pin  cpu.Set `help:"Use only these CPUs." placeholder:"0-3,8"`
-	Nice *int    `help:"Run at this nice value, from -20 to 19." placeholder:"N"`
-	CPUs quota   `help:"Run under a cgroup quota of so many CPUs." name:"cpus" placeholder:"1.5"`
+	Pin  allcores.CPUSet `help:"Use only these CPUs." placeholder:"0-3,8"`
+	Nice *int            `help:"Run at this nice value, from -20 to 19." placeholder:"N"`
+	CPUs quota           `help:"Run under a cgroup quota of so many CPUs." name:"cpus" placeholder:"1.5"`
 }
 
-func (f placementFlags) placement() proc.Placement {
-	return proc.Placement{Pin: f.Pin, Nice: f.Nice, Quota: float64(f.CPUs)}
+func (f placementFlags) placement() machine.Placement {
+	return machine.Placement{Pin: f.Pin, Nice: f.Nice, Quota: float64(f.CPUs)}
 }
 
 type filterFlags struct {
@@ -82,29 +84,28 @@ func (f filterFlags) filter() input.Filter { return input.Filter(f) }
 
 // jobFlags say how run and golden run their jobs.
 type jobFlags struct {
-	Jobs      runner.Limit `help:"Jobs at once, or auto to find the number while running (default: the CPU budget)." short:"j" placeholder:"N"`
-	Shell     bool         `help:"Run the command as a bash script, with pipefail."`
-	Timeout   duration     `help:"End a job, and all that it started, after this time." placeholder:"30s"`
-	MaxOutput byteSize     `help:"End a job that prints more than this; 0 for no limit (default: 4GB)." default:"4GB" placeholder:"SIZE"`
+	Jobs      job.Limit `help:"Jobs at once, or auto to find the number while running (default: the CPU budget)." short:"j" placeholder:"N"`
+	Shell     bool      `help:"Run the command as a bash script, with pipefail."`
+	Timeout   duration  `help:"End a job, and all that it started, after this time." placeholder:"30s"`
+	MaxOutput byteSize  `help:"End a job that prints more than this; 0 for no limit (default: 4GB)." default:"4GB" placeholder:"SIZE"`
 	placementFlags
 }
 
-func (f jobFlags) command(w []string) *runner.Command {
-	return &runner.Command{Words: w, Shell: f.Shell, Timeout: time.Duration(f.Timeout)}
+// withPool calls use with the pool that the flags ask for. No input may have been read before, since the program may
+// have to start anew to get its quota.
+func (f jobFlags) withPool(h *host, con *ui.Console, use func(*job.Pool) error) error {
+	place := f.placement()
+	limit := f.Jobs
+	if given := slurm.GivenCPUs(); limit == 0 && given > 0 {
+		limit = job.Limit(min(given, place.Budget().Workers()))
+	}
+	return h.WithPool(limit, place, func(pool *job.Pool) error {
+		if pool.Shortage != nil {
+			con.NoteShortage(*pool.Shortage)
+		}
+		return use(pool)
+	})
 }
 
-// withCrew calls use under the quota, which covers all jobs together. No input may have been read before.
-func (f jobFlags) withCrew(con *ui.Console, use func(*runner.Crew) error) error {
-	crew := &runner.Crew{Limit: f.Jobs, Place: f.placement()}
-	if err := crew.Place.Prepare(); err != nil {
-		return err
-	}
-	if given := cluster.GivenCPUs(); f.Jobs == 0 && given > 0 {
-		crew.Limit = runner.Limit(min(given, crew.Place.Budget().Workers()))
-	}
-	_, err := proc.Within(crew.Place.Quota, func(func() error) error {
-		crew.Prepare(con)
-		return use(crew)
-	})
-	return err
-}
+// waitsForGroup is true under a quota, whose cgroup ends all that jobs have left running when it is removed.
+func (f jobFlags) waitsForGroup() bool { return f.CPUs > 0 }

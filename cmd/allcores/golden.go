@@ -1,14 +1,22 @@
 package main
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"os"
+	"slices"
+	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden"
-	"github.com/allcores/allcores/cmd/allcores/internal/runner"
-	cluster "github.com/allcores/allcores/cmd/allcores/internal/slurm"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui/diffs"
 )
 
 type goldenCommand struct {
@@ -30,11 +38,18 @@ Example:
 }
 
 type suiteArgument struct {
-	Suite string `arg:"" help:"The suite's directory."`
+	Suite suite.Dir `arg:"" help:"The suite's directory."`
 }
 
-func (f jobFlags) tool(con *ui.Console, command words, crew *runner.Crew) golden.Tool {
-	return golden.Tool{Command: f.command(command.command()), Crew: crew, Console: con, MaxOutput: int64(f.MaxOutput)}
+func (f jobFlags) tool(h *host, command *template.RecordCommand, pool *job.Pool) sandbox.Tool {
+	return sandbox.Tool{
+		Command:      command,
+		Executor:     h.fresh,
+		Pool:         pool,
+		Timeout:      time.Duration(f.Timeout),
+		MaxOutput:    int64(f.MaxOutput),
+		WaitForGroup: f.waitsForGroup(),
+	}
 }
 
 type recordCommand struct {
@@ -58,15 +73,37 @@ Example:
   allcores golden record suite --from huge.tar --exclude 'HDR_*' --output '{.}.o' -- tcc -c {} -o {.}.o`
 }
 
-func (c *recordCommand) Run(ctx context.Context, con *ui.Console) error {
-	return c.Job.withCrew(con, func(crew *runner.Crew) error {
-		recording := golden.Recording{
-			Tool: c.Job.tool(con, c.Command, crew), Dir: c.Suite, From: c.From, Force: c.Force, ExpectFailures: c.ExpectFailures,
-			Spec: golden.Spec{Include: c.Include, Exclude: c.Exclude, Outputs: c.Output, Masks: c.Mask, HashOnly: c.HashOnly},
-		}
-		clean, err := recording.Run(ctx)
-		return cmp.Or(err, failedUnless(clean))
+func (c *recordCommand) Run(ctx context.Context, h *host, con *ui.Console) error {
+	command, err := sandbox.ParseCommand(c.Command.command(), c.Job.Shell)
+	if err != nil {
+		return err
+	}
+	settings := suite.Settings{
+		Include:  c.Include,
+		Exclude:  c.Exclude,
+		Outputs:  c.Output,
+		Masks:    c.Mask,
+		HashOnly: c.HashOnly,
+	}
+	start := time.Now()
+	var recorded *golden.Recorded
+	err = c.Job.withPool(h, con, func(pool *job.Pool) error {
+		recorded, err = golden.Record(ctx, golden.RecordOptions{
+			Tool:           c.Job.tool(h, command, pool),
+			Dir:            c.Suite,
+			From:           c.From,
+			Settings:       settings,
+			Force:          c.Force,
+			ExpectFailures: c.ExpectFailures,
+			Listener:       diffs.Listener(con),
+		})
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	diffs.Recorded(con, recorded, time.Since(start))
+	return failedUnless(len(recorded.Unstable) == 0)
 }
 
 type verdictFlags struct {
@@ -74,24 +111,38 @@ type verdictFlags struct {
 	JUnit string `help:"Write the verdicts to this file as JUnit XML." name:"junit" placeholder:"FILE"`
 }
 
-// prepare removes an earlier report, which must not pass for that of a check that never ends.
-func (f verdictFlags) prepare() error {
-	if info, err := os.Lstat(f.JUnit); err == nil && info.Mode().IsRegular() && f.JUnit != "-" {
-		_ = os.Remove(f.JUnit) // in a read-only directory, it can still be written
+// dropEarlierReport removes a report that must not pass for that of a check which never ends. It returns the export
+// for the new one.
+func (f verdictFlags) dropEarlierReport() (export, error) {
+	junit := export{name: f.JUnit}
+	if err := junit.check(); err != nil || !junit.isFile() {
+		return junit, err
 	}
-	return checkWritable(f.JUnit)
+	target, isStream := store.FollowLinks(f.JUnit)
+	info, err := os.Stat(target)
+	if err != nil || isStream || !info.Mode().IsRegular() {
+		return junit, nil //nolint:nilerr // There is no earlier report.
+	}
+	junit.mode = info.Mode().Perm()
+	if err := os.Remove(target); err != nil {
+		return junit, os.Truncate(target, 0) // Its directory may be read-only.
+	}
+	return junit, nil
 }
 
-func (f verdictFlags) report(con *ui.Console, results *golden.Results) error {
-	differing, err := results.Select(nil, nil)
-	switch {
-	case f.JSON:
-		err = cmp.Or(err, results.JSON(con.Out))
-	case f.JUnit != "-":
-		err = cmp.Or(err, results.Show(con.Out, differing, true))
+func (f verdictFlags) report(con *ui.Console, report diffs.Report, junit export) error {
+	var showErr error
+	if f.JSON {
+		showErr = report.JSON(con.Out)
+	} else if f.JUnit != stdoutName {
+		showErr = report.ShowBrief(con.Out)
 	}
-	con.Notef("%s", results.Summary())
-	return cmp.Or(export{f.JUnit, results.JUnit}.write(con), err, failedUnless(results.Passed()))
+	report.Summarise(con)
+	junit.render = report.JUnit
+	if err := errors.Join(showErr, junit.write(con)); err != nil {
+		return err
+	}
+	return failedUnless(report.Passed())
 }
 
 type checkCommand struct {
@@ -115,37 +166,87 @@ Examples:
   allcores golden check suite --shard 2/8 --results out -- ./build/tcc -c {} -o {.}.o`
 }
 
-func (c *checkCommand) Run(ctx context.Context, con *ui.Console) error {
-	suite, err := golden.Open(c.Suite)
-	if c.Cluster.SlurmTask != "" {
-		c.JUnit = "" // the submitter writes it
+func (c *checkCommand) Run(ctx context.Context, h *host, con *ui.Console) error {
+	if c.Cluster.isTask() {
+		c.JUnit = "" // The submitter writes it.
+		c.Results = c.Cluster.SlurmTask
 	}
-	if err = cmp.Or(err, c.Cluster.check(), c.prepare()); err != nil {
+	junit, err := c.dropEarlierReport()
+	if err != nil {
 		return err
 	}
-	check := &golden.Check{
-		Tool: c.Job.tool(con, c.Command, nil), Suite: suite, From: c.From, Only: c.Only,
-		Shard: c.Cluster.shard(), FailFast: c.FailFast, ResultsDir: cmp.Or(c.Cluster.SlurmTask, c.Results),
+	if err := c.Cluster.check(); err != nil {
+		return err
+	}
+	if err := golden.DropEarlierResults(c.Suite, c.Results, c.Cluster.shard()); err != nil {
+		return err
+	}
+	s, err := suite.Open(c.Suite)
+	if err != nil {
+		return err
+	}
+	command, err := sandbox.ParseCommand(c.Command.command(), c.Job.Shell)
+	if err != nil {
+		return err
+	}
+	options := golden.CheckOptions{
+		Suite:      s,
+		From:       c.From,
+		Only:       c.Only,
+		Shard:      c.Cluster.shard(),
+		FailFast:   c.FailFast,
+		ResultsDir: c.Results,
+		Listener:   diffs.Listener(con),
 	}
 	if c.Cluster.submits() {
-		results, err := cluster.Golden(ctx, c.Cluster.array(con, "golden", "check"), check)
+		results, err := c.checkOnSlurm(ctx, h, con, options)
 		if err != nil {
 			return err
 		}
-		return c.report(con, results)
+		return c.report(con, diffs.Report{Results: results}, junit)
 	}
-	return c.Job.withCrew(con, func(crew *runner.Crew) error {
-		check.Crew = crew
-		results, err := check.Run(ctx)
-		if err != nil {
-			return err
-		}
-		defer results.Close()
-		if c.Cluster.SlurmTask != "" {
-			return failedUnless(results.Passed())
-		}
-		return c.report(con, results)
+
+	var checked golden.Checked
+	defer func() { checked.Close() }()
+	err = c.Job.withPool(h, con, func(pool *job.Pool) error {
+		options.Tool = c.Job.tool(h, command, pool)
+		checked, err = golden.Check(ctx, options)
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	if c.Cluster.isTask() {
+		return failedUnless(checked.Passed())
+	}
+	return c.report(con, diffs.Report{Results: checked.Results, Unmerged: c.Results}, junit)
+}
+
+// checkOnSlurm has a job array check the shards, and merges them into the suite's last check.
+func (c *checkCommand) checkOnSlurm(
+	ctx context.Context, h *host, con *ui.Console, options golden.CheckOptions,
+) (results *verdict.Results, err error) {
+	options.Shard.Count = *c.Cluster.Slurm
+	parent, err := golden.PrepareShards(options)
+	if err != nil {
+		return nil, err
+	}
+	array, err := c.Cluster.newArray(h, con, parent, "golden", "check")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = array.Close(err) }()
+	if err := array.Run(ctx); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	merge := text.ShellLine("allcores", "golden", "merge", string(c.Suite), array.Dir)
+	if err := array.Unfinished("Once that has ended:\n  " + merge); err != nil {
+		return nil, err
+	}
+	return golden.Merge(ctx, options.Suite, []string{array.Dir}, false)
 }
 
 type choiceArguments struct {
@@ -166,25 +267,32 @@ Examples:
 }
 
 func (c *diffCommand) Run(con *ui.Console) error {
-	suite, err := golden.Open(c.Suite)
+	s, err := suite.Open(c.Suite)
 	if err != nil {
 		return err
 	}
-	results, err := suite.LastCheck()
+	results, err := verdict.LastCheck(s)
 	if err != nil {
 		return err
 	}
 	chosen, err := results.Select(c.Inputs, c.Group)
-	switch {
-	case err != nil:
-	case c.Inputs != nil:
-		err = results.ShowEach(con.Out, chosen)
-	case chosen == nil:
-		con.Notef("%s", results.Summary())
-	default:
-		err = results.Show(con.Out, chosen, false)
+	if err != nil {
+		return err
 	}
-	return cmp.Or(err, failedUnless(golden.AllSame(chosen)))
+	report := diffs.Report{Results: results}
+	switch {
+	case c.Inputs != nil:
+		err = report.ShowEach(con.Out, chosen)
+	case chosen == nil:
+		report.Summarise(con)
+	default:
+		err = report.Show(con.Out, chosen)
+	}
+	if err != nil {
+		return err
+	}
+	differs := func(result *verdict.Result) bool { return result.Verdict != verdict.Same }
+	return failedUnless(!slices.ContainsFunc(chosen, differs))
 }
 
 type acceptCommand struct{ choiceArguments }
@@ -199,8 +307,12 @@ Examples:
 }
 
 func (c *acceptCommand) Run(ctx context.Context, con *ui.Console) error {
-	all, err := golden.Accept(ctx, con, c.Suite, c.Inputs, c.Group)
-	return cmp.Or(err, failedUnless(all))
+	accepted, err := golden.Accept(ctx, c.Suite, c.Inputs, c.Group)
+	if err != nil {
+		return err
+	}
+	diffs.Accepted(con, accepted)
+	return failedUnless(len(accepted.Refused) == 0)
 }
 
 type mergeCommand struct {
@@ -219,13 +331,17 @@ Example:
 }
 
 func (c *mergeCommand) Run(ctx context.Context, con *ui.Console) error {
-	suite, err := golden.Open(c.Suite)
-	if err = cmp.Or(err, c.prepare()); err != nil {
-		return err
-	}
-	results, err := suite.Merge(ctx, c.Dirs, c.AnyBuild)
+	junit, err := c.dropEarlierReport()
 	if err != nil {
 		return err
 	}
-	return c.report(con, results)
+	s, err := suite.Open(c.Suite)
+	if err != nil {
+		return err
+	}
+	results, err := golden.Merge(ctx, s, c.Dirs, c.AnyBuild)
+	if err != nil {
+		return err
+	}
+	return c.report(con, diffs.Report{Results: results}, junit)
 }

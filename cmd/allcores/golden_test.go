@@ -13,13 +13,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/golden"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui/diffs"
 )
 
 // verdicts reads the output of --json, without the times.
-func (p *process) verdicts() []golden.Result {
+func (p *process) verdicts() []diffs.JSONResult {
 	p.desk.Helper()
-	results := decode[struct{ Results []golden.Result }](p.desk, p.stdout.String()).Results
+	results := decode[struct{ Results []diffs.JSONResult }](p.desk, p.stdout.String()).Results
 	for i := range results {
 		results[i].Seconds = 0
 	}
@@ -60,7 +61,7 @@ func TestCheckReportsExactlyWhatWasPlanted(t *testing.T) {
 		}
 		for _, r := range results {
 			part, planted := want[string(r.Input)]
-			if planted != (r.Verdict == golden.Changed) || !planted && r.Verdict != golden.Same || !strings.Contains(r.Detail, part) || strings.Contains(r.Detail, " and ") {
+			if planted != (r.Verdict == verdict.Changed) || !planted && r.Verdict != verdict.Same || !strings.Contains(r.Detail, part) || strings.Contains(r.Detail, " and ") {
 				t.Errorf("round %d: %+v, where the change is in %q", round, r, part)
 			}
 		}

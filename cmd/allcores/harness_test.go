@@ -24,11 +24,12 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/proc"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 )
 
-// static is the binary as users get it. The one on the PATH is the same, or under -race has the detector.
+// static is the binary as users get it. The one on the PATH is the same, except that under -race it has the detector,
+// and that it writes its coverage to the directory that ALLCORES_TEST_COVERAGE names.
 var static string
 
 func TestMain(m *testing.M) {
@@ -45,6 +46,12 @@ func TestMain(m *testing.M) {
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		onPath = filepath.Join(dir, "allcores")
 		build(onPath, "CGO_ENABLED=1", "-race")
+	} else if coverage := os.Getenv("ALLCORES_TEST_COVERAGE"); coverage != "" {
+		onPath = filepath.Join(dir, "allcores")
+		build(onPath, "CGO_ENABLED=0", "-cover", "-coverpkg=work")
+		if err := os.Setenv("GOCOVERDIR", coverage); err != nil {
+			log.Fatal(err)
+		}
 	}
 	if err := errors.Join(
 		os.Chmod(dir, 0o755), os.Setenv("PATH", filepath.Dir(onPath)+":"+os.Getenv("PATH")), os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1"),
@@ -71,6 +78,7 @@ func TestScenarios(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			output, err := exec.Command("go", "env", "GOCACHE").Output()
+			env.Setenv("GOCOVERDIR", os.Getenv("GOCOVERDIR"))
 			env.Setenv("GOCACHE", strings.TrimSpace(string(output)))
 			return err
 		},
@@ -230,7 +238,7 @@ func (b *syncBuffer) String() string {
 
 func (d *desk) command(args ...string) *process {
 	p := &process{Cmd: exec.CommandContext(d.Context(), args[0], args[1:]...), desk: d}
-	p.Dir, p.Env, p.Stdout, p.Stderr, p.WaitDelay = d.dir, proc.SetEnv(os.Environ(), d.env...), &p.stdout, &p.stderr, 10*time.Second
+	p.Dir, p.Env, p.Stdout, p.Stderr, p.WaitDelay = d.dir, job.SetEnv(os.Environ(), d.env...), &p.stdout, &p.stderr, 10*time.Second
 	p.SysProcAttr = &syscall.SysProcAttr{Credential: d.user}
 	p.Cancel = func() error { return p.Process.Signal(syscall.SIGTERM) }
 	return p

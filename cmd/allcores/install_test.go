@@ -40,7 +40,8 @@ func TestInstall(t *testing.T) {
 		"GIT_CONFIG_GLOBAL="+d.path("gitconfig"))
 	d.write("gitconfig", "[user]\nname = test\nemail = test@example.invalid\n[url \"file://"+d.path("repo")+"\"]\ninsteadOf = https://"+module+"\n")
 	d.sh(`mkdir repo; tar -C "$1" --exclude .git -cf - . | tar -C repo --no-same-owner -xf -
-		cd repo; git init -q; git add .; git commit -qm release; git tag v0.9.9`, sourceRoot).exits(0)
+		cd repo; git init -q; git add .; git commit -qm release; git tag v0.9.9
+		bash .ci/pin-library; git commit -qam pin; git tag cmd/allcores/v0.9.9`, sourceRoot).exits(0)
 	const mainJob = `"$1" --version; "$1" tune -p n=1,2 --runs 2 "$1" work primes --to 1000 --workers {n}`
 
 	d.command("go", "install", module+"/cmd/allcores@v0.9.9").exits(0)
@@ -51,6 +52,6 @@ func TestInstall(t *testing.T) {
 	d.sh(mainJob, d.path("dist/"+name+"/allcores")).exits(0).says(`^allcores v0\.9\.9$`, "samples of 2 settings")
 
 	d.write("user/main.go", importer)
-	d.sh(`cd user; go mod init user; go get "$1"@v0.9.9; go run .; go list -deps -f '{{with .Module}}{{.Path}}{{end}}' . | LC_ALL=C sort -u`, module).
+	d.sh(`cd user; go mod init user; go get "$1"@v0.9.9; go run .; go list -m -f '{{.Path}}' all | LC_ALL=C sort`, module).
 		exits(0).prints("[7 14] <nil>\n" + module + "\ngolang.org/x/sys\nuser\n")
 }

@@ -28,11 +28,11 @@ Examples:
   allcores lab --html lab.html`
 }
 
-func (c *labCommand) Run(ctx context.Context, con *ui.Console) error {
+func (c *labCommand) Run(ctx context.Context, h *host, con *ui.Console) error {
 	if err := c.Export.check(); err != nil {
 		return err
 	}
-	l, err := lab.New(c.Experiments, lab.Options{Full: c.Full, Runs: int(c.Runs)})
+	l, err := lab.New(c.Experiments, lab.Options{Executor: h.measured(), Full: c.Full, Runs: int(c.Runs)})
 	if err != nil {
 		return err
 	}

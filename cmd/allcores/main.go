@@ -2,7 +2,7 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,17 +13,19 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/proc"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
-// A subcommand is a struct whose fields are flags, with the methods Help, for examples, and Run.
+// A subcommand is a struct whose fields are flags, with the methods Help, for examples, and Run. Run may take the
+// console, the parser's context, and the host together with its context.
 type subcommand struct {
 	name, summary string
-	new           func() kong.HelpProvider
+	newFlags      func() kong.HelpProvider
 }
 
-func fresh[T any, P interface {
+// newFlags makes the flags of a subcommand only when they are needed.
+func newFlags[T any, P interface {
 	*T
 	kong.HelpProvider
 }]() kong.HelpProvider {
@@ -31,15 +33,15 @@ func fresh[T any, P interface {
 }
 
 var subcommands = []subcommand{
-	{"run", "Run a command over many inputs.", fresh[runCommand]},
-	{"golden", "Record a tool's output, and check later builds against it.", fresh[goldenCommand]},
-	{"tune", "Find the setting under which a command is fastest.", fresh[tuneCommand]},
-	{"report", "Show or export the results of tune or lab.", fresh[reportCommand]},
-	{"cpus", "Show how much CPU this process really has.", fresh[cpusCommand]},
-	{"exec", "Run a program pinned, niced or under a quota, with thread counts that fit.", fresh[execCommand]},
-	{"lab", "Answer classic questions about concurrency for this machine.", fresh[labCommand]},
-	{"work", "Run one of the lab's workloads once.", fresh[workCommand]},
-	{"completion", "Print the completion script for a shell.", fresh[completionCommand]},
+	{"run", "Run a command over many inputs.", newFlags[runCommand]},
+	{"golden", "Record a tool's output, and check later builds against it.", newFlags[goldenCommand]},
+	{"tune", "Find the setting under which a command is fastest.", newFlags[tuneCommand]},
+	{"report", "Show or export the results of tune or lab.", newFlags[reportCommand]},
+	{"cpus", "Show how much CPU this process really has.", newFlags[cpusCommand]},
+	{"exec", "Run a program pinned, niced or under a quota, with thread counts that fit.", newFlags[execCommand]},
+	{"lab", "Answer classic questions about concurrency for this machine.", newFlags[labCommand]},
+	{"work", "Run one of the lab's workloads once.", newFlags[workCommand]},
+	{"completion", "Print the completion script for a shell.", newFlags[completionCommand]},
 }
 
 // errFailed means that a job, a check or every setting failed, and that this has been reported.
@@ -59,71 +61,103 @@ func failedUnless(ok bool) error {
 
 func main() {
 	con := ui.New(os.Stdout, os.Stderr)
-	err := dispatch(con, os.Args[1:])
-	if status, ok := errors.AsType[exitStatus](err); ok {
-		os.Exit(int(status))
+	os.Exit(statusFor(con, dispatch(con, os.Args[1:])))
+}
+
+// statusFor returns the program's exit status, and prints the error if that has not been reported.
+func statusFor(con *ui.Console, err error) int {
+	if err == nil {
+		return 0
 	}
-	if signalled, ok := errors.AsType[proc.Signalled](err); ok {
-		os.Exit(128 + int(signalled.Signal))
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if interrupt, ok := errors.AsType[job.Interrupt](err); ok {
+		return 128 + int(interrupt.Signal)
 	}
 	if errors.Is(err, syscall.EPIPE) {
-		os.Exit(128 + int(syscall.SIGPIPE))
+		return 128 + int(syscall.SIGPIPE)
 	}
-	if err != nil {
-		con.Notef("%s", strings.TrimPrefix(err.Error(), "allcores: ")) // the library's errors say so too
-		os.Exit(2)
-	}
+	con.Error(err)
+	return 2
 }
 
 func dispatch(con *ui.Console, args []string) error {
-	if len(args) == 0 || args[0] == "help" {
-		args = append(args[min(1, len(args)):], "--help")
+	if len(args) == 0 {
+		args = []string{"--help"}
+	} else if args[0] == "help" {
+		args = append(args[1:], "--help")
 	}
 	parsed, err := newParser(args[0]).Parse(args)
 	if err != nil {
 		return usageError(args, err)
 	}
-	stop := new(interruption)
-	if err := parsed.BindToProvider(stop.context); err != nil {
+
+	// The host changes the process, so it is made only for a subcommand that asks for it.
+	var h *host
+	getHost := func() *host {
+		if h == nil {
+			h = newHost()
+		}
+		return h
+	}
+	if err := parsed.BindToProvider(getHost); err != nil {
 		return err
 	}
-	return stop.outcome(parsed.Run(con))
+	if err := parsed.BindToProvider(func() context.Context { return getHost().ctx }); err != nil {
+		return err
+	}
+	err = parsed.Run(con)
+	if h != nil && h.ctx.Err() != nil {
+		return context.Cause(h.ctx) // The signal is the reason for any other error.
+	}
+	return err
 }
 
 // newParser knows only the named subcommand, if that is one, since reading all flags would double the start-up time.
 func newParser(name string) *kong.Kong {
-	var all []kong.Option
-	for _, s := range subcommands {
-		option := kong.DynamicCommand(s.name, s.summary, "", s.new())
-		if all = append(all, option); s.name == name {
-			all = []kong.Option{option}
-			break
+	known := subcommands
+	for i, s := range subcommands {
+		if s.name == name {
+			known = subcommands[i : i+1]
 		}
+	}
+	var all []kong.Option
+	for _, s := range known {
+		all = append(all, kong.DynamicCommand(s.name, s.summary, "", s.newFlags()))
 	}
 	var top struct {
 		Version kong.VersionFlag `help:"Show the version."`
 	}
 	return kong.Must(&top, append(all,
-		kong.Name("allcores"), kong.Vars{"version": "allcores " + version()},
-		kong.Description("Runs work on every core that it really has, and finds the setting that runs it fastest. To begin, try: allcores lab primes"),
+		kong.Name("allcores"),
+		kong.Vars{"version": "allcores " + version()},
+		kong.Description("Runs work on every core that it really has, and finds the setting that runs it fastest. "+
+			"To begin, try: allcores lab primes"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
 		kong.Help(printHelp),
-		kong.WithHyphenPrefixedParameters(true), kong.KindMapper(reflect.String, kong.MapperFunc(exactString)),
+		kong.WithHyphenPrefixedParameters(true),
+		kong.KindMapper(reflect.String, kong.MapperFunc(exactString)),
 	)...)
 }
 
 // printHelp shows the flags before a command, since those after it are the command's own.
 func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
-	node, out := ctx.Selected(), ctx.Stdout
+	node := ctx.Selected()
 	if node == nil || len(node.Positional) == 0 || node.Positional[len(node.Positional)-1].Name != "command" {
 		return kong.DefaultHelpPrinter(options, ctx)
 	}
-	var help strings.Builder
-	ctx.Stdout, options.NoAppSummary = &help, true
-	err := kong.DefaultHelpPrinter(options, ctx)
 	suite := strings.Repeat(" <suite>", len(node.Positional)-1)
-	_, writeErr := fmt.Fprintf(out, "Usage: %s%s [flags] [--] <command>...\n%s", node.FullPath(), suite, help.String())
-	return cmp.Or(err, writeErr)
+	if _, err := fmt.Fprintf(
+		ctx.Stdout,
+		"Usage: %s%s [flags] [--] <command>...\n",
+		node.FullPath(),
+		suite,
+	); err != nil {
+		return err
+	}
+	options.NoAppSummary = true
+	return kong.DefaultHelpPrinter(options, ctx)
 }
 
 // exactString keeps bytes that are not UTF-8, which the parser's own way, through JSON, replaces.
@@ -137,12 +171,14 @@ func exactString(ctx *kong.DecodeContext, target reflect.Value) error {
 }
 
 func usageError(args []string, err error) error {
-	if flag, unknown := strings.CutPrefix(err.Error(), "unknown flag "); unknown && args[0] == "run" {
-		if flag, _, _ = strings.Cut(flag, ","); familiarFlags[flag] != "" {
-			return fmt.Errorf("there is no %s: %s", flag, familiarFlags[flag])
-		}
+	// The parser has no type for this error. It may add ", did you mean ...".
+	flag, isUnknown := strings.CutPrefix(err.Error(), "unknown flag ")
+	flag, _, _ = strings.Cut(flag, ",")
+	if answer := answerToFamiliar(flag); isUnknown && args[0] == "run" && answer != "" {
+		return fmt.Errorf("there is no %s: %s", flag, answer)
 	}
-	if parseErr, ok := errors.AsType[*kong.ParseError](err); ok && parseErr.Context != nil && parseErr.Context.Selected() != nil {
+	parseErr, ok := errors.AsType[*kong.ParseError](err)
+	if ok && parseErr.Context != nil && parseErr.Context.Selected() != nil {
 		return fmt.Errorf("%w (see allcores %s --help)", err, parseErr.Context.Selected().Path())
 	}
 	return fmt.Errorf("%w (see allcores --help)", err)

@@ -12,15 +12,18 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/proc"
+	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
-	"github.com/allcores/allcores/internal/cpu"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
 // placed prints a shell's CPUs and nice value, as the kernel has them.
 const placed = `while read -r key value; do [ $key != Cpus_allowed_list: ] || cpus=$value; done </proc/$$/status
 read -r stat </proc/$$/stat; set -- $stat; echo $cpus ${19}`
+
+type cpusReport ui.CPUs
 
 func (p *process) budget() cpusReport {
 	p.desk.Helper()
@@ -37,7 +40,7 @@ func (r cpusReport) summary() string {
 func needQuotas(t *testing.T) {
 	t.Helper()
 	testenv.Root(t)
-	if err := (proc.Placement{Quota: 1.5}).Check(); err != nil {
+	if err := inQuotaGroup(1.5, func(*machine.QuotaGroup) error { return nil }); err != nil {
 		testenv.Lacks(t, "the right to set a quota of 1.5 CPUs (%v)", err)
 	}
 }
@@ -52,7 +55,7 @@ func (d *desk) groupIsGone(dir string) {
 func TestPinAndNiceHoldFromTheStart(t *testing.T) {
 	t.Parallel()
 	testenv.CPUs(t, 2)
-	d, allowed := newDesk(t), cpu.Allowed()
+	d, allowed := newDesk(t), allcores.AllowedCPUs()
 	first, last := fmt.Sprint(allowed[0]), fmt.Sprint(allowed[len(allowed)-1])
 	d.allcores("exec", "--pin", last, "--nice", "19", "sh", "-c", placed+" $GOMAXPROCS").exits(0).prints(last + " 19 1\n")
 	d.allcores("exec", "--pin", last, "allcores", "cpus", "-n").exits(0).prints("1\n")
@@ -123,7 +126,7 @@ func TestQuotaOfAParentCounts(t *testing.T) {
 	needQuotas(t)
 	testenv.CPUs(t, 2)
 	d := newDesk(t)
-	parent, err := cpu.NewLimited(0.5)
+	parent, err := machine.NewQuotaGroup(0.5)
 	d.must(err)
 	defer func() { d.must(parent.Remove()) }()
 	budget := d.sh(`mkdir $1/child; [ $2 = false ] || [ $(cat $1/cgroup.type) = domain ] || echo threaded >$1/child/cgroup.type
@@ -136,7 +139,7 @@ func TestQuotaOfAParentCounts(t *testing.T) {
 func TestQuotaInADelegatedGroup(t *testing.T) {
 	needQuotas(t)
 	d := newDesk(t).asPlainUser()
-	group, err := cpu.NewLimited(1.5)
+	group, err := machine.NewQuotaGroup(1.5)
 	d.must(err)
 	defer func() { d.must(group.Remove()) }()
 	for _, name := range []string{".", "cgroup.procs", "cgroup.threads", "cgroup.subtree_control", "tasks"} {

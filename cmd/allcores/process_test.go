@@ -11,15 +11,15 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/runner"
+	"github.com/allcores/allcores/cmd/allcores/internal/job/joblog"
 	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 )
 
 var oddNames = []string{"a b.c", "it's.c", `"`, "a & b.c", "$(touch hacked)", "`touch hacked`", "{}", "line\nbreak", "\xff\xfe.c", `back\slash`, "*", "\x1b[31m<b>"}
 
-func (d *desk) log(name string) (entries []runner.Entry) {
+func (d *desk) log(name string) (entries []*joblog.Entry) {
 	d.Helper()
-	for entry, err := range runner.ReadLog(d.path(name)) {
+	for entry, err := range joblog.Read(d.path(name)) {
 		d.must(err)
 		entries = append(entries, entry)
 	}
@@ -72,6 +72,8 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 		d.allcores("run", "-k", "printf", "<%s>", "::::", "list").exits(0).prints(want)
 		d.sh("cat list | allcores run -k printf '<%s>'").exits(0).prints(want)
 	}
+	d.sh(`printf 'a\rb\r' | allcores run echo`).exits(2).prints("").says("line 1 holds a carriage return")
+	d.sh(`printf 'a\0\0b\0' | allcores run -0 -k printf '<%s>'`).exits(0).prints("<a><><b>")
 }
 
 func TestFirstJobStartsBeforeTheListEnds(t *testing.T) {
@@ -140,7 +142,8 @@ func TestAutoGrowsWhileJobsWait(t *testing.T) {
 func TestDescendantsEnd(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	d.allcores("run", "sh", "-c", "sleep 999 & echo $! >$0; echo hi", "{}", ":::", "leaked").exits(0).prints("hi\n").says("held its output open")
+	d.allcores("run", "--timeout", "2s", "sh", "-c", "sleep 999 & echo $! >$0; echo hi", "{}", ":::", "leaked").
+		exits(1).prints("hi\n").says("leaked: it left processes running")
 	d.awaitEnd(d.awaitProcess("leaked"))
 	d.allcores("run", "--timeout", "1s", "sh", "-c", "trap '' TERM; (sleep 999 & echo $! >$0); sleep 999", "{}", ":::", "orphan").exits(1).says("orphan: timed out")
 	d.awaitEnd(d.awaitProcess("orphan"))
@@ -208,7 +211,7 @@ func TestOutputThatCannotBeWrittenStopsTheRun(t *testing.T) {
 	p := d.allcores("run", "--log", "full", "echo", ":::", "a", "b", "c")
 	p.Stdout = full
 	p.exits(2).says("cannot write the output.*no space")
-	if slices.ContainsFunc(d.log("full"), func(e runner.Entry) bool { return e.OK }) {
+	if slices.ContainsFunc(d.log("full"), func(e *joblog.Entry) bool { return e.OK }) {
 		t.Error("the log claims a job whose output was lost")
 	}
 }

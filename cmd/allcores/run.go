@@ -1,22 +1,18 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
-	"github.com/allcores/allcores/cmd/allcores/internal/runner"
-	cluster "github.com/allcores/allcores/cmd/allcores/internal/slurm"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
@@ -27,19 +23,20 @@ type runCommand struct {
 
 	Filter   filterFlags `embed:"" group:"Inputs"`
 	UnpackTo string      `help:"Unpack the archive here, and keep it." placeholder:"DIR" group:"Inputs"`
-	Batch    bool        `help:"Give each process as many inputs as fit." short:"X" group:"Inputs"`
+	Batch    bool        `help:"Give each process many inputs, spread over all workers. With -j 1, as many as fit." short:"X" group:"Inputs"`
 
 	Job      jobFlags `embed:"" group:"Jobs"`
 	Retries  count    `help:"Run a failed job again, up to so many times." placeholder:"N" group:"Jobs"`
 	FailFast bool     `help:"Stop all jobs at the first failure." group:"Jobs" xor:"failing"`
 	DryRun   bool     `help:"Print the commands, and run none." group:"Jobs"`
 
-	KeepOrder  bool   `help:"Print output in the order of the inputs." short:"k" group:"Output"`
-	Tag        bool   `help:"Start each line with the job's input." group:"Output"`
-	LineBuffer bool   `help:"Print each line as it comes, and not each job's output whole." group:"Output"`
-	Log        string `help:"Record each job in this file, as JSON Lines." placeholder:"FILE" group:"Output"`
-	Resume     bool   `help:"Skip the jobs that the log shows to have succeeded." group:"Output"`
-	Stats      bool   `help:"Show each CPU's load, the speed-up and the slowest jobs." group:"Output"`
+	KeepOrder  bool      `help:"Print output in the order of the inputs." short:"k" group:"Output"`
+	Tag        bool      `help:"Start each line with the job's input." group:"Output"`
+	LineBuffer bool      `help:"Print each line as it comes, and not each job's output whole." group:"Output"`
+	Log        string    `help:"Record each job in this file, as JSON Lines." placeholder:"FILE" group:"Output"`
+	Resume     bool      `help:"Skip the jobs that the log shows to have succeeded." group:"Output"`
+	IfChanged  ifChanged `help:"With --resume, rerun or skip the jobs that succeeded in another directory, or whose input has changed since." placeholder:"rerun|skip" group:"Output"`
+	Stats      bool      `help:"Show each CPU's load, the speed-up and the slowest jobs." group:"Output"`
 
 	Cluster clusterFlags `embed:"" group:"Several machines"`
 	Command words        `arg:"" optional:"" passthrough:"partial" help:"The command, then ::: INPUT... or :::: FILE. Without those or --from, inputs are the lines of stdin."`
@@ -60,55 +57,59 @@ Examples:
   allcores run --shell 'grep -c TODO {} > {.}.count' ::: *.go`
 }
 
-func (c *runCommand) Run(ctx context.Context, con *ui.Console, parsed *kong.Context) error {
+func (c *runCommand) Run(ctx context.Context, h *host, con *ui.Console, parsed *kong.Context) error {
 	commandWords, groups, err := input.SplitGroups(c.Command.command())
-	if err = cmp.Or(err, c.check(commandWords, groups), checkMisplacedFlags(parsed, groups), c.Cluster.check()); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := checkMisplacedFlags(parsed, groups); err != nil {
+		return err
+	}
+	if err := c.check(commandWords, groups); err != nil {
+		return err
+	}
+	command, err := template.NewRecordCommand(commandWords, template.RecordOptions{
+		Shell:     c.Job.Shell,
+		Groups:    len(groups),
+		InBatches: c.Batch,
+		InTree:    c.From != "",
+	})
+	if err != nil {
 		return err
 	}
 	if groups == nil && c.From == "" {
-		if groups = []input.Group{{File: "-"}}; isStdin(os.DevNull) && c.Cluster.SlurmTask == "" {
-			con.Notef("there are no inputs: give them after :::, or as lines on stdin")
+		groups = []input.Group{{File: input.Stdin}}
+		if stdinIsNull() && !c.Cluster.isTask() {
+			con.NoteNoInputs()
 		}
 	}
-	run := &runner.Run{
-		Command: c.Job.command(commandWords), Console: con, Summary: runner.NewSummary(c.Stats), Retries: int(c.Retries), MaxOutput: int64(c.Job.MaxOutput),
-		Batch: c.Batch, KeepOrder: c.KeepOrder, Tag: c.Tag, LineBuffer: c.LineBuffer, FailFast: c.FailFast,
-	}
-	if err := c.parse(run.Command, max(1, len(groups))); err != nil {
-		return err
+
+	r := &runner{
+		runCommand: c,
+		host:       h,
+		console:    con,
+		command:    command,
+		groups:     groups,
+		summary:    ui.NewSummary(ui.SummaryOptions{Stats: c.Stats, IsRemote: c.Cluster.submits()}),
 	}
 	if c.Cluster.submits() && !c.DryRun {
-		err = c.withJobs(ctx, run, groups, func(jobs, _ iter.Seq2[runner.Job, error]) error {
-			return cluster.Run(ctx, c.Cluster.array(con, "run"), run, jobs)
-		})
+		err = r.withWork(ctx, func(w work) error { return r.submit(ctx, w) })
 	} else {
-		err = c.Job.withCrew(con, func(crew *runner.Crew) error {
-			run.Crew, run.Command.Env = crew, run.Command.Environ()
-			if c.Cluster.SlurmTask != "" {
-				return cluster.RunTask(ctx, c.Cluster.SlurmTask, c.Cluster.shard(), run)
-			}
-			return c.withJobs(ctx, run, groups, func(jobs, again iter.Seq2[runner.Job, error]) error {
-				if c.DryRun {
-					return run.Show(jobs)
-				}
-				return run.Do(ctx, jobs, again)
-			})
-		})
+		err = c.Job.withPool(h, con, func(pool *job.Pool) error { return r.runHere(ctx, pool) })
 	}
-	return cmp.Or(err, failedUnless(!run.Summary.Failed()))
-}
-
-func (c *runCommand) parse(command *runner.Command, groups int) (err error) {
-	if _, err = command.Parse(groups, c.From != ""); err == nil && c.Batch {
-		_, err = command.Args(runner.Job{Inputs: []string{"a", "b"}, Batch: true}, 1)
+	if err != nil {
+		return err
 	}
-	if err == nil && c.From != "" {
-		command.From, err = filepath.Abs(c.From)
-	}
-	return err
+	return failedUnless(!r.summary.AnyFailed())
 }
 
 func (c *runCommand) check(commandWords []string, groups []input.Group) error {
+	fromStdin := 0
+	for _, group := range groups {
+		if group.File == input.Stdin {
+			fromStdin++
+		}
+	}
 	switch {
 	case len(commandWords) == 0:
 		return errors.New("no command was given; to run each input as a command line, use: allcores run bash -c {}")
@@ -116,83 +117,24 @@ func (c *runCommand) check(commandWords []string, groups []input.Group) error {
 		return errors.New("--from gives the inputs, so there can be no ::: or :::: group")
 	case c.From == "" && (c.UnpackTo != "" || c.Filter.Include != nil || c.Filter.Exclude != nil):
 		return errors.New("--include, --exclude and --unpack-to need --from")
+	case c.UnpackTo != "" && input.IsDirectory(c.From):
+		return fmt.Errorf("--unpack-to is for archives, and %s is a directory", c.From)
 	case c.Batch && len(groups) > 1:
 		return errors.New("-X takes one group of inputs")
+	case fromStdin > 1:
+		return errors.New("stdin can give only one group of inputs")
 	case c.Resume && c.Log == "":
 		return errors.New("--resume needs --log, the file that says what has finished")
-	case len(slices.DeleteFunc(slices.Clone(groups), func(g input.Group) bool { return g.File != "-" })) > 1:
-		return errors.New("stdin can give only one group of inputs")
+	case c.IfChanged != refuse && !c.Resume:
+		return errors.New("--if-changed needs --resume")
+	case c.LineBuffer && c.Retries > 0:
+		return errors.New("--line-buffer cannot take back the lines of an attempt that --retries repeats, " +
+			"so stdout would hold a job twice: leave one of the two out")
 	}
-	return c.Filter.filter().Check()
-}
-
-// withJobs opens the inputs and the log for use, and then sums up. again is nil if the jobs can be read only once.
-func (c *runCommand) withJobs(ctx context.Context, run *runner.Run, groups []input.Group, use func(jobs, again iter.Seq2[runner.Job, error]) error) (err error) {
-	con, selection := run.Console, runner.Selection{Shard: c.Cluster.Shard}
-	if c.Resume {
-		if selection.Finished, err = runner.ReadFinished(c.Log, run.Command); err != nil {
-			return err
-		}
-		if foreign := selection.Finished.Foreign; foreign > 0 {
-			con.Notef("%s has %s of another command or --from, which count for nothing here", c.Log, text.Count(foreign, "job"))
-		}
+	if err := c.Filter.filter().Check(); err != nil {
+		return err
 	}
-	if c.From == "" {
-		if selection.Inputs = input.Product(groups, c.Null); groups[0].File == "-" && ui.IsTerminal(os.Stdin) {
-			con.Notef("reading inputs from the terminal, one on each line; Ctrl-D ends them")
-		}
-	} else {
-		source := c.source()
-		defer func() {
-			if !errors.Is(err, cluster.ErrUnfinished) { // a task that is run again needs the files
-				err = cmp.Or(err, source.Close(con))
-			}
-		}()
-		if err := source.Open(ctx, con); err != nil {
-			return err
-		}
-		selection.Inputs, run.Command.Dir = source.Inputs, source.Dir
-	}
-	jobs := selection.Jobs(&run.Summary.Skipped)
-	for _, group := range groups {
-		if _, err := os.Stat(group.File); err != nil && group.File != "" && group.File != "-" {
-			return err // The run has not started, so the log stays as it is.
-		}
-	}
-	if c.Log != "" && !c.DryRun {
-		var movedTo string
-		if run.Log, movedTo, err = runner.OpenLog(c.Log, c.Resume); err != nil {
-			return err
-		}
-		if movedTo != "" {
-			con.Notef("the earlier log is now %s; --resume would have gone on with it", movedTo)
-		}
-	}
-	var again iter.Seq2[runner.Job, error]
-	if input.Repeatable(groups) {
-		again = selection.Jobs(new(atomic.Int64))
-	}
-	if err = cmp.Or(use(jobs, again), run.Log.Close()); !c.DryRun {
-		run.Summary.Print(con)
-	}
-	return err
-}
-
-func (c *runCommand) source() *runner.Source {
-	source := &runner.Source{From: c.From, Filter: c.Filter.filter()}
-	if !c.DryRun {
-		source.UnpackTo, source.Resuming = c.UnpackTo, c.Resume
-	}
-	if c.Cluster.submits() {
-		source.Scratch = "." // which the nodes can see
-	}
-	return source
-}
-
-func isStdin(name string) bool {
-	stdin, _ := os.Stdin.Stat()
-	named, _ := os.Stat(name)
-	return os.SameFile(stdin, named)
+	return c.Cluster.check()
 }
 
 // checkMisplacedFlags refuses "run rm ::: a b --dry-run", which would remove the files.
@@ -210,4 +152,10 @@ func checkMisplacedFlags(parsed *kong.Context, groups []input.Group) error {
 		}
 	}
 	return nil
+}
+
+func stdinIsNull() bool {
+	stdin, _ := os.Stdin.Stat()
+	null, _ := os.Stat(os.DevNull)
+	return os.SameFile(stdin, null)
 }

@@ -8,7 +8,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/scratch"
+	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/race"
@@ -16,7 +18,6 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui/report"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 // tuneCommand turns its flags into a plan, races it, and shows the results.
@@ -59,7 +60,7 @@ Examples:
   allcores tune --go-bench ./pkg --bench Parse --gomaxprocs 1,2,4,8`
 }
 
-func (c *tuneCommand) Run(ctx context.Context, con *ui.Console) (err error) {
+func (c *tuneCommand) Run(ctx context.Context, h *host, con *ui.Console) (err error) {
 	axes, err := c.axes()
 	if err != nil {
 		return err
@@ -68,17 +69,17 @@ func (c *tuneCommand) Run(ctx context.Context, con *ui.Console) (err error) {
 		return err
 	}
 	if stdinIsAFile() {
-		con.Notef("samples get an empty stdin; to give each a file, use --shell 'COMMAND < FILE'")
+		con.NoteEmptyStdin()
 	}
 
-	var buildDir scratch.Dir
+	var buildDir store.TempDir
 	defer func() {
 		removeErr := buildDir.Remove()
 		if err == nil {
 			err = removeErr
 		}
 	}()
-	plan, err := c.plan(ctx, axes, &buildDir)
+	plan, err := c.plan(ctx, h, axes, &buildDir)
 	if err != nil {
 		return err
 	}
@@ -128,17 +129,22 @@ func (c *tuneCommand) axes() ([]space.Axis, error) {
 		all = append(all, axes...)
 	}
 	if len(all) == 0 {
-		return space.MachineAxes(cpu.ReadBudget(), cpu.Topology()), nil
+		return space.MachineAxes(machine.ReadBudget(), allcores.CPUs().Topology), nil
 	}
 	return all, nil
 }
 
-func (c *tuneCommand) plan(ctx context.Context, axes []space.Axis, buildDir *scratch.Dir) (race.Plan, error) {
+func (c *tuneCommand) plan(
+	ctx context.Context,
+	h *host,
+	axes []space.Axis,
+	buildDir *store.TempDir,
+) (race.Plan, error) {
 	objective, read, err := c.aim()
 	if err != nil {
 		return race.Plan{}, err
 	}
-	config := sampler.Config{Prepare: c.Prepare, Timeout: time.Duration(c.Timeout), Read: read}
+	config := sampler.Config{Executor: h.measured(), Prepare: c.Prepare, Timeout: time.Duration(c.Timeout), Read: read}
 
 	var target race.Target
 	if c.GoBench != "" {
@@ -195,7 +201,7 @@ func (c *tuneCommand) commandTarget(config sampler.Config, axes []space.Axis) (r
 }
 
 func (c *tuneCommand) goBenchTarget(
-	ctx context.Context, config sampler.Config, axes []space.Axis, buildDir *scratch.Dir,
+	ctx context.Context, config sampler.Config, axes []space.Axis, buildDir *store.TempDir,
 ) (race.Target, error) {
 	dir, err := buildDir.Path()
 	if err != nil {

@@ -11,10 +11,11 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/lab"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 func TestTuneRanksGzipLevels(t *testing.T) {
@@ -65,7 +66,7 @@ func TestInterruptKeepsTheSamples(t *testing.T) {
 func TestPrimesUnderEveryControl(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	allowed := cpu.Allowed().String()
+	allowed := allcores.AllowedCPUs().String()
 	for _, split := range []string{"none", "static", "allcores"} {
 		for _, pin := range []string{"", "--pin " + allowed, "--pin-in-place"} {
 			for _, other := range []string{"", "--lock-threads", "--nice 19", "--lock-threads --nice 19"} {
@@ -84,7 +85,7 @@ func TestLabAsAPlainUserWithoutACompiler(t *testing.T) {
 	d.env = append(d.env, "PATH="+filepath.Dir(static))
 	p := d.command(static, "lab", "--runs", "1", "--json", "lab.json").
 		exits(0).says("left out: cc is not installed", `left out: c\+\+ is not installed`)
-	if d.user != nil && cpu.ReadBudget().Capacity() > 1 {
+	if d.user != nil && machine.ReadBudget().Capacity() > 1 {
 		p.says("Quotas are left out")
 	}
 	saved, err := os.Open(d.path("lab.json"))

@@ -34,9 +34,9 @@ Example:
   allcores work primes --to 200000 --workers 50 --lock-threads --stats`
 }
 
-func (c *workCommand) Run(ctx context.Context, con *ui.Console, parsed *kong.Context) error {
+func (c *workCommand) Run(ctx context.Context, h *host, con *ui.Console, parsed *kong.Context) error {
 	selected := parsed.Selected().Target.Addr().Interface().(workload.Workload)
-	env := &workload.Env{Full: c.Full, Cache: c.CacheDir}
+	env := &workload.Env{Full: c.Full, Cache: c.CacheDir, Host: h}
 	m, err := c.measure(ctx, selected, env)
 	closeErr := env.Close()
 

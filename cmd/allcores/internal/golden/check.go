@@ -6,249 +6,320 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"sync/atomic"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
-	"github.com/allcores/allcores/cmd/allcores/internal/scratch"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// mostAnnounced is how many differences are reported as they are found.
-const mostAnnounced = 10
-
-// A Check compares a tool with a suite.
-type Check struct {
-	Tool
-	Suite    *Suite
-	From     string // if not where the suite says
+// CheckOptions say what to check.
+type CheckOptions struct {
+	Tool  sandbox.Tool
+	Suite *suite.Suite
+	// From is set if the inputs are not where the suite says.
+	From     string
 	Only     []string
 	Shard    input.Shard
 	FailFast bool
 	// ResultsDir, if set, takes the results in place of the suite, which is then only read.
 	ResultsDir string
-
-	session   *session
-	results   *Results
-	past      history
-	announced atomic.Int64
+	Listener   Listener
 }
 
-var errFailFast = errors.New("a difference was found")
+func (o CheckOptions) isPartial() bool { return o.Only != nil || o.Shard.Count > 1 }
 
-// shardDir returns where a check puts its results under ResultsDir.
-func shardDir(resultsDir string, shard input.Shard) string {
-	return filepath.Join(resultsDir, fmt.Sprintf("shard-%d-of-%d", max(1, shard.Index), max(1, shard.Count)))
-}
-
-// validate refuses what cannot be checked, before any work.
-func (c *Check) validate() (err error) {
-	if unowned := c.Suite.outcomes[""]; (len(unowned.Files) > 0 || unowned.Flaky) && (c.Only != nil || c.Shard.Count > 1) {
+// source refuses what cannot be checked, and returns where the inputs are.
+func (o CheckOptions) source() (string, error) {
+	unowned := o.Suite.Outcomes[suite.Unowned]
+	if o.isPartial() && (len(unowned.Files) > 0 || unowned.Flaky) {
 		var inputs []string
-		for name := range c.Suite.outcomes {
+		for name := range o.Suite.Outcomes {
 			inputs = append(inputs, string(name))
 		}
-		return fmt.Errorf("part of this suite cannot be checked alone, since it has %s that belong to no input: record it with %s",
-			text.Count(len(unowned.Files), "file"), suggestOutput(inputs, unowned.Files))
+		advice := sandbox.SuggestOutput(inputs, unowned.Files)
+		return "", fmt.Errorf("part of this suite cannot be checked alone, since it has %s that belong to no input: "+
+			"record it with %s", text.Count(len(unowned.Files), "file"), advice)
 	}
-	if c.From == "" {
-		c.From, err = c.Suite.source()
+	if err := (input.Filter{Include: o.Only}).Check(); err != nil {
+		return "", err
 	}
-	return cmp.Or(err, input.Filter{Include: c.Only}.Check())
+	if o.From != "" {
+		return o.From, nil
+	}
+	return o.Suite.Source()
 }
 
-// PrepareShards refuses what could not be checked in so many shards elsewhere, and drops the last check.
-// It returns a directory for their results.
-func (c *Check) PrepareShards(count int) (string, error) {
-	if c.Shard.Count = count; isPipe(c.From) {
+// DropLastCheck removes the results of the last check, so that they cannot pass for those of one that never ends.
+func DropLastCheck(dir suite.Dir) error { return store.RemoveAll(verdict.LastCheckDir(dir).Path) }
+
+// PrepareShards refuses what could not be checked in shards on other machines. It returns a directory for their
+// results.
+func PrepareShards(options CheckOptions) (string, error) {
+	if input.IsPipe(options.From) {
 		return "", errors.New("other machines cannot read a pipe: give --from a file or a directory")
 	}
-	_, err := c.Command.Parse(1, true)
-	return c.Suite.local(""), cmp.Or(c.Suite.makeLocal(), scratch.RemoveAll(c.Suite.lastCheck().path), err, c.validate())
+	if _, err := options.source(); err != nil {
+		return "", err
+	}
+	dir := options.Suite.Dir
+	return dir.Local(""), dir.MakeLocal()
 }
 
-// Run runs the check, and saves its results. They must be closed.
-func (c *Check) Run(ctx context.Context) (_ *Results, err error) {
-	// Results that are left from before must not pass for those of a check that never ended.
-	shelf, isKept := c.shelf()
-	if err := cmp.Or(scratch.RemoveAll(shelf.path), c.validate()); err != nil {
-		return nil, err
-	}
-	if c.session, err = newSession(ctx, c.Tool, c.Suite.Spec, c.From, c.Suite.Dir, cmp.Or(c.ResultsDir, c.Suite.Dir)); err != nil {
-		return nil, err
-	}
-	defer c.session.close()
-	defer func() {
-		if isKept || err != nil {
-			shelf.discard()
-		}
-	}()
-	c.past, c.results = readHistory(c.Suite), &Results{suite: c.Suite}
-	r := c.results
-	r.Suite, r.Command, r.Only, r.Shard, r.Partial = c.Suite.digest, c.Command.Hash(), c.Only, c.Shard, c.Only != nil || c.Shard.Count > 1
-	if r.store, err = shelf.stage(); err != nil {
-		return nil, err
-	}
-	if err := c.session.inSandbox(ctx, func(b *sandbox) error { return c.firstPass(ctx, b) }); err != nil {
-		return nil, err
-	}
-	if err := c.secondPass(ctx); err != nil {
-		return nil, err
-	}
-	r.sort()
-	if err := r.group(ctx); err != nil {
-		return nil, err
-	}
-	if !isKept {
-		r.remove = shelf.discard
-		return r, nil
-	}
-	if c.ResultsDir == "" {
-		r.remember(c.past)
-	} else {
-		r.Build, r.unmerged = c.session.build(), c.ResultsDir
-	}
-	return r, r.save(shelf)
-}
-
-func (c *Check) shelf() (_ *shelf, isKept bool) {
-	if c.ResultsDir != "" {
-		_ = scratch.RemoveAll(c.Suite.lastCheck().path) // it is the last no longer; one that is read-only cannot be accepted
-		_ = os.MkdirAll(c.ResultsDir, 0o777)            // so that it can be left out of the inputs; stage reports a failure
-		return newShelf(shardDir(c.ResultsDir, c.Shard), c.ResultsDir), true
-	}
-	if err := c.Suite.makeLocal(); err != nil {
-		c.Console.Notef("the results cannot be kept for diff and accept (--results chooses another place): %v", err)
-		return newShelf("", os.TempDir()), false
-	}
-	return c.Suite.lastCheck(), true
-}
-
-func (r *Results) remember(past history) {
-	for _, result := range r.All {
-		past[result.Input] = experience{result.Input, result.Seconds, result.Verdict != Same}
-	}
-	past.save(r.suite)
-}
-
-func (c *Check) firstPass(ctx context.Context, b *sandbox) error {
-	r := c.results
-	isOurs := func(name string) bool {
-		if !(input.Filter{Include: c.Only}).Chooses(name) {
-			return false
-		}
-		r.Total++
-		return c.Shard.Has(name)
-	}
-	names := slices.DeleteFunc(slices.Clone(b.inputs), func(name string) bool { return !isOurs(name) })
-	r.All, r.Inputs = make([]Result, len(names)), b.treeHash()
-	for name, expected := range c.Suite.outcomes {
-		if _, present := slices.BinarySearch(b.inputs, string(name)); !present && name != "" && isOurs(string(name)) {
-			r.All = append(r.All, Result{Input: name, Verdict: Missing, Expected: expected.digest()})
-		}
-	}
-	if r.Total == 0 {
-		return fmt.Errorf("no input matches --only %s", text.List(c.Only, len(c.Only)))
-	}
-	order := c.past.order(b, names)
-	err := b.each(ctx, "checking", len(names), func(ctx context.Context, i, slot int) (bool, error) {
-		name := names[order[i]]
-		run, err := b.run(ctx, name, slot, b.keeper(r.store, c.Suite.outcomes[text.Exact(name)]))
-		if err != nil {
-			return true, err
-		}
-		result := c.judge(run.Outcome)
-		result.Seconds = run.seconds
-		if r.All[order[i]] = result; result.Verdict != Same && c.FailFast {
-			err = errFailFast
-		}
-		return result.Verdict == Same, err
-	})
-	planned := len(r.All)
-	r.All = slices.DeleteFunc(r.All, func(result Result) bool { return result.Verdict == "" })
-	if r.NotRun = planned - len(r.All); err != nil && !errors.Is(err, errFailFast) {
+// DropEarlierResults removes those that a check with these options would replace. It must come before anything
+// that can make the check fail.
+func DropEarlierResults(dir suite.Dir, resultsDir string, shard input.Shard) error {
+	// Results in a read-only suite cannot be accepted, and so do no harm.
+	if err := DropLastCheck(dir); err != nil && resultsDir == "" && dir.MakeLocal() == nil {
 		return err
 	}
-	if r.NotRun > 0 {
+	if resultsDir == "" {
 		return nil
 	}
-	expected := c.Suite.outcomes[""]
-	unowned, err := b.unowned(ctx, b.keeper(r.store, expected))
-	if err == nil && (len(unowned.Files)+len(expected.Files) > 0 || expected.Flaky) {
-		result := c.judge(unowned)
-		if result.Verdict == Changed && slices.ContainsFunc(r.All, func(other Result) bool { return other.Verdict == Timeout }) {
-			result.Verdict, result.Detail = Timeout, "a job that was stopped may have left them unfinished"
+	return store.RemoveAll(verdict.ShardDir(resultsDir, shard).Path)
+}
+
+// Checked is a check's results. Close must follow.
+type Checked struct {
+	*verdict.Results
+	draft *store.Draft
+}
+
+// Close releases results that could not be kept.
+func (c Checked) Close() {
+	if c.draft != nil {
+		c.draft.Discard()
+	}
+}
+
+// Check compares a tool with a suite, and saves the results. What differs runs again, to tell a change from chance.
+func Check(ctx context.Context, options CheckOptions) (Checked, error) {
+	from, err := options.source()
+	if err != nil {
+		return Checked{}, err
+	}
+	target := options.resultsTarget()
+	draft, err := target.NewDraft()
+	if err != nil {
+		return Checked{}, err
+	}
+	c := &check{CheckOptions: options, past: readHistory(options.Suite.Dir)}
+	c.results = &verdict.Results{Suite: options.Suite, Store: suite.Store(draft.Path)}
+	err = c.run(ctx, from)
+	if err == nil && target.Path != "" {
+		err = c.results.Save(draft, target.Path)
+	}
+	if err != nil {
+		draft.Discard()
+		return Checked{}, err
+	}
+	if options.ResultsDir == "" {
+		c.past.add(c.results.All)
+		c.past.save(options.Suite.Dir)
+	}
+	return Checked{Results: c.results, draft: draft}, nil
+}
+
+// resultsTarget has no Path if the results cannot be kept.
+func (o CheckOptions) resultsTarget() store.AtomicDir {
+	if o.ResultsDir != "" {
+		return verdict.ShardDir(o.ResultsDir, o.Shard)
+	}
+	if err := o.Suite.Dir.MakeLocal(); err != nil {
+		o.Listener(NotKept{Err: err})
+		return store.AtomicDir{WorkDir: os.TempDir()}
+	}
+	return verdict.LastCheckDir(o.Suite.Dir)
+}
+
+type check struct {
+	CheckOptions
+	past    history
+	results *verdict.Results
+}
+
+func (c *check) run(ctx context.Context, from string) error {
+	leaveOut := []string{string(c.Suite.Dir)}
+	if c.ResultsDir != "" {
+		leaveOut = append(leaveOut, c.ResultsDir)
+	}
+	corpus, err := sandbox.OpenCorpus(ctx, c.Tool, c.Suite.Settings, from, leaveOut...)
+	if err != nil {
+		return err
+	}
+	defer corpus.Close()
+	c.results.Scope = verdict.Scope{
+		Provenance: verdict.Provenance{Suite: c.Suite.Digest, Command: c.Tool.Command.Hash(""), Only: c.Only},
+		Shard:      c.Shard,
+		Partial:    c.isPartial(),
+	}
+	err = inSandbox(ctx, corpus, c.Listener, func(box *sandbox.Sandbox) error { return c.firstPass(ctx, box) })
+	if err != nil {
+		return err
+	}
+	c.results.Sort()
+	if again, unowned := c.toConfirm(); again != nil {
+		err = inSandbox(ctx, corpus, c.Listener, func(box *sandbox.Sandbox) error {
+			return c.secondPass(ctx, box, again, unowned)
+		})
+		if err != nil {
+			return err
 		}
-		r.All = append(r.All, result)
 	}
-	return err
+	if c.ResultsDir != "" {
+		c.results.Scope.Build = corpus.Build()
+	}
+	return c.results.NumberGroups(ctx)
 }
 
-func (c *Check) judge(actual *Outcome) Result {
-	expected := c.Suite.outcomes[actual.Input]
-	result := Result{Input: actual.Input, Verdict: Same, InputChanged: expected != nil && expected.Source != actual.Source}
-	switch {
-	case actual.cutShort():
-		result.Verdict, result.Detail = Timeout, actual.Status
-	case expected == nil:
-		result.Verdict, result.Detail = New, actual.Status
-	case expected.Flaky:
-		result.Verdict, result.Detail = Flaky, "it was flaky when it was recorded"
-	case !actual.sameOutput(expected):
-		result.Verdict, result.Detail = Changed, whatDiffers(expected, actual)
-	case !result.InputChanged:
-		return result
+// plan returns the inputs that this check is to run, and the results of those that are missing.
+func (c *check) plan(box *sandbox.Sandbox) (inputs []string, missing []verdict.Result, err error) {
+	only := input.Filter{Include: c.Only}
+	total := 0
+	for _, name := range box.Inputs {
+		if only.Chooses(name) {
+			total++
+			if c.Shard.Has(name) {
+				inputs = append(inputs, name)
+			}
+		}
 	}
-	result.Expected, result.Actual = expected.digest(), actual
-	if result.Verdict != Same && c.announced.Add(1) <= mostAnnounced {
-		c.Console.Notef("%s: %s: %s", result.name(), result.Verdict, result.Detail)
+	for name, expected := range c.Suite.Outcomes {
+		_, isPresent := slices.BinarySearch(box.Inputs, string(name))
+		if name != suite.Unowned && !isPresent && only.Chooses(string(name)) {
+			total++
+			if c.Shard.Has(string(name)) {
+				missing = append(missing, verdict.JudgeMissing(expected))
+			}
+		}
 	}
-	return result
+	if total == 0 {
+		return nil, nil, fmt.Errorf("no input matches --only %s", text.List(c.Only, len(c.Only)))
+	}
+	c.results.Scope.Total = total
+	c.results.Scope.Inputs = box.TreeHash()
+	return c.past.order(box, inputs), missing, nil
 }
 
-// secondPass runs what differs again, in a fresh copy, to tell a change from chance.
-func (c *Check) secondPass(ctx context.Context) error {
-	var again []*Result
-	var unowned *Result
+func (c *check) firstPass(ctx context.Context, box *sandbox.Sandbox) error {
+	if links := box.Links.BrokenLinks; len(links) > 0 {
+		c.Listener(BrokenLinks{Names: links})
+	}
+	inputs, missing, err := c.plan(box)
+	if err != nil {
+		return err
+	}
+	results := make([]verdict.Result, len(inputs), len(inputs)+len(missing)+1)
+	keep := sandbox.Keep{Store: c.results.Store, Expected: c.Suite.Outcomes}
+	err = c.Listener.stage(Checking, len(inputs), func() error {
+		return box.RunAll(ctx, inputs, keep, func(i int, run sandbox.Run) error {
+			results[i] = verdict.Judge(c.Suite.Outcomes[run.Input], run.Outcome)
+			results[i].Seconds = run.Wall.Seconds()
+			isSame := c.announce(&results[i])
+			c.Listener(InputDone{IsFine: isSame})
+			if !isSame && c.FailFast {
+				return job.ErrHalt
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	results = slices.DeleteFunc(results, func(result verdict.Result) bool { return result.Verdict == "" })
+	c.results.Scope.NotRun = len(inputs) - len(results)
+	c.results.All = slices.Concat(results, missing)
+	if c.results.Scope.NotRun > 0 {
+		return nil // The unowned files are those of only some jobs.
+	}
+	return c.judgeUnowned(ctx, box, keep)
+}
+
+// announce tells the listener of a result that differs, and reports whether it is the same.
+func (c *check) announce(result *verdict.Result) (isSame bool) {
+	if result.Verdict == verdict.Same {
+		return true
+	}
+	c.Listener(Found{Result: result, Expected: c.Suite.Outcomes[result.Input]})
+	return false
+}
+
+func (c *check) judgeUnowned(ctx context.Context, box *sandbox.Sandbox, keep sandbox.Keep) error {
+	expected := c.Suite.Outcomes[suite.Unowned]
+	actual, err := box.Unowned(ctx, keep)
+	if err != nil {
+		return err
+	}
+	if len(actual.Files) == 0 && len(expected.Files) == 0 && !expected.Flaky {
+		return nil
+	}
+	result := verdict.Judge(expected, actual)
+	wasCutShort := func(other verdict.Result) bool { return other.Verdict == verdict.Timeout }
+	if result.Verdict == verdict.Changed && slices.ContainsFunc(c.results.All, wasCutShort) {
+		result.Verdict = verdict.Timeout // A job that was ended may have left the files unfinished.
+	}
+	c.announce(&result)
+	c.results.All = append(c.results.All, result)
+	return nil
+}
+
+// toConfirm returns the results whose inputs must run again, longest first. If the unowned files have changed, it
+// returns their result too, and it takes every job to make them again.
+func (c *check) toConfirm() (again []*verdict.Result, unowned *verdict.Result) {
 	all := c.results.All
-	if last := len(all) - 1; last >= 0 && all[last].Input == "" && all[last].Verdict == Changed {
-		unowned = &all[last] // it takes every job to make those again
+	if len(all) > 0 && all[0].Input == suite.Unowned && all[0].Verdict == verdict.Changed {
+		unowned = &all[0]
 	}
 	for i, result := range all {
-		if result.Input != "" && (result.Verdict == Changed || result.Verdict == New || unowned != nil && result.Verdict != Missing) {
+		differs := result.Verdict == verdict.Changed || result.Verdict == verdict.New
+		hasRun := result.Input != suite.Unowned && result.Verdict != verdict.Missing
+		if hasRun && (differs || unowned != nil) {
 			again = append(again, &all[i])
 		}
 	}
-	if again == nil {
-		return nil
-	}
-	slices.SortStableFunc(again, func(a, b *Result) int { return cmp.Compare(b.Seconds, a.Seconds) })
-	return c.session.inSandbox(ctx, func(b *sandbox) error {
-		if b.treeHash() != c.results.Inputs {
-			return errors.New("the inputs changed while they were being checked")
-		}
-		if err := b.each(ctx, "checking again", len(again), func(ctx context.Context, i, slot int) (bool, error) {
-			run, err := b.run(ctx, string(again[i].Input), slot, keeper{})
-			return err != nil || c.confirm(again[i], run.Outcome), err
-		}); err != nil || unowned == nil {
-			return err
-		}
-		second, err := b.unowned(ctx, keeper{})
-		if err == nil {
-			c.confirm(unowned, second)
-		}
-		return err
-	})
+	slices.SortStableFunc(again, func(a, b *verdict.Result) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	return again, unowned
 }
 
-func (c *Check) confirm(result *Result, second *Outcome) bool {
-	expected := c.Suite.outcomes[result.Input]
-	first := cmp.Or(result.Actual, expected)
-	if result.Verdict == Flaky || first.sameOutput(second) {
-		return true
+func (c *check) secondPass(
+	ctx context.Context,
+	box *sandbox.Sandbox,
+	again []*verdict.Result,
+	unowned *verdict.Result,
+) error {
+	if box.TreeHash() != c.results.Scope.Inputs {
+		return errors.New("the inputs changed while they were being checked")
 	}
-	result.Verdict, result.Detail = Flaky, "two runs differ in "+whatDiffers(first, second)
-	result.Expected, result.Actual = expected.digest(), first
-	return false
+	inputs := make([]string, len(again))
+	for i, result := range again {
+		inputs[i] = string(result.Input)
+	}
+	err := c.Listener.stage(CheckingAgain, len(inputs), func() error {
+		return box.RunAll(ctx, inputs, sandbox.Keep{}, func(i int, run sandbox.Run) error {
+			isConfirmed := again[i].Confirm(c.Suite.Outcomes[run.Input], run.Outcome)
+			c.Listener(InputDone{IsFine: isConfirmed})
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	firstFlaky := slices.IndexFunc(again, func(result *verdict.Result) bool { return result.Second != nil })
+	if unowned != nil {
+		second, err := box.Unowned(ctx, sandbox.Keep{})
+		if err != nil {
+			return err
+		}
+		if !unowned.Confirm(c.Suite.Outcomes[suite.Unowned], second) {
+			firstFlaky = max(0, firstFlaky)
+		}
+	}
+	if firstFlaky >= 0 {
+		explainFlakiness(ctx, box, inputs[firstFlaky], c.Listener)
+	}
+	return nil
 }

@@ -5,13 +5,17 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// history is how each input fared when it last ran in this checkout. It only orders jobs, so losing it is no error.
-type history map[text.Exact]experience
+// A history is how each input fared when it last ran in this checkout. It only orders jobs, so losing it is no error.
+type history map[text.Exact]historyEntry
 
-type experience struct {
+type historyEntry struct {
 	Input   text.Exact `json:"input"`
 	Seconds float64    `json:"seconds"`
 	Failed  bool       `json:"failed,omitempty"`
@@ -19,40 +23,59 @@ type experience struct {
 
 const historyFile = "history.jsonl"
 
-func readHistory(s *Suite) history {
-	lines, _, _ := readLines[experience](s.local(historyFile), "a history", new(versioned))
-	h := make(history, len(lines))
-	for _, line := range lines {
-		h[line.Input] = line
+var historyFormat = store.Format{Name: "a history", Version: 1}
+
+func readHistory(dir suite.Dir) history {
+	lines, _, _ := store.ReadLines[store.Versioned, historyEntry](dir.Local(historyFile), historyFormat)
+	h := make(history, len(lines.Entries))
+	for _, entry := range lines.Entries {
+		h[entry.Input] = entry
 	}
 	return h
 }
 
-func (h history) save(s *Suite) {
-	_ = writeLines(s.local(historyFile), versioned{Format}, slices.Collect(maps.Values(h)))
+func (h history) add(results []verdict.Result) {
+	for _, result := range results {
+		h[result.Input] = historyEntry{
+			Input:   result.Input,
+			Seconds: result.Seconds,
+			Failed:  result.Verdict != verdict.Same,
+		}
+	}
 }
 
-// order returns positions in names: the last failures first, for a quick answer, and then the longest jobs, so that
-// none is left to run alone at the end. Without a history, the largest inputs stand in for those.
-func (h history) order(b *sandbox, names []string) []int {
-	type rank struct {
-		experience
-		size int64
+func (h history) save(dir suite.Dir) {
+	lines := store.Lines[store.Versioned, historyEntry]{
+		Header:  store.Versioned{Format: historyFormat.Version},
+		Entries: slices.Collect(maps.Values(h)),
 	}
-	order, ranks := make([]int, len(names)), make([]rank, len(names))
-	for i, name := range names {
-		order[i], ranks[i].experience = i, h[text.Exact(name)]
-		if state := find(b.before, name); state != nil {
-			ranks[i].size = state.blob.Size
+	_ = lines.Write(dir.Local(historyFile))
+}
+
+// order puts the last failures first, for a quick answer, and then the longest jobs, so that none is left to run
+// alone at the end. Without a history, the largest inputs stand in for the longest.
+func (h history) order(box *sandbox.Sandbox, inputs []string) []string {
+	type ranked struct {
+		name    string
+		seconds float64
+		size    int64
+		failed  int
+	}
+	ranks := make([]ranked, len(inputs))
+	for i, name := range inputs {
+		entry := h[text.Exact(name)]
+		ranks[i] = ranked{name: name, seconds: entry.Seconds, size: box.SizeOf(name)}
+		if entry.Failed {
+			ranks[i].failed = 1
 		}
 	}
-	slices.SortFunc(order, func(i, j int) int {
-		if x, y := ranks[i].Failed, ranks[j].Failed; x && !y {
-			return -1
-		} else if y && !x {
-			return 1
-		}
-		return cmp.Or(cmp.Compare(ranks[j].Seconds, ranks[i].Seconds), cmp.Compare(ranks[j].size, ranks[i].size), i-j)
+	slices.SortFunc(ranks, func(a, b ranked) int {
+		return cmp.Or(b.failed-a.failed, cmp.Compare(b.seconds, a.seconds), cmp.Compare(b.size, a.size),
+			cmp.Compare(a.name, b.name))
 	})
-	return order
+	ordered := make([]string, len(ranks))
+	for i, rank := range ranks {
+		ordered[i] = rank.name
+	}
+	return ordered
 }

@@ -10,19 +10,26 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/scratch"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
 // IsDirectory reports whether --from names one.
 func IsDirectory(name string) bool {
 	info, err := os.Stat(name)
-	return name != "-" && err == nil && info.IsDir()
+	return name != Stdin && err == nil && info.IsDir()
+}
+
+// IsPipe reports whether --from names something that can be read only once.
+func IsPipe(name string) bool {
+	info, err := os.Stat(name)
+	return name == Stdin || err == nil && !info.IsDir() && !info.Mode().IsRegular()
 }
 
 // Walk visits all below a directory, with its relative name. It does not follow links, and unlike io/fs it takes
 // names that are not UTF-8.
 func Walk(dir string, visit func(name string, entry fs.DirEntry) error) error {
-	prefix := strings.TrimSuffix(filepath.Clean(dir), string(filepath.Separator)) + string(filepath.Separator)
+	const separator = string(filepath.Separator)
+	prefix := strings.TrimSuffix(filepath.Clean(dir), separator) + separator
 	return filepath.WalkDir(prefix, func(full string, entry fs.DirEntry, err error) error {
 		if err != nil || full == prefix {
 			return err
@@ -31,23 +38,24 @@ func Walk(dir string, visit func(name string, entry fs.DirEntry) error) error {
 	})
 }
 
-// ListDirectory returns the names in a directory that can be jobs, in order.
-func ListDirectory(dir string) (names []string, err error) {
-	err = Walk(dir, func(name string, entry fs.DirEntry) error {
-		isFile := entry.Type().IsRegular()
-		if entry.Type()&fs.ModeSymlink != 0 {
-			info, err := os.Stat(filepath.Join(dir, name))
-			isFile = err == nil && info.Mode().IsRegular()
-		}
-		if clutter := isClutter(entry.Name()); clutter && entry.IsDir() {
+// ListDirectory lists a directory in which jobs are to run.
+func ListDirectory(dir string) (Listing, error) {
+	var listing Listing
+	err := Walk(dir, func(name string, entry fs.DirEntry) error {
+		switch {
+		case isClutter(entry.Name()) && entry.IsDir():
 			return fs.SkipDir
-		} else if isFile && !clutter {
-			names = append(names, name)
+		case isClutter(entry.Name()):
+		case entry.Type().IsRegular():
+			listing.Files = append(listing.Files, name)
+		case entry.Type()&fs.ModeSymlink != 0:
+			target, err := os.Stat(filepath.Join(dir, name))
+			listing.addLink(name, target, err)
 		}
 		return nil
 	})
-	slices.Sort(names)
-	return names, err
+	listing.sort()
+	return listing, err
 }
 
 // OpenDirectory lists a directory for copying, without .git and the directories in leaveOut.
@@ -55,13 +63,13 @@ func ListDirectory(dir string) (names []string, err error) {
 // What a link reaches outside the directory is copied in its place, so that the copy is whole and no job can write
 // through it to the original.
 func OpenDirectory(name string, leaveOut ...string) (*Tree, error) {
-	root, err := scratch.Resolve(name)
+	root, err := store.Resolve(name)
 	if err != nil {
 		return nil, err
 	}
 	l := &lister{root: root, tree: &Tree{Name: name}}
 	for _, dir := range leaveOut {
-		if resolved, err := scratch.Resolve(dir); err == nil {
+		if resolved, err := store.Resolve(dir); err == nil {
 			l.leaveOut = append(l.leaveOut, resolved)
 		}
 	}
@@ -79,39 +87,49 @@ type lister struct {
 	total    tally
 }
 
-// list adds a directory under a name. within holds the directories that are being listed, to notice a loop.
+// list adds what is in dir, as if dir were called as. within has the directories that are being listed.
 func (l *lister) list(dir, as string, within []string) error {
 	return Walk(dir, func(name string, entry fs.DirEntry) error {
 		full := filepath.Join(dir, name)
 		if entry.IsDir() && (entry.Name() == ".git" || slices.Contains(l.leaveOut, full)) {
 			return fs.SkipDir
 		}
+		if entry.Type()&fs.ModeSymlink != 0 {
+			return l.addLink(path.Join(as, name), full, within)
+		}
 		info, err := entry.Info()
 		if err != nil {
 			return err
 		}
-		m := member{name: path.Join(as, name), mode: info.Mode()}
-		if m.mode&fs.ModeSymlink == 0 {
-			return l.add(m, full, info)
-		}
-		target, err := filepath.EvalSymlinks(full)
-		if err != nil || slices.ContainsFunc(within, func(dir string) bool { return contains(target, dir) }) && target != l.root {
-			return nil //nolint:nilerr // a link to nothing, or to a directory above, has nothing to copy
-		}
-		if contains(l.root, target) {
-			if m.link, err = filepath.Rel(filepath.Join(l.root, path.Dir(m.name)), target); err != nil {
-				return err
-			}
-			return l.add(m, "", nil)
-		}
-		if info, err = os.Stat(target); err != nil {
+		return l.addFile(path.Join(as, name), full, info)
+	})
+}
+
+func (l *lister) addLink(name, full string, within []string) error {
+	target, err := filepath.EvalSymlinks(full)
+	if err != nil {
+		l.tree.brokenLinks = append(l.tree.brokenLinks, name)
+		return nil //nolint:nilerr // The caller knows whether this link would have been an input.
+	}
+	leadsUp := slices.ContainsFunc(within, func(dir string) bool { return contains(target, dir) })
+	if leadsUp && target != l.root {
+		return nil // Copying it would never end.
+	}
+	if contains(l.root, target) {
+		link, err := filepath.Rel(filepath.Join(l.root, path.Dir(name)), target)
+		if err != nil {
 			return err
 		}
-		if m.mode = info.Mode(); info.IsDir() {
-			return l.list(target, m.name, append(slices.Clip(within), target))
-		}
-		return l.add(m, target, info)
-	})
+		return l.add(member{name: name, mode: fs.ModeSymlink, link: link})
+	}
+	info, err := os.Stat(target)
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return l.list(target, name, append(slices.Clip(within), target))
+	}
+	return l.addFile(name, target, info)
 }
 
 func contains(dir, path string) bool {
@@ -119,12 +137,19 @@ func contains(dir, path string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-func (l *lister) add(m member, full string, info fs.FileInfo) error {
-	if m.mode.IsRegular() {
-		m.size, m.modified, m.open = info.Size(), info.ModTime(), func() (io.ReadCloser, error) { return os.Open(full) }
-	} else if !m.mode.IsDir() && m.link == "" {
+// addFile passes over devices, pipes and sockets.
+func (l *lister) addFile(name, full string, info fs.FileInfo) error {
+	if info.IsDir() {
+		return l.add(member{name: name, mode: info.Mode()})
+	}
+	if !info.Mode().IsRegular() {
 		return nil
 	}
-	l.tree.listed = append(l.tree.listed, m)
+	open := func() (io.ReadCloser, error) { return os.Open(full) }
+	return l.add(member{name: name, mode: info.Mode(), size: info.Size(), modified: info.ModTime(), open: open})
+}
+
+func (l *lister) add(m member) error {
+	l.tree.members = append(l.tree.members, m)
 	return l.total.add(m)
 }

@@ -29,18 +29,23 @@ func (f Filter) Chooses(name string) bool {
 }
 
 func matches(globs []string, name string) bool {
-	for _, glob := range globs {
-		glob = strings.TrimSuffix(glob, "/")
-		anywhere := !strings.Contains(glob, "/")
-		glob = strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/")
-		for at := name; at != "." && at != "/"; at = path.Dir(at) {
-			part := at
-			if anywhere {
-				part = path.Base(at)
-			}
-			if part == glob || doublestar.MatchUnvalidated(glob, part) {
-				return true
-			}
+	return slices.ContainsFunc(globs, func(glob string) bool { return matchesOne(glob, name) })
+}
+
+// matchesOne tries the name, and then each directory above it.
+func matchesOne(glob, name string) bool {
+	glob = strings.TrimSuffix(glob, "/")
+	atAnyDepth := !strings.Contains(glob, "/")
+	glob = strings.TrimPrefix(glob, "./")
+	glob = strings.TrimPrefix(glob, "/")
+	for ; name != "." && name != "/"; name = path.Dir(name) {
+		candidate := name
+		if atAnyDepth {
+			candidate = path.Base(name)
+		}
+		// A name with brackets or a star also stands for itself.
+		if candidate == glob || doublestar.MatchUnvalidated(glob, candidate) {
+			return true
 		}
 	}
 	return false

@@ -13,11 +13,13 @@ type Shard struct{ Index, Count int }
 
 // UnmarshalText reads "K/N", with K from 1.
 func (s *Shard) UnmarshalText(text []byte) error {
-	index, count, _ := strings.Cut(string(text), "/")
-	s.Index, _ = strconv.Atoi(index)
-	if s.Count, _ = strconv.Atoi(count); s.Index < 1 || s.Index > s.Count {
+	indexText, countText, _ := strings.Cut(string(text), "/")
+	index, indexErr := strconv.Atoi(indexText)
+	count, countErr := strconv.Atoi(countText)
+	if indexErr != nil || countErr != nil || index < 1 || index > count {
 		return fmt.Errorf("%q is not K/N with K from 1 to N; if your system counts from 0, add 1", text)
 	}
+	*s = Shard{Index: index, Count: count}
 	return nil
 }
 
@@ -26,7 +28,18 @@ func (s Shard) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 
-// Has goes by the name alone. The hash is part of the interface: all machines and releases must agree.
-func (s Shard) Has(values ...string) bool {
-	return s.Count <= 1 || xxh3.HashString(strings.Join(values, "\x00"))%uint64(s.Count) == uint64(s.Index-1)
+// Has goes by a job's inputs alone. The hash is part of the interface: all machines and releases must agree on it.
+func (s Shard) Has(fields ...string) bool {
+	if s.Count <= 1 {
+		return true
+	}
+	return xxh3.HashString(strings.Join(fields, "\x00"))%uint64(s.Count) == uint64(s.Index-1)
+}
+
+// Of returns the shard's part of some records.
+func (s Shard) Of(records Records) Records {
+	if s.Count <= 1 {
+		return records
+	}
+	return Where(records, func(record Record) bool { return s.Has(record.Fields...) })
 }

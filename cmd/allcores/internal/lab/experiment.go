@@ -3,8 +3,9 @@ package lab
 // This file is what an experiment declares its settings with.
 
 import (
+	"github.com/allcores/allcores/cmd/allcores/internal/executor"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 // An experiment is a question, and the way to answer it.
@@ -29,7 +30,8 @@ type sweep struct {
 
 // A setup is what an experiment chooses its sweeps by.
 type setup struct {
-	cpu.Budget
+	machine.Budget
+	host      executor.Host
 	full      bool
 	omissions []Omission
 }

@@ -12,12 +12,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/scratch"
+	"github.com/allcores/allcores/cmd/allcores/internal/executor"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/race"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 const defaultRuns = 6 // This is the least that gives a median a 95% interval.
@@ -47,8 +48,10 @@ func Names() []string {
 	return names
 }
 
-// Options say how thorough the experiments are.
+// Options say how to run the experiments.
 type Options struct {
+	Executor executor.Measured
+
 	Full bool // If true, the workloads have their published sizes.
 	Runs int  // the samples of each setting, or 0 for the default
 }
@@ -57,7 +60,7 @@ type Options struct {
 type Lab struct {
 	Plans []*Plan
 
-	cache *scratch.Dir // The workloads keep compiled programs and generated inputs here.
+	cache *store.TempDir // The workloads keep compiled programs and generated inputs here.
 }
 
 // New plans the named experiments, or all if none is named. Close must follow.
@@ -73,14 +76,14 @@ func New(names []string, options Options) (*Lab, error) {
 		return nil, err
 	}
 
-	l := &Lab{cache: new(scratch.Dir)}
+	l := &Lab{cache: new(store.TempDir)}
 	for _, name := range names {
 		e, err := findExperiment(name)
 		if err != nil {
 			return nil, err
 		}
 		plan := newPlan(e, options, func(s sweep) race.Sampler {
-			return &workSampler{self: self, workload: name, sweep: s, full: options.Full, cache: l.cache}
+			return &workSampler{Options: options, self: self, workload: name, sweep: s, cache: l.cache}
 		})
 		l.Plans = append(l.Plans, plan)
 	}
@@ -121,7 +124,7 @@ func newPlan(e experiment, options Options, samplerFor func(sweep) race.Sampler)
 	if plan.Runs == 0 {
 		plan.Runs = defaultRuns
 	}
-	setup := &setup{Budget: cpu.ReadBudget(), full: options.Full}
+	setup := &setup{Budget: machine.ReadBudget(), host: options.Executor.Host, full: options.Full}
 	for _, s := range e.sweeps(setup) {
 		target := race.Target{Sweep: space.Sweep{Title: s.title, Axes: s.axes}, Sampler: samplerFor(s)}
 		plan.Targets = append(plan.Targets, target)

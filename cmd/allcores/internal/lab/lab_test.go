@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/race"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 // A fakeSampler takes the time that a function gives, with a little noise, or else fails with err.
@@ -40,7 +40,7 @@ func runExperiment(t *testing.T, name string, fake fakeSampler) *Outcome {
 		t.Fatal(err)
 	}
 	fake.random = rand.New(rand.NewPCG(8, 1))
-	plan := newPlan(e, Options{}, func(sweep) race.Sampler { return fake })
+	plan := newPlan(e, Options{Executor: testenv.NewHost().Measured()}, func(sweep) race.Sampler { return fake })
 	plan.race.Seed = 1
 	outcome, err := plan.Run(t.Context(), nil)
 	if err != nil {
@@ -62,7 +62,7 @@ func firstFinding[F Finding](t *testing.T, outcome *Outcome, matches func(F) boo
 }
 
 func TestOppositeDataGivesTheOppositeFinding(t *testing.T) {
-	budget := cpu.ReadBudget()
+	budget := machine.ReadBudget()
 	if budget.Workers() < 2 || budget.Workers() > 64 || budget.Quota > 0 {
 		testenv.Lacks(t, "2 to 64 CPUs and no quota, for which the cases here are written")
 	}

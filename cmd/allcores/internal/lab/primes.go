@@ -3,8 +3,8 @@ package lab
 import (
 	"strconv"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 func primesExperiment() experiment {
@@ -43,7 +43,7 @@ func threadControlSweep(s *setup) sweep {
 		flags[control] = words
 	}
 	pinToAll := "--pin=" + s.Allowed.String()
-	nice := "--nice=" + strconv.Itoa(min(19, cpu.ThreadNice()+5))
+	nice := "--nice=" + strconv.Itoa(min(19, machine.Nice()+5))
 
 	add("none")
 	add("lock threads", "--lock-threads")

@@ -5,8 +5,8 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
-	"github.com/allcores/allcores/cmd/allcores/internal/tune/sampler"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 )
 
@@ -28,7 +28,7 @@ func quotaSweeps(s *setup) []sweep {
 		if float64(quota) >= s.Capacity() { // Such a quota would limit nothing.
 			break
 		}
-		if err := sampler.CheckPlacement(space.Placement{Quota: float64(quota)}); err != nil {
+		if err := s.host.PreparePlacement(machine.Placement{Quota: float64(quota)}); err != nil {
 			s.omissions = append(s.omissions, Omission{
 				Subject: "Quotas",
 				Cause:   err,

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/scratch"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/race"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/sampler"
@@ -25,11 +25,11 @@ func (r refusal) Error() string { return r.reason }
 
 // A workSampler samples one sweep of a workload.
 type workSampler struct {
+	Options
 	self     string // the path of this program
 	workload string
 	sweep    sweep
-	full     bool
-	cache    *scratch.Dir
+	cache    *store.TempDir
 }
 
 func (w *workSampler) Sample(ctx context.Context, params space.Params) (tune.Sample, error) {
@@ -69,13 +69,14 @@ func (w *workSampler) command(params space.Params) (*sampler.Command, error) {
 			otherAxes = append(otherAxes, space.NewAxis(axis.Kind, axis.Name, value))
 		}
 	}
-	if w.full {
+	if w.Full {
 		args = append(args, "--full")
 	}
 	config := sampler.Config{
-		Words: slices.Concat([]string{w.self}, args, []string{"--bench", "--for-lab", "--cache", cache}),
-		Paste: slices.Concat([]string{"allcores"}, args),
-		Read:  sampler.ReadBenchmark,
+		Executor: w.Executor,
+		Words:    slices.Concat([]string{w.self}, args, []string{"--bench", "--for-lab", "--cache", cache}),
+		Paste:    slices.Concat([]string{"allcores"}, args),
+		Read:     sampler.ReadBenchmark,
 	}
 	return sampler.NewCommand(config, otherAxes)
 }

@@ -1,55 +1,81 @@
 package slurm
 
 import (
-	"cmp"
-	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/proc"
-	"github.com/allcores/allcores/cmd/allcores/internal/scratch"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
-	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
-const (
-	lookEvery = 200 * time.Millisecond
-	// Slurm's controller serves everyone, so it is asked less often as time goes by.
-	askSoonest, askLatest = time.Second, 30 * time.Second
-	// mostFailedAsks outlasts a restart of the controller.
-	mostFailedAsks = 20
-	// fileDelay is how long a network file system may take to show a task's last file.
-	fileDelay = 3 * time.Second
-)
+// ErrUnfinished is the cause when tasks ended before their work did. Their directory then stays.
+var ErrUnfinished = errors.New("not every task finished")
+
+// Options describe an array.
+type Options struct {
+	Tasks  int
+	Sbatch []string
+	// Args returns the arguments with which each task runs this program, given the directory that they share.
+	Args func(dir string) []string
+	// Parent is where that directory goes.
+	Parent   string
+	Executor job.Executor
+	Listener func(Event)
+}
+
+// An Event is Submitted, Progress, Cancelled or Over.
+type Event interface{ isEvent() }
+
+// Submitted says that Slurm has taken the array.
+type Submitted struct {
+	ID    string
+	Tasks int
+}
+
+// Progress counts the tasks.
+type Progress struct{ Running, Done, Failed int }
+
+// Cancelled says that the array was cancelled, or with Err that this failed.
+type Cancelled struct {
+	ID  string
+	Err error
+}
+
+// Over says that the array is no longer watched.
+type Over struct{}
+
+func (Submitted) isEvent() {}
+func (Progress) isEvent()  {}
+func (Cancelled) isEvent() {}
+func (Over) isEvent()      {}
 
 // An Array is this program, run once for each shard.
 type Array struct {
-	Tasks   int
-	Options []string // for sbatch
-	// Args returns the tasks' arguments, given the directory that they share.
-	Args    func(dir string) []string
-	Console *ui.Console
+	// Dir is the directory that the tasks share.
+	Dir string
 
-	dir   string
-	tasks []task
+	options Options
+	tasks   []task
 }
 
 type task struct {
-	index  int
-	status *int // nil until its script has said
-	state  state
+	index int
+	state state
+	// status is that of allcores in the task, and nil until its script has written that down.
+	status *int
 }
 
-// finished means that it has run all its jobs, whether or not they failed.
-func (t task) finished() bool { return t.status != nil && *t.status <= 1 }
+// isFinished means that the task has run all its jobs, whether or not they failed.
+func (t task) isFinished() bool { return t.status != nil && *t.status <= 1 }
 
 // The trap keeps the script alive while allcores ends its jobs.
-const script = `#!/usr/bin/env bash
+const taskScript = `#!/usr/bin/env bash
 trap : TERM
 task=%s/$SLURM_ARRAY_TASK_ID
 rm -f "$task.status" "$task.log"
@@ -59,137 +85,83 @@ echo $status >"$task.status"
 exit $status
 `
 
-func taskFile(dir string, index int, kind string) string {
-	return filepath.Join(dir, strconv.Itoa(index)+"."+kind)
-}
-
-func (a *Array) makeDir(parent string) (err error) {
-	if a.dir, err = scratch.Make(parent, "allcores-slurm-"); err != nil {
-		return err
-	}
-	here, hereErr := os.Getwd()
-	self, selfErr := os.Executable()
-	line := text.ShellLine(append([]string{self}, a.Args(a.dir)...)...)
-	return cmp.Or(hereErr, selfErr,
-		os.WriteFile(filepath.Join(a.dir, "task.sh"), fmt.Appendf(nil, script, text.ShellLine(a.dir), text.ShellLine(here), line), 0o777))
-}
-
-func (a *Array) sbatch(indices string) []string {
-	return slices.Concat([]string{"sbatch", "--job-name=allcores", "--chdir=" + a.dir, "--output=%a.slurm"}, a.Options,
-		[]string{"--array=" + indices, filepath.Join(a.dir, "task.sh")})
-}
-
-// run submits the tasks, and waits until all have ended. When ctx ends, it cancels them, and still waits.
-func (a *Array) run(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	j, err := submit(a.sbatch(fmt.Sprint("1-", a.Tasks)))
+// NewArray makes an array's directory and script. Close must follow.
+func NewArray(options Options) (*Array, error) {
+	here, err := os.Getwd()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	a.Console.Notef("submitted Slurm job %s, with %s", j.id, text.Count(a.Tasks, "task"))
-	for i := range a.Tasks {
-		a.tasks = append(a.tasks, task{index: i + 1, state: "PENDING"})
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
 	}
-	progress := a.Console.Progress("submitted")
-	defer progress.End()
-	progress.Total.Store(int64(a.Tasks))
-	stopping, since, lastBusy := ctx.Done(), time.Now(), time.Now()
-	var asked time.Time
-	for failedAsks := 0; ; {
-		select {
-		case <-stopping:
-			if stopping, since, err = nil, time.Now(), j.cancel(); err != nil {
-				a.Console.Notef("cannot cancel Slurm job %s: %v", j.id, err)
-				return ErrUnfinished
-			}
-			a.Console.Notef("cancelled Slurm job %s", j.id)
-		case <-time.After(lookEvery):
-		}
-		if time.Since(asked) >= min(max(time.Since(since)/10, askSoonest), askLatest) {
-			if asked, err = time.Now(), a.ask(j); err == nil {
-				failedAsks = 0
-			} else if failedAsks++; failedAsks == mostFailedAsks {
-				return fmt.Errorf("%w, as far as is known: job %s may still be running, with its files in %s: %w", ErrUnfinished, j.id, a.dir, err)
-			}
-		}
-		switch a.look(progress); {
-		case slices.ContainsFunc(a.tasks, func(t task) bool { return !t.finished() && !t.state.isOver() }):
-			lastBusy = time.Now()
-		case ctx.Err() != nil, time.Since(lastBusy) > fileDelay, !slices.ContainsFunc(a.tasks, func(t task) bool { return t.status == nil }):
-			return nil
-		}
+	dir, err := store.MakeDir(options.Parent, "allcores-slurm-")
+	if err != nil {
+		return nil, err
 	}
+	a := &Array{Dir: dir, options: options}
+	line := text.ShellLine(append([]string{self}, options.Args(dir)...)...)
+	script := fmt.Appendf(nil, taskScript, text.ShellLine(dir), text.ShellLine(here), line)
+	if err := os.WriteFile(a.scriptPath(), script, 0o777); err != nil {
+		return nil, a.Close(err)
+	}
+	return a, nil
 }
 
-func (a *Array) ask(j job) error {
-	states, err := j.states()
-	for i, t := range a.tasks {
-		if err == nil && (states[t.index] != "" || !t.state.isOver()) { // the last word stays when Slurm forgets
-			a.tasks[i].state = states[t.index]
-		}
+// Close takes the error with which the work has ended, and returns it. It removes the array's directory, unless that
+// error is ErrUnfinished.
+func (a *Array) Close(workErr error) error {
+	if errors.Is(workErr, ErrUnfinished) {
+		return workErr
 	}
-	return err
+	return errors.Join(workErr, store.RemoveAll(a.Dir))
 }
 
-// look reads the statuses that have been written. Listing the directory first also refreshes an NFS client's view.
-func (a *Array) look(progress *ui.Progress) {
-	entries, _ := os.ReadDir(a.dir)
-	for _, entry := range entries {
-		name, isStatus := strings.CutSuffix(entry.Name(), ".status")
-		if index, _ := strconv.Atoi(name); isStatus && index >= 1 && index <= a.Tasks && !a.tasks[index-1].finished() {
-			written, _ := os.ReadFile(filepath.Join(a.dir, entry.Name()))
-			if status, err := strconv.Atoi(strings.TrimSpace(string(written))); err == nil {
-				a.tasks[index-1].status = &status
-			}
-		}
-	}
-	var done, failed, running int64
+func (a *Array) scriptPath() string { return filepath.Join(a.Dir, "task.sh") }
+
+func taskFile(dir string, index int, extension string) string {
+	return filepath.Join(dir, strconv.Itoa(index)+extension)
+}
+
+func (a *Array) sbatchLine(indices string) []string {
+	defaults := []string{"sbatch", "--job-name=allcores", "--chdir=" + a.Dir, "--output=%a.slurm"}
+	return slices.Concat(defaults, a.options.Sbatch, []string{"--array=" + indices, a.scriptPath()})
+}
+
+// Unfinished returns an error that names the tasks that are, and how to run them again. It ends with advice on what
+// to do after that.
+func (a *Array) Unfinished(advice string) error {
+	const mostNamed = 10
+	var fates, indices []string
 	for _, t := range a.tasks {
-		switch {
-		case t.finished() || t.state.isOver():
-			if done++; t.status != nil && *t.status != 0 {
-				failed++
-			}
-		case t.state == "RUNNING":
-			running++
-		}
-	}
-	progress.Done.Store(done)
-	progress.Failed.Store(failed)
-	progress.SetLabel(fmt.Sprintf("tasks (%d running)", running))
-}
-
-// unfinished names the tasks that are, and how to run them again. then says what to do after that.
-func (a *Array) unfinished(then string) error {
-	var lines, indices []string
-	for _, t := range a.tasks {
-		if t.finished() {
+		if t.isFinished() {
 			continue
 		}
-		if indices = append(indices, strconv.Itoa(t.index)); len(lines) < 10 {
-			lines = append(lines, fmt.Sprintf("  task %d of %d: %s", t.index, a.Tasks, a.fate(t)))
+		indices = append(indices, strconv.Itoa(t.index))
+		if len(fates) < mostNamed {
+			fates = append(fates, fmt.Sprintf("  task %d of %d: %s", t.index, len(a.tasks), a.fate(t)))
 		}
 	}
 	if indices == nil {
 		return nil
 	}
-	return fmt.Errorf("%w:\n%s\nTo run %s again:\n  %s\n%s", ErrUnfinished, strings.Join(lines, "\n"),
-		text.Count(len(indices), "task"), text.ShellLine(a.sbatch(strings.Join(indices, ","))...), then)
+	again := text.ShellLine(a.sbatchLine(strings.Join(indices, ","))...)
+	return fmt.Errorf("%w:\n%s\nTo run %s again:\n  %s\n%s",
+		ErrUnfinished, strings.Join(fates, "\n"), text.Count(len(indices), "task"), again, advice)
 }
 
 func (a *Array) fate(t task) string {
-	stderr, err := os.ReadFile(taskFile(a.dir, t.index, "err"))
-	said := proc.Tail{Limit: 1000}
-	_, _ = said.Write(stderr) // it never fails
-	switch {
-	case t.state != "" && t.state != "FAILED" && t.state != "COMPLETED":
+	if !t.state.endedByItself() {
 		return string(t.state)
-	case err != nil:
-		return "it left no files; can the nodes see " + a.dir + "?"
-	case t.status == nil || *t.status > 128:
+	}
+	stderr, err := os.ReadFile(taskFile(a.Dir, t.index, ".err"))
+	if err != nil {
+		return "it left no files; can the nodes see " + a.Dir + "?"
+	}
+	if t.status == nil || *t.status > 128 {
 		return "it was killed"
 	}
-	return strings.TrimPrefix(said.LastLine(), "allcores: ")
+	tail := job.Tail{Limit: 1000}
+	_, _ = tail.Write(stderr) // It never fails.
+	return strings.TrimPrefix(tail.LastLine(), "allcores: ")
 }

@@ -1,153 +1,200 @@
 package slurm
 
+// For run, the submitter writes all records to a file, since tasks cannot read its stdin. Each task is the ordinary
+// job loop over its shard of them, with a log of its own. The submitter then passes output and log entries on.
+
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
 	"io"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
-	"github.com/allcores/allcores/cmd/allcores/internal/runner"
-	"github.com/allcores/allcores/cmd/allcores/internal/scratch"
+	"github.com/allcores/allcores/cmd/allcores/internal/job/joblog"
 )
 
-// jobsFile holds the jobs' directory and then all jobs, since tasks cannot read the submitter's stdin.
-const jobsFile = "jobs"
+// recordsFile holds a joblog.Origin, and then all records.
+const recordsFile = "jobs"
 
-// Run has the array run the jobs, and passes their output and log entries to run as if they had run here.
-func Run(ctx context.Context, a *Array, run *runner.Run, jobs iter.Seq2[runner.Job, error]) (err error) {
-	defer a.tidy(&err)
-	if err := a.makeDir("."); err != nil {
-		return err
-	}
-	if written, err := writeJobs(filepath.Join(a.dir, jobsFile), run.Command.Dir, jobs); err != nil || written == 0 {
-		return err
-	}
-	if err := a.run(ctx); err != nil {
-		return err
-	}
-	run.Summary.Remote = true
-	if ctx.Err() != nil { // all that ran is reported, so that --resume can go on from there
-		return a.gather(run, a.tasks)
-	}
-	finished := slices.DeleteFunc(slices.Clone(a.tasks), func(t task) bool { return !t.finished() })
-	return cmp.Or(a.gather(run, finished), a.unfinished("Its output is then in that directory, as TASK.out, TASK.err and TASK.log."))
+// A Gathering is where the tasks' results go.
+type Gathering struct {
+	Stdout, Stderr io.Writer
+	KeepOrder      bool
+	// Entry gets each entry of the tasks' logs, once its job's output has been written.
+	Entry func(*joblog.Entry) error
 }
 
-func (a *Array) tidy(err *error) {
-	if a.dir != "" && !errors.Is(*err, ErrUnfinished) {
-		*err = cmp.Or(*err, scratch.RemoveAll(a.dir))
+// RunRecords has the array run a job for each record.
+func (a *Array) RunRecords(ctx context.Context, origin joblog.Origin, records input.Records, to Gathering) error {
+	count, err := writeRecords(filepath.Join(a.Dir, recordsFile), origin, records)
+	if err != nil || count == 0 {
+		return err
 	}
+	if err := a.Run(ctx); err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		// All that has run is reported, so that --resume can go on from there.
+		return a.gather(a.tasks, to)
+	}
+	finished := slices.DeleteFunc(slices.Clone(a.tasks), func(t task) bool { return !t.isFinished() })
+	if err := a.gather(finished, to); err != nil {
+		return err
+	}
+	return a.Unfinished("Its output is then in that directory, as TASK.out, TASK.err and TASK.log.")
 }
 
-func writeJobs(name, dir string, jobs iter.Seq2[runner.Job, error]) (written int, err error) {
-	file, err := os.Create(name)
+func writeRecords(path string, origin joblog.Origin, records input.Records) (count int, err error) {
+	file, err := os.Create(path)
 	if err != nil {
 		return 0, err
 	}
+	defer file.Close()
 	buffer := bufio.NewWriter(file)
 	encoder := gob.NewEncoder(buffer)
-	err = encoder.Encode(dir)
-	for job, jobErr := range jobs {
-		if err = cmp.Or(err, jobErr, encoder.Encode(job)); err != nil {
-			break
-		}
-		written++
+	if err := encoder.Encode(origin); err != nil {
+		return 0, err
 	}
-	return written, cmp.Or(err, buffer.Flush(), file.Close())
+	for record, err := range records {
+		if err != nil {
+			return 0, err
+		}
+		if err := encoder.Encode(record); err != nil {
+			return 0, err
+		}
+		count++
+	}
+	if err := buffer.Flush(); err != nil {
+		return 0, err
+	}
+	return count, file.Close()
 }
 
-// RunTask is a task's side of Run.
-func RunTask(ctx context.Context, dir string, shard input.Shard, run *runner.Run) error {
-	file, err := os.Open(filepath.Join(dir, jobsFile))
+// A Task is one task's side of RunRecords.
+type Task struct {
+	Origin joblog.Origin
+	// Records can be read once.
+	Records input.Records
+	LogPath string
+
+	file *os.File
+}
+
+// OpenTask reads what the submitter has left in an array's directory. Close must follow.
+func OpenTask(dir string, shard input.Shard) (*Task, error) {
+	file, err := os.Open(filepath.Join(dir, recordsFile))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer file.Close()
+	t := &Task{LogPath: taskFile(dir, shard.Index, ".log"), file: file}
 	decoder := gob.NewDecoder(file)
-	if err := decoder.Decode(&run.Command.Dir); err != nil {
-		return err
+	if err := decoder.Decode(&t.Origin); err != nil {
+		t.Close()
+		return nil, err
 	}
-	if run.Log, _, err = runner.OpenLog(taskFile(dir, shard.Index, "log"), false); err != nil {
-		return err
-	}
-	return cmp.Or(run.Do(ctx, func(yield func(runner.Job, error) bool) {
+	t.Records = shard.Of(func(yield func(input.Record, error) bool) {
 		for {
-			var job runner.Job
-			err := decoder.Decode(&job)
-			if err == io.EOF || (err != nil || shard.Has(job.Inputs...)) && !yield(job, err) || err != nil {
+			var record input.Record
+			err := decoder.Decode(&record)
+			if err == io.EOF || !yield(record, err) || err != nil {
 				return
 			}
 		}
-	}, nil), run.Log.Close())
+	})
+	return t, nil
 }
 
-// A piece is one job's part of a task's stdout.
-type piece struct {
-	seq          int
-	file         *os.File
-	offset, size int64
+// Close releases the records.
+func (t *Task) Close() { _ = t.file.Close() }
+
+// A jobOutput is one job's part of a task's stdout.
+type jobOutput struct {
+	seq int
+	*io.SectionReader
 }
 
 // gather prints before it logs, as a local run does.
-func (a *Array) gather(run *runner.Run, tasks []task) error {
-	var pieces []piece
+func (a *Array) gather(tasks []task, to Gathering) error {
+	var outputs []jobOutput
 	for _, t := range tasks {
-		stdout, err := os.Open(taskFile(a.dir, t.index, "out"))
-		if errors.Is(err, fs.ErrNotExist) && !t.finished() {
-			continue
-		} else if err != nil {
-			return err
+		stdout, err := os.Open(taskFile(a.Dir, t.index, ".out"))
+		if errors.Is(err, fs.ErrNotExist) && !t.isFinished() {
+			continue // The task never started.
 		}
-		defer stdout.Close()
-		var offset int64
-		for entry, err := range runner.ReadLog(taskFile(a.dir, t.index, "log")) {
-			if err != nil {
-				return err
-			}
-			if entry.StdoutBytes > 0 {
-				pieces, offset = append(pieces, piece{entry.Seq, stdout, offset, entry.StdoutBytes}), offset+entry.StdoutBytes
-			}
-		}
-	}
-	if run.KeepOrder {
-		slices.SortStableFunc(pieces, func(a, b piece) int { return a.seq - b.seq })
-	}
-	out := bufio.NewWriterSize(a.Console.Out, 64<<10)
-	for _, p := range pieces {
-		if _, err := io.CopyN(out, io.NewSectionReader(p.file, p.offset, p.size), p.size); err != nil {
-			return err
-		}
-	}
-	err := out.Flush()
-	for i := 0; i < len(tasks) && err == nil; i++ {
-		err = a.gatherRest(run, tasks[i])
-	}
-	return err
-}
-
-func (a *Array) gatherRest(run *runner.Run, t task) error {
-	if stderr, err := os.Open(taskFile(a.dir, t.index, "err")); err == nil {
-		defer stderr.Close()
-		if _, err := io.Copy(a.Console.Err, stderr); err != nil {
-			return err
-		}
-	}
-	for entry, err := range runner.ReadLog(taskFile(a.dir, t.index, "log")) {
 		if err != nil {
 			return err
 		}
-		run.Summary.Add(&entry)
-		if err := run.Log.Add(&entry); err != nil {
+		defer stdout.Close()
+		parts, err := a.splitOutput(t, stdout)
+		if err != nil {
 			return err
 		}
+		outputs = append(outputs, parts...)
+	}
+	if to.KeepOrder {
+		slices.SortStableFunc(outputs, func(a, b jobOutput) int { return a.seq - b.seq })
+	}
+	buffer := bufio.NewWriterSize(to.Stdout, 64<<10)
+	for _, output := range outputs {
+		// CopyN fails if the file is shorter than the log says.
+		if _, err := io.CopyN(buffer, output, output.Size()); err != nil {
+			return err
+		}
+	}
+	if err := buffer.Flush(); err != nil {
+		return err
+	}
+	for _, t := range tasks {
+		if err := a.gatherRest(t, to); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *Array) splitOutput(t task, stdout *os.File) ([]jobOutput, error) {
+	var outputs []jobOutput
+	var offset int64
+	for entry, err := range joblog.Read(taskFile(a.Dir, t.index, ".log")) {
+		if err != nil {
+			return outputs, t.unlessKilled(err)
+		}
+		if entry.StdoutBytes > 0 {
+			outputs = append(outputs, jobOutput{entry.Seq, io.NewSectionReader(stdout, offset, entry.StdoutBytes)})
+			offset += entry.StdoutBytes
+		}
+	}
+	return outputs, nil
+}
+
+// gatherRest passes on a task's stderr and its log.
+func (a *Array) gatherRest(t task, to Gathering) error {
+	if stderr, err := os.Open(taskFile(a.Dir, t.index, ".err")); err == nil {
+		defer stderr.Close()
+		if _, err := io.Copy(to.Stderr, stderr); err != nil {
+			return err
+		}
+	}
+	for entry, err := range joblog.Read(taskFile(a.Dir, t.index, ".log")) {
+		if err != nil {
+			return t.unlessKilled(err)
+		}
+		if err := to.Entry(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unlessKilled lets the log of a task that did not finish end at a torn line.
+func (t task) unlessKilled(logErr error) error {
+	if t.isFinished() {
+		return logErr
 	}
 	return nil
 }

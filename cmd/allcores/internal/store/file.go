@@ -154,3 +154,25 @@ func exists(name string) bool {
 	_, err := os.Lstat(name)
 	return err == nil
 }
+
+// CheckWritable finds out before long work whether ReplaceFile could write to a name afterwards. It changes nothing.
+func CheckWritable(name string) error {
+	target, isStream := FollowLinks(name)
+	info, err := os.Stat(target)
+	// Opening a pipe would wait for its reader, and closing it would tell that reader that nothing more comes.
+	if err == nil && (isStream || info.Mode()&fs.ModeNamedPipe != 0) {
+		return nil
+	}
+	isNew := errors.Is(err, fs.ErrNotExist)
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	if isNew {
+		return os.Remove(target)
+	}
+	return nil
+}

@@ -10,51 +10,52 @@ import (
 
 // A literal is a command's word in a script that is the same for every job.
 type literal struct {
-	text       string
+	text       string // text has no quotes.
 	start, end int
 	isProgram  bool
 }
 
-func literalsOf(call *syntax.CallExpr, source string) (literals []literal) {
+func literalsOf(call *syntax.CallExpr, source string) []literal {
+	var literals []literal
 	for i, arg := range call.Args {
-		if written := source[start(arg):end(arg)]; !strings.ContainsAny(written, "$`\\*?[{~(") && !strings.Contains(written, marker) {
-			literals = append(literals, literal{strings.NewReplacer(`"`, "", "'", "").Replace(written), start(arg), end(arg), i == 0})
+		written := sourceOf(arg, source)
+		if strings.ContainsAny(written, "$`\\*?[{~(") || strings.Contains(written, standIn) {
+			continue
 		}
+		unquoted := strings.NewReplacer(`"`, "", "'", "").Replace(written)
+		literals = append(literals, literal{text: unquoted, start: startOf(arg), end: endOf(arg), isProgram: i == 0})
 	}
 	return literals
 }
 
-// programMarks marks the programs that are named by a relative path, unless the script may have made them: they are
-// a.out, or it has named them before as something other than a program.
-func programMarks(literals []literal, source string) (marks []mark) {
-	var before string
-	at := 0
-	for _, l := range slices.SortedFunc(slices.Values(literals), func(a, b literal) int { return a.start - b.start }) {
+// programMarks marks the programs that are named by a relative path, unless the script may have made them itself.
+func programMarks(literals []literal, source string) []mark {
+	var marks []mark
+	// before is the script so far, without such programs: running one twice does not suggest having made it.
+	before := ""
+	copied := 0
+	byPosition := func(a, b literal) int { return a.start - b.start }
+	for _, l := range slices.SortedFunc(slices.Values(literals), byPosition) {
 		if !l.isProgram || !isRelativePath(l.text) {
 			continue
 		}
-		before, at = before+source[at:l.start], l.end
-		mentions := strings.FieldsFunc(before, func(r rune) bool { return strings.ContainsRune(" \t\n;&|<>()=\"'", r) })
-		name := path.Clean(l.text)
-		isOwn := before != "" && name == "a.out" || slices.ContainsFunc(mentions, func(word string) bool {
-			return path.Clean(word) == name || path.Clean(strings.TrimPrefix(word, "-o")) == name
-		})
-		if !isOwn {
-			marks = append(marks, mark{piece{text: source[l.start:l.end], program: l.text}, l.start, l.end, l.start, l.end})
+		before += source[copied:l.start]
+		copied = l.end
+		if !mayMake(before, path.Clean(l.text)) {
+			written := piece{text: source[l.start:l.end], program: l.text}
+			marks = append(marks, mark{piece: written, start: l.start, end: l.end, wordStart: l.start, wordEnd: l.end})
 		}
 	}
 	return marks
 }
 
-// Literals returns the words that are the same for every job, with those of a script's commands.
-func (t *Template) Literals() (words []string) {
-	for _, w := range t.words {
-		if !w.script && len(w.runs[0]) == 1 {
-			words = append(words, w.runs[0][0].text)
-		}
-		for _, l := range w.literals {
-			words = append(words, l.text)
-		}
+// mayMake reports whether the start of a script names a file, or could have had a compiler choose that name.
+func mayMake(start, name string) bool {
+	if name == "a.out" && start != "" {
+		return true
 	}
-	return words
+	words := strings.FieldsFunc(start, func(r rune) bool { return strings.ContainsRune(" \t\n;&|<>()=\"'", r) })
+	return slices.ContainsFunc(words, func(word string) bool {
+		return path.Clean(word) == name || path.Clean(strings.TrimPrefix(word, "-o")) == name
+	})
 }

@@ -75,10 +75,10 @@ func asPipe(node syntax.Node) *syntax.BinaryCmd {
 func stageStart(stage *syntax.Stmt) int {
 	var offsets []int
 	if stage.Cmd != nil {
-		offsets = append(offsets, start(stage.Cmd))
+		offsets = append(offsets, startOf(stage.Cmd))
 	}
 	for _, redirect := range stage.Redirs {
-		offsets = append(offsets, start(redirect))
+		offsets = append(offsets, startOf(redirect))
 	}
 	return slices.Min(offsets)
 }
@@ -142,9 +142,9 @@ func leadingInsertions(insertions []insertion) string {
 	return text
 }
 
-// WrapFunctions returns a copy of an environment in which the pipelines of exported bash functions are wrapped too,
+// wrapFunctions returns a copy of an environment in which the pipelines of exported bash functions are wrapped too,
 // since those run under the script's pipefail.
-func WrapFunctions(env []string) []string {
+func wrapFunctions(env []string) []string {
 	wrapped := slices.Clone(env)
 	for i, entry := range env {
 		name, body, _ := strings.Cut(entry, "=")

@@ -1,10 +1,12 @@
-// Package command turns a command with placeholders into arguments, in which each value stays one word of data.
+// Package template turns a command with placeholders into a job's spec, in which each value stays one word of data.
+//
+// A Template is only the words. A Command adds the program that they name, and a RecordCommand knows the placeholders
+// of run and golden, which take their values from an input record.
 package template
 
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,68 +16,77 @@ import (
 // Names tells which names in braces are placeholders. An error refuses one that looks like a mistake.
 type Names func(name string) (isPlaceholder bool, err error)
 
-// Values fills a template.
+// Values fill a template.
 type Values struct {
 	// Get returns a placeholder's value for one item.
 	Get func(name string, item int) string
-	// Items is how often a word with placeholders is repeated; 0 counts as 1.
+	// Items is how often a word with placeholders is repeated. 0 counts as 1.
 	Items int
-	// Paths says that the values are relative paths, which must not look like options.
-	Paths bool
+	// ArePaths says that the values are relative paths, which must not look like options.
+	ArePaths bool
 }
 
 // A Template is a parsed command.
-type Template struct {
-	words   []word
-	program string // empty while the first word holds a placeholder, or before Resolve
-}
+type Template struct{ words []word }
 
-// A word is one argument. In a script, it is split into runs, since only part of it may be repeated.
+// A word is one argument. It is a single segment, unless it is a script, of which only parts may be repeated.
 type word struct {
-	runs     []run
-	script   bool
-	literals []literal // of a script
+	segments []segment
+	script   *script // script is nil for a plain argument.
 }
 
-// A run is text with placeholders, which is repeated as a whole.
-type run []piece
+// A segment is text with placeholders, which is repeated as a whole.
+type segment []piece
 
-// A piece is literal text, or else a placeholder.
+// A piece is literal text, or a placeholder whose name is text.
 type piece struct {
-	text        string
-	placeholder bool
-	leads       bool // its word
-	context     quoting
-	program     string // what a script's text names, if that is a program by a relative path
+	text          string
+	isPlaceholder bool
+	// startsWord is true if nothing precedes this placeholder in its argument.
+	startsWord bool
+	// quoting is what surrounds a placeholder in a script.
+	quoting quoting
+	// program is set if a script's text names a program by a relative path. It is that path without quotes.
+	program string
 }
 
-var braces = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\{\{([^{}\s]*|[=%#/:^,\d-][^{}]*)\}\}|\$?\{([^{}\s]*)\}`)
-})
+// pattern compiles an expression when it is first used, to keep it out of the start-up time.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
 
-// scan splits text at its placeholders. Doubled braces stand for single ones, and ${x} is a shell's.
-func scan(text string, names Names) (run, error) {
-	var pieces run
-	literal, end := "", 0
-	for _, match := range braces().FindAllStringSubmatchIndex(text, -1) {
-		found, doubled := text[match[0]:match[1]], match[2] >= 0
+// braces matches {{name}}, ${name} and {name}. Only a placeholder of GNU parallel can have spaces in its name.
+var braces = pattern(`\{\{(?:[^{}\s]*|[=%#/:^,\d-][^{}]*)\}\}|\$?\{[^{}\s]*\}`)
+
+// scan splits text at its placeholders. Text and placeholders alternate in the result, with text first and last.
+func scan(text string, names Names) (segment, error) {
+	var pieces segment
+	literal := ""
+	copied := 0
+	for _, match := range braces().FindAllStringIndex(text, -1) {
+		found := text[match[0]:match[1]]
 		if found[0] == '$' && found != "${}" {
-			continue
+			continue // This is a shell's variable.
 		}
 		name := strings.Trim(found, "${}")
-		known, err := names(name)
+		isPlaceholder, err := names(name)
+		isDoubled := strings.HasPrefix(found, "{{")
 		switch {
-		case doubled && (known || err != nil || parallelPlaceholder().MatchString(found)):
-			literal, end = literal+text[end:match[0]]+"{"+name+"}", match[1]
+		case isDoubled && (isPlaceholder || err != nil || parallelPlaceholder().MatchString(found)):
+			// Doubled braces stand for single ones, but only where single ones would not have been text.
+			literal += text[copied:match[0]] + found[1:len(found)-1]
+			copied = match[1]
 		case err != nil:
 			return nil, fmt.Errorf("unknown placeholder {%s}: %w; write {{%[1]s}} for the braces themselves", name, err)
-		case known:
-			literal += text[end : match[4]-1]
-			pieces = append(pieces, piece{text: literal}, piece{text: name, placeholder: true, leads: literal == "" && pieces == nil})
-			literal, end = "", match[1]
+		case isPlaceholder:
+			literal += text[copied : match[0]+strings.IndexByte(found, '{')]
+			placeholder := piece{text: name, isPlaceholder: true, startsWord: literal == "" && pieces == nil}
+			pieces = append(pieces, piece{text: literal}, placeholder)
+			literal = ""
+			copied = match[1]
 		}
 	}
-	return append(pieces, piece{text: literal + text[end:]}), nil
+	return append(pieces, piece{text: literal + text[copied:]}), nil
 }
 
 // Parse reads a command. With shell, its words together are a script for bash.
@@ -84,77 +95,91 @@ func Parse(words []string, shell bool, names Names) (*Template, error) {
 		return nil, errors.New("no command was given")
 	}
 	if shell {
-		words = []string{"bash", "-o", "pipefail", "-c", strings.Join(words, " ")}
+		words = bashWords(words)
 	}
+	return parseWords(words, shell, names)
+}
+
+func bashWords(script []string) []string {
+	return []string{"bash", "-o", "pipefail", "-c", strings.Join(script, " ")}
+}
+
+// parseWords is Parse for words that already start with the shell, if isOwnShell says that allcores has added one.
+func parseWords(words []string, isOwnShell bool, names Names) (*Template, error) {
 	t := new(Template)
-	script := scriptIndex(words)
+	scriptAt := scriptIndex(words)
 	for i, text := range words {
 		pieces, err := scan(text, names)
-		w := word{runs: []run{pieces}}
-		// With sh -c {}, the user asks for the value to be run.
-		if alone := len(pieces) == 3 && pieces[0].text+pieces[2].text == ""; err == nil && i == script && (shell || !alone) {
-			if parsed, parseErr := parseScript(pieces, shell); parseErr == nil || shell || len(pieces) > 1 { // another shell may read more
-				w, err = parsed, parseErr
-			}
-		}
 		if err != nil {
 			return nil, err
+		}
+		w := word{segments: []segment{pieces}}
+		// With sh -c {}, the user asks for the value to be run.
+		if i == scriptAt && (isOwnShell || !pieces.isLonePlaceholder()) {
+			parsed, err := parseScript(pieces, isOwnShell)
+			if err == nil {
+				w = parsed
+			} else if isOwnShell || len(pieces) > 1 {
+				// Another shell may read more than this parser does, which matters only if a value goes in.
+				return nil, err
+			}
 		}
 		t.words = append(t.words, w)
 	}
 	return t, nil
 }
 
-// scriptIndex finds the script in a command such as "timeout 5 sh -ec SCRIPT", or returns -1.
-func scriptIndex(words []string) int {
-	shell := slices.IndexFunc(words, func(word string) bool {
-		return slices.Contains([]string{"sh", "bash", "dash", "ash", "ksh", "zsh"}, filepath.Base(word))
-	})
-	runsScript := false
-	for i := shell + 1; shell >= 0 && i < len(words); i++ {
-		switch option := words[i]; {
-		case strings.IndexAny(option, "-+") != 0:
-			if runsScript {
-				return i
-			}
-			return -1
-		case option == "--rcfile" || option == "--init-file":
-			i++
-		case !strings.HasPrefix(option, "--"):
-			runsScript = runsScript || strings.Contains(option, "c")
-			i += strings.Count(strings.ToLower(option), "o") // each takes a value
-		}
-	}
-	return -1
-}
+func (s segment) isLonePlaceholder() bool { return len(s) == 3 && s[0].text == "" && s[2].text == "" }
 
 // Placeholders returns the names that the template uses, with repeats.
-func (t *Template) Placeholders() (names []string) {
+func (t *Template) Placeholders() []string {
+	var names []string
 	for _, w := range t.words {
-		for _, p := range slices.Concat(w.runs...) {
-			if p.placeholder {
-				names = append(names, p.text)
-			}
+		names = append(names, w.placeholders()...)
+	}
+	return names
+}
+
+func (w word) placeholders() []string {
+	var names []string
+	for _, p := range slices.Concat(w.segments...) {
+		if p.isPlaceholder {
+			names = append(names, p.text)
 		}
 	}
 	return names
+}
+
+// Literals returns the words that are the same for every job, with those of a script's commands.
+func (t *Template) Literals() []string {
+	var words []string
+	for _, w := range t.words {
+		if w.script != nil {
+			for _, literal := range w.script.literals {
+				words = append(words, literal.text)
+			}
+		} else if len(w.segments[0]) == 1 {
+			words = append(words, w.segments[0][0].text)
+		}
+	}
+	return words
 }
 
 // Expand returns the arguments for some values. It fails for a value that could not be kept from running as code.
 func (t *Template) Expand(values Values) ([]string, error) {
 	args := make([]string, 0, len(t.words)+values.Items)
 	for _, w := range t.words {
-		if w.script {
-			script, err := expandScript(w.runs, values)
+		if w.script != nil {
+			script, err := expandScript(w.segments, values)
 			if err != nil {
 				return nil, err
 			}
 			args = append(args, script)
 			continue
 		}
-		for item := range w.runs[0].repeats(values) {
-			var arg string
-			for _, p := range w.runs[0] {
+		for item := range w.segments[0].repeats(values) {
+			arg := ""
+			for _, p := range w.segments[0] {
 				arg += p.fill(values, item)
 			}
 			args = append(args, arg)
@@ -163,19 +188,21 @@ func (t *Template) Expand(values Values) ([]string, error) {
 	return args, nil
 }
 
-func (r run) repeats(values Values) int {
-	if values.Items > 1 && slices.ContainsFunc(r, func(p piece) bool { return p.placeholder && p.text != "#" && p.text != "%" }) {
+func (s segment) repeats(values Values) int {
+	dependsOnItem := func(p piece) bool { return p.isPlaceholder && p.text != seqName && p.text != slotName }
+	if values.Items > 1 && slices.ContainsFunc(s, dependsOnItem) {
 		return values.Items
 	}
 	return 1
 }
 
 func (p piece) fill(values Values, item int) string {
-	if !p.placeholder {
+	if !p.isPlaceholder {
 		return p.text
 	}
 	value := values.Get(p.text, item)
-	if values.Paths && p.leads && value != "" && strings.IndexByte("-@+", value[0]) >= 0 {
+	// Tools take -x and +x for options, and @x for a file of options.
+	if values.ArePaths && p.startsWord && value != "" && strings.IndexByte("-@+", value[0]) >= 0 {
 		return "./" + value
 	}
 	return value

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	command "github.com/allcores/allcores/cmd/allcores/internal/template"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
 	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
 )
 
@@ -19,11 +19,11 @@ func names(name string) (bool, error) {
 }
 
 func expand(words []string, shell bool, items ...string) ([]string, error) {
-	template, err := command.Parse(words, shell, names)
+	parsed, err := template.Parse(words, shell, names)
 	if err != nil {
 		return nil, err
 	}
-	return template.Expand(command.Values{Items: len(items), Get: func(_ string, i int) string { return items[i] }})
+	return parsed.Expand(template.Values{Items: len(items), Get: func(_ string, i int) string { return items[i] }})
 }
 
 func TestWords(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
@@ -63,7 +64,7 @@ func decodeRecords(data []byte) ([]*Record, error) {
 	if err != nil && file.Format <= Format {
 		return nil, damaged(err)
 	}
-	if err := text.CheckFormat("a results file", file.Format, Format); err != nil {
+	if err := (store.Format{Name: "a results file", Version: Format}).Check(file.Format); err != nil {
 		return nil, err
 	}
 	if file.Experiments != nil {

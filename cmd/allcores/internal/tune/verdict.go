@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 // evidentGap is too large to be called no difference, even where it is not proven.
@@ -200,7 +200,7 @@ func (r *Results) cpusOf(s *Setting) float64 {
 func (r *Results) HasShortRunUnderQuota() bool {
 	const enoughPeriods = 10
 	return slices.ContainsFunc(r.Settings, func(s *Setting) bool {
-		isShort := s.Usable() && s.Wall < enoughPeriods*cpu.QuotaPeriod.Seconds()
+		isShort := s.Usable() && s.Wall < enoughPeriods*machine.QuotaPeriod.Seconds()
 		return isShort && r.Sweeps[s.Sweep].Placement(s.Params).Quota > 0
 	})
 }

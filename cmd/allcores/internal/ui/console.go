@@ -1,10 +1,12 @@
-// Package console writes data to stdout and messages to stderr, and keeps a progress line out of their way.
+// Package ui is the only code that words results and prints. Other packages tell it typed events and results, and
+// return errors. Data goes to stdout and messages to stderr, and a progress line keeps out of the way of both.
 package ui
 
 import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 
 	"golang.org/x/term"
@@ -16,30 +18,34 @@ import (
 type Console struct {
 	Out, Err *Stream
 
-	mu      sync.Mutex
-	drawn   bool // the progress line is on the screen
-	midLine bool // the cursor is after other text
+	mu sync.Mutex
+	// showsLine is true while the progress line is on the screen.
+	showsLine bool
+	// isMidLine is true while the terminal's cursor is after other text.
+	isMidLine bool
 }
 
 // A Stream is stdout or stderr. Each Write is whole.
 type Stream struct {
 	console *Console
 	to      io.Writer
-	fd      int // of the terminal, or -1
-	midLine bool
+	// terminal is nil unless the stream is one.
+	terminal  *os.File
+	isMidLine bool
 }
 
 // New returns a console. Writers that are terminals get colour and progress.
 func New(stdout, stderr io.Writer) *Console {
 	c := new(Console)
-	c.Out, c.Err = c.stream(stdout), c.stream(stderr)
+	c.Out = c.newStream(stdout)
+	c.Err = c.newStream(stderr)
 	return c
 }
 
-func (c *Console) stream(to io.Writer) *Stream {
-	s := &Stream{console: c, to: to, fd: -1}
+func (c *Console) newStream(to io.Writer) *Stream {
+	s := &Stream{console: c, to: to}
 	if file, ok := to.(*os.File); ok && IsTerminal(file) && os.Getenv("TERM") != "dumb" {
-		s.fd = int(file.Fd())
+		s.terminal = file
 	}
 	return s
 }
@@ -47,22 +53,24 @@ func (c *Console) stream(to io.Writer) *Stream {
 // IsTerminal reports whether a file is one.
 func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-func (s *Stream) Write(p []byte) (int, error) {
-	if len(p) == 0 {
+func (s *Stream) Write(data []byte) (int, error) {
+	if len(data) == 0 {
 		return 0, nil
 	}
 	c := s.console
-	if s.fd < 0 && s == c.Out { // a reader that is slow must not hold up messages
-		c.erase()
-		return s.to.Write(p)
+	if s == c.Out && s.terminal == nil {
+		// This write takes no lock, since a slow reader must not hold up messages.
+		c.eraseProgress()
+		return s.to.Write(data)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.eraseLocked()
-	if s.midLine = p[len(p)-1] != '\n'; s.fd >= 0 {
-		c.midLine = s.midLine
+	c.eraseProgressLocked()
+	s.isMidLine = data[len(data)-1] != '\n'
+	if s.terminal != nil {
+		c.isMidLine = s.isMidLine
 	}
-	return s.to.Write(p)
+	return s.to.Write(data)
 }
 
 // Printf is for text whose failure to arrive cannot be reported anywhere.
@@ -70,24 +78,30 @@ func (s *Stream) Printf(format string, args ...any) { _, _ = fmt.Fprintf(s, form
 
 // Notef writes a message of allcores itself, on a line of its own and with its control characters escaped.
 func (c *Console) Notef(format string, args ...any) {
-	c.mu.Lock()
 	start := ""
-	if c.Err.midLine || c.midLine && c.Err.fd >= 0 {
+	c.mu.Lock()
+	if c.Err.isMidLine || c.isMidLine && c.Err.terminal != nil {
 		start = "\n"
 	}
 	c.mu.Unlock()
 	c.Err.Printf("%s%s %s\n", start, c.Err.Paint(Faint, "allcores:"), text.SafeLines(fmt.Sprintf(format, args...)))
 }
 
+// Error writes the error with which the command ends.
+func (c *Console) Error(err error) {
+	c.Notef("%s", strings.TrimPrefix(err.Error(), "allcores: ")) // The library's errors start with that too.
+}
+
 // Width returns the terminal's columns, or 0 if the stream is not one.
 func (s *Stream) Width() int {
-	if s.fd < 0 {
+	if s.terminal == nil {
 		return 0
 	}
-	if width, _, err := term.GetSize(s.fd); err == nil && width > 0 {
-		return width
+	width, _, err := term.GetSize(int(s.terminal.Fd()))
+	if err != nil || width <= 0 {
+		return 80
 	}
-	return 80
+	return width
 }
 
 // A Style is a terminal's code for a colour or weight.
@@ -95,6 +109,7 @@ type Style int
 
 // The styles in use.
 const (
+	Plain  Style = 0
 	Bold   Style = 1
 	Faint  Style = 2
 	Red    Style = 31
@@ -105,7 +120,7 @@ const (
 
 // Paint styles text if the stream is a terminal and NO_COLOR is not set. A nil stream is plain.
 func (s *Stream) Paint(style Style, text string) string {
-	if style == 0 || s == nil || s.fd < 0 || os.Getenv("NO_COLOR") != "" {
+	if style == Plain || s == nil || s.terminal == nil || os.Getenv("NO_COLOR") != "" {
 		return text
 	}
 	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", style, text)

@@ -24,37 +24,53 @@ const (
 // last line that has no newline, whereas jobs' output must pass through as it is.
 type Progress struct {
 	Done, Failed atomic.Int64
-	Total        atomic.Int64 // 0 while not known
-	label        atomic.Pointer[string]
-	stop         chan struct{}
-	drawing      sync.WaitGroup
+	// Total is 0 while it is not known.
+	Total atomic.Int64
+
+	label   atomic.Pointer[string]
+	stop    chan struct{}
+	drawing sync.WaitGroup
 }
 
 // ShowsProgress reports whether anyone would see a Progress.
-func (c *Console) ShowsProgress() bool { return c.Err.fd >= 0 }
+func (c *Console) ShowsProgress() bool { return c.Err.terminal != nil }
 
 // Progress starts a progress line, which only a terminal shows. End must follow.
 func (c *Console) Progress(label string) *Progress {
 	p := &Progress{stop: make(chan struct{})}
-	if p.SetLabel(label); !c.ShowsProgress() {
-		return p
+	p.SetLabel(label)
+	if c.ShowsProgress() {
+		p.drawing.Go(func() { p.drawUntilEnd(c) })
 	}
-	p.drawing.Go(func() {
-		defer c.erase()
-		for start, ticks := time.Now(), time.Tick(redrawEvery); ; {
-			select {
-			case <-p.stop:
-				return
-			case <-ticks:
-				c.draw(p.line(time.Since(start), c.Err.Width()-1))
-			}
-		}
-	})
 	return p
+}
+
+func (p *Progress) drawUntilEnd(c *Console) {
+	defer c.eraseProgress()
+	start := time.Now()
+	ticks := time.Tick(redrawEvery)
+	for {
+		select {
+		case <-p.stop:
+			return
+		case <-ticks:
+			// The last column stays free, since some terminals wrap when it is written.
+			width := c.Err.Width() - 1
+			c.drawProgress(pretty.Trim(p.line(time.Since(start), width), width))
+		}
+	}
 }
 
 // SetLabel changes the words before the bar.
 func (p *Progress) SetLabel(label string) { p.label.Store(&label) }
+
+// Count adds one piece of work that is done.
+func (p *Progress) Count(isFine bool) {
+	p.Done.Add(1)
+	if !isFine {
+		p.Failed.Add(1)
+	}
+}
 
 // End removes the line.
 func (p *Progress) End() {
@@ -63,9 +79,11 @@ func (p *Progress) End() {
 }
 
 func (p *Progress) line(elapsed time.Duration, width int) string {
-	done, total, label := int(p.Done.Load()), int(p.Total.Load()), text.Safe(*p.label.Load())
+	label := text.Safe(*p.label.Load())
+	done := int(p.Done.Load())
+	total := int(p.Total.Load())
 	if done == 0 && total == 0 {
-		return pretty.Trim(fmt.Sprintf("%s  %v", label, elapsed.Truncate(time.Second)), width)
+		return fmt.Sprintf("%s  %v", label, elapsed.Truncate(time.Second))
 	}
 	facts := text.Int(done)
 	if total > 0 {
@@ -79,34 +97,35 @@ func (p *Progress) line(elapsed time.Duration, width int) string {
 		left := time.Duration(float64(elapsed) * float64(total-done) / float64(done))
 		facts += fmt.Sprintf("  %v left", left.Round(time.Second))
 	}
-	if room := min(barWidth, width-len(label)-len(facts)-4); total > 0 && room >= 5 {
+	room := min(barWidth, width-len(label)-len(facts)-4)
+	if total > 0 && room >= 5 {
 		filled := room * min(done, total) / total
 		label += " " + strings.Repeat("█", filled) + strings.Repeat("░", room-filled)
 	}
-	return pretty.Trim(label+"  "+facts, width)
+	return label + "  " + facts
 }
 
-func (c *Console) draw(line string) {
+func (c *Console) drawProgress(line string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.midLine {
+	if !c.isMidLine {
 		// The cursor goes back, so that whatever a pipe's reader prints starts at the margin.
 		_, _ = io.WriteString(c.Err.to, line+"\x1b[K\r")
-		c.drawn = true
+		c.showsLine = true
 	}
 }
 
-func (c *Console) erase() {
+func (c *Console) eraseProgress() {
 	if c.ShowsProgress() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.eraseLocked()
+		c.eraseProgressLocked()
 	}
 }
 
-func (c *Console) eraseLocked() {
-	if c.drawn {
+func (c *Console) eraseProgressLocked() {
+	if c.showsLine {
 		_, _ = io.WriteString(c.Err.to, "\r\x1b[K")
-		c.drawn = false
+		c.showsLine = false
 	}
 }

@@ -12,13 +12,16 @@ import (
 func Table(header []string, rows [][]string, left ...int) string {
 	t := table.NewWriter()
 	style := table.StyleDefault
-	style.Options, style.Format.Header = table.Options{}, pretty.FormatDefault
-	style.Box.PaddingLeft, style.Box.PaddingRight = "  ", ""
+	style.Options = table.Options{}
+	style.Format.Header = pretty.FormatDefault
+	style.Box.PaddingLeft = "  "
+	style.Box.PaddingRight = ""
 	t.SetStyle(style)
 	var columns []table.ColumnConfig
 	for i := range header {
 		if !slices.Contains(left, i) {
-			columns = append(columns, table.ColumnConfig{Number: i + 1, Align: pretty.AlignRight, AlignHeader: pretty.AlignRight})
+			right := table.ColumnConfig{Number: i + 1, Align: pretty.AlignRight, AlignHeader: pretty.AlignRight}
+			columns = append(columns, right)
 		}
 	}
 	t.SetColumnConfigs(columns)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/allcores/allcores"
-	"github.com/allcores/allcores/internal/cpu"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
 
 // Cache measures one step of a pointer chase, or one addition to a counter. Each step of a chase depends on the one
@@ -103,7 +103,7 @@ func (c *Cache) chaseTrial(steps int, cpus cpuPair) (*Trial, error) {
 		sum = 0
 		return allcores.For(ctx, 1, func(context.Context, int) error {
 			for lap := 0; lap*nodes < steps; lap++ {
-				if err := cpu.PinThread(cpu.Set{cpus[lap%2]}); err != nil {
+				if err := machine.PinThread(allcores.CPUSet{cpus[lap%2]}); err != nil {
 					return err
 				}
 				began := time.Now()

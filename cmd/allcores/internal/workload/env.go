@@ -5,8 +5,17 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/scratch"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
+
+// A Host is this process, as the place in which other programs run.
+type Host interface {
+	Executor() job.Executor
+	// WithPool calls use with a pool, and with this process set up as it is for allcores run.
+	WithPool(limit job.Limit, place machine.Placement, use func(*job.Pool) error) error
+}
 
 // An Env is what a workload may use besides its flags. Close must follow its use.
 type Env struct {
@@ -14,8 +23,10 @@ type Env struct {
 	Full bool
 	// Cache is a directory for programs and inputs that take long to make. If it is empty, they last until Close.
 	Cache string
+	// Host runs the programs of a workload.
+	Host Host
 
-	scratch scratch.Dir
+	scratch store.TempDir
 }
 
 // Close removes what was made for this run alone.
@@ -52,7 +63,7 @@ func (e *Env) cached(name string, create func(path string) error) (string, error
 
 func (e *Env) cacheDir() (string, error) {
 	if e.Cache != "" {
-		return scratch.Resolve(e.Cache)
+		return store.Resolve(e.Cache)
 	}
 	return e.scratch.Path()
 }

@@ -5,21 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
+	"sync/atomic"
 
+	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
-	"github.com/allcores/allcores/cmd/allcores/internal/runner"
-	"github.com/allcores/allcores/cmd/allcores/internal/ui"
-	"github.com/allcores/allcores/internal/cpu"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
 )
 
 // Jobs is allcores run over the files of an archive, with [Tool] as the command.
 type Jobs struct {
-	Files  Count        `help:"How many files, of 67 kB on average (default: 40 or 8 for each CPU, or 15000 with --full)." placeholder:"N"`
-	Jobs   runner.Limit `help:"Jobs at once, or auto (default: the CPU budget)." short:"j" placeholder:"N"`
-	Serial bool         `help:"Run them in a plain loop."`
+	Files  Count     `help:"How many files, of 67 kB on average (default: 40 or 8 for each CPU, or 15000 with --full)." placeholder:"N"`
+	Jobs   job.Limit `help:"Jobs at once, or auto (default: the CPU budget)." short:"j" placeholder:"N"`
+	Serial bool      `help:"Run them in a plain loop."`
 }
 
 // Help implements the flag parser's interface.
@@ -27,7 +28,7 @@ func (*Jobs) Help() string { return example("jobs -j 4") }
 
 // NewTrial implements Workload.
 func (j *Jobs) NewTrial(_ context.Context, env *Env) (*Trial, error) {
-	fewFiles := max(40, 8*cpu.ReadBudget().Workers())
+	fewFiles := max(40, 8*machine.ReadBudget().Workers())
 	files := j.Files.or(env.size(fewFiles, 15_000))
 	archive, err := env.cached(fmt.Sprintf("jobs-%d.tar", files), func(path string) error {
 		return createArchive(path, files)
@@ -40,66 +41,86 @@ func (j *Jobs) NewTrial(_ context.Context, env *Env) (*Trial, error) {
 		return nil, err
 	}
 
-	var output bytes.Buffer
+	var lines atomic.Int64
 	return &Trial{
 		Run: func(ctx context.Context, m *Measurement) error {
-			output.Reset()
+			lines.Store(0)
 			before := machine.ReadUsage()
-			if err := j.runTool(ctx, self, archive, &output); err != nil {
+			if err := j.runTool(ctx, env.Host, self, archive, &lines); err != nil {
 				return err
 			}
 			addLoads(m, before)
 			return nil
 		},
 		Answer: func() (string, error) {
-			lines := bytes.Count(output.Bytes(), []byte("\n")) // The tool prints one for each file.
-			return checkAnswer(lines, files)
+			return checkAnswer(int(lines.Load()), files) // The tool prints a line for each file.
 		},
 	}, nil
 }
 
-// runTool runs a job for each file of the archive, and collects their stdout.
-func (j *Jobs) runTool(ctx context.Context, self, archive string, output io.Writer) (err error) {
-	command := &runner.Command{Words: []string{self, "work", "tool"}, Env: os.Environ()}
-	if _, err := command.Parse(1, true); err != nil {
+// runTool runs a job for each file of the archive, and counts the lines that they print.
+func (j *Jobs) runTool(ctx context.Context, host Host, self, archive string, lines *atomic.Int64) error {
+	command, err := template.NewRecordCommand([]string{self, "work", "tool"}, template.RecordOptions{InTree: true})
+	if err != nil {
 		return err
 	}
-	console := ui.New(output, os.Stderr)
-	source := &runner.Source{From: archive}
-	defer func() { err = errors.Join(err, source.Close(console)) }()
-	if err := source.Open(ctx, console); err != nil {
+	source, err := input.OpenSource(ctx, input.SourceOptions{From: archive})
+	if err != nil {
 		return err
 	}
-	command.Dir = source.Dir
+	loop := &job.Loop{
+		Executor: host.Executor(),
+		Build:    command.Builder(job.Spec{Dir: source.Dir, Env: command.Env(source.Dir)}),
+		Listener: countLines(lines),
+	}
+	records := input.Names(source.Names)
+	if j.Serial {
+		err = runSerially(ctx, loop, records)
+	} else {
+		err = host.WithPool(
+			j.Jobs,
+			machine.Placement{},
+			func(pool *job.Pool) error { return loop.Run(ctx, pool, records) },
+		)
+	}
+	_, closeErr := source.Close()
+	return errors.Join(err, closeErr)
+}
 
-	run := &runner.Run{
-		Command: command,
-		Crew:    &runner.Crew{Limit: j.Jobs},
-		Console: console,
-		Summary: runner.NewSummary(false),
-	}
-	jobs := runner.Selection{Inputs: source.Inputs}.Jobs(&run.Summary.Skipped)
-	if !j.Serial {
-		run.Crew.Prepare(console)
-		return run.Do(ctx, jobs, nil)
-	}
-	for job, err := range jobs {
+func runSerially(ctx context.Context, loop *job.Loop, records input.Records) error {
+	for record, err := range records {
 		if err != nil {
 			return err
 		}
-		_, result := command.Run(ctx, job, 1, output, os.Stderr)
-		if !result.OK() {
-			return fmt.Errorf("%s: %v", job.Name(), result)
+		if _, err := loop.RunOne(ctx, record); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// countLines ends the run at a job that fails.
+func countLines(lines *atomic.Int64) job.Listener {
+	return func(event job.Event) error {
+		finished, ok := event.(job.Finished)
+		if !ok {
+			return nil
+		}
+		if err := finished.Err(); err != nil {
+			return fmt.Errorf("%s: %w", finished.Record.Fields[0], err)
+		}
+		var output bytes.Buffer
+		_, err := finished.Stdout.WriteTo(&output)
+		lines.Add(int64(bytes.Count(output.Bytes(), []byte("\n"))))
+		return err
+	}
 }
 
 // addLoads adds a metric for the load of each allowed CPU. Of many CPUs it adds three, since each is a column.
 func addLoads(m *Measurement, before machine.Usage) {
 	const maxListedCPUs = 8
 	now := machine.ReadUsage()
-	allowed := cpu.Allowed()
+	allowed := allcores.AllowedCPUs()
 	listsEach := len(allowed) <= maxListedCPUs
 
 	var percents []float64

@@ -15,14 +15,17 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/proc"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
 )
 
 //go:embed native
 var nativeSources embed.FS
 
 // A nativeProgram is a compiled contender.
-type nativeProgram struct{ path string }
+type nativeProgram struct {
+	path     string
+	executor job.Executor
+}
 
 // compileNative compiles a file of the directory native, unless the cache has its program.
 func compileNative(ctx context.Context, env *Env, file string) (nativeProgram, error) {
@@ -36,13 +39,13 @@ func compileNative(ctx context.Context, env *Env, file string) (nativeProgram, e
 		if err := os.WriteFile(sourcePath, source, 0o666); err != nil {
 			return err
 		}
-		_, err := proc.Output(ctx, "", compileCommand(sourcePath, path)...)
+		_, err := job.Output(ctx, env.Host.Executor(), "", compileCommand(sourcePath, path)...)
 		return errors.Join(err, os.Remove(sourcePath))
 	})
 	if err != nil {
 		return nativeProgram{}, err
 	}
-	return nativeProgram{path: path}, nil
+	return nativeProgram{path: path, executor: env.Host.Executor()}, nil
 }
 
 func compileCommand(source, program string) []string {
@@ -60,7 +63,7 @@ func (p nativeProgram) runFunc(answer any, args ...int) RunFunc {
 		words = append(words, strconv.Itoa(arg))
 	}
 	return func(ctx context.Context, m *Measurement) error {
-		output, err := proc.Output(ctx, "", words...)
+		output, err := job.Output(ctx, p.executor, "", words...)
 		if err != nil {
 			return err
 		}

@@ -9,20 +9,19 @@ import (
 
 	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 // Primes counts primes by trial division. A number costs more the larger it is, so equal ranges are unequal work.
 type Primes struct {
-	From        int     `help:"The first number." placeholder:"N"`
-	To          *int    `help:"The last number (default: 30000, or 200000 with --full)." placeholder:"N"`
-	Workers     Count   `help:"Goroutines (default: the CPU budget)." placeholder:"N"`
-	Split       Split   `help:"none (serial), static (one equal range for each worker), or allcores (its scheduler)." enum:"none,static,allcores" default:"allcores"`
-	LockThreads bool    `help:"Give each worker a thread of its own."`
-	Pin         cpu.Set `help:"Bind each worker to one of these CPUs, in turn." placeholder:"0-3,8" xor:"pin"`
-	PinInPlace  bool    `help:"Bind each worker to the CPU that it starts on." xor:"pin"`
-	Nice        *int    `help:"Run the workers at this nice value." placeholder:"N"`
-	Stats       bool    `help:"Show a row for each worker."`
+	From        int             `help:"The first number." placeholder:"N"`
+	To          *int            `help:"The last number (default: 30000, or 200000 with --full)." placeholder:"N"`
+	Workers     Count           `help:"Goroutines (default: the CPU budget)." placeholder:"N"`
+	Split       Split           `help:"none (serial), static (one equal range for each worker), or allcores (its scheduler)." enum:"none,static,allcores" default:"allcores"`
+	LockThreads bool            `help:"Give each worker a thread of its own."`
+	Pin         allcores.CPUSet `help:"Bind each worker to one of these CPUs, in turn." placeholder:"0-3,8" xor:"pin"`
+	PinInPlace  bool            `help:"Bind each worker to the CPU that it starts on." xor:"pin"`
+	Nice        *int            `help:"Run the workers at this nice value." placeholder:"N"`
+	Stats       bool            `help:"Show a row for each worker."`
 }
 
 // A Split is a way to divide a range among workers.

@@ -10,7 +10,7 @@ import (
 	"errors"
 	"runtime"
 
-	"github.com/allcores/allcores/internal/cpu"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
 
 // A Workload sets up a trial.
@@ -59,7 +59,7 @@ func (c Count) or(byDefault int) int {
 
 // defaultWorkers follows a GOMAXPROCS that was set, as by go test -cpu. Go's own choice may be above the budget.
 func defaultWorkers() int {
-	budget := cpu.ReadBudget()
+	budget := machine.ReadBudget()
 	procs := runtime.GOMAXPROCS(0)
 	if procs != budget.GoDefault() {
 		return procs

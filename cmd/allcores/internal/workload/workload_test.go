@@ -37,7 +37,7 @@ var inGo = []variant{
 
 func newTrial(tb testing.TB, w workload.Workload) *workload.Trial {
 	tb.Helper()
-	trial, err := w.NewTrial(tb.Context(), &workload.Env{Cache: tb.TempDir()})
+	trial, err := w.NewTrial(tb.Context(), &workload.Env{Cache: tb.TempDir(), Host: testenv.NewHost()})
 	if err != nil {
 		tb.Fatal(err)
 	}

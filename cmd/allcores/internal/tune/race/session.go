@@ -13,7 +13,6 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 const (
@@ -86,7 +85,7 @@ func newSession(plan Plan) (*session, error) {
 		warmed: map[*tune.Setting]bool{},
 		record: tune.Record{
 			Command:   plan.Command,
-			Machine:   machine.Describe(cpu.ReadBudget()),
+			Machine:   machine.Describe(),
 			Started:   time.Now(),
 			Objective: plan.Objective,
 			Settings:  []*tune.Setting{}, // A file must have this list, even if it is empty.

@@ -1,7 +1,6 @@
 // Package sampler takes a sample by starting a fresh process, and reads the sample's value from its time or its output.
 //
-// A [Command] samples any command, and a [GoBench] the benchmarks of a Go package. Only process.go knows how a
-// command is parsed and how a process is started.
+// A [Command] samples any command, and a [GoBench] the benchmarks of a Go package.
 package sampler
 
 import (
@@ -11,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/executor"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
@@ -18,6 +19,9 @@ import (
 
 // A Config says what a sample runs, and what counts of it. Its commands may use the names of axes as placeholders.
 type Config struct {
+	// Executor gets the placement of each setting in turn.
+	Executor executor.Measured
+
 	Words   []string
 	Shell   bool   // If true, Words together are a script for bash.
 	Prepare string // a script that runs before each sample, untimed
@@ -59,27 +63,27 @@ func (f *Failure) Error() string {
 type Command struct {
 	config  Config
 	sweep   space.Sweep
-	program *program
-	prepare *program // nil if there is nothing to prepare
-	paste   *program
+	program *template.Command
+	prepare *template.Command // prepare is nil if there is nothing to prepare.
+	paste   *template.Template
 }
 
-// NewCommand parses a command, and checks that every value of the axes can be applied to it. See [CheckPlacement]
+// NewCommand parses a command, and checks that every value of the axes can be applied to it. See [executor.Host]
 // for what that check may do.
 func NewCommand(config Config, axes []space.Axis) (*Command, error) {
-	sampled, err := findProgram(config.Words, config.Shell, axes)
+	sampled, err := template.NewCommand(config.Words, config.Shell, placeholdersOf(axes))
 	if err != nil {
 		return nil, err
 	}
-	c := &Command{config: config, sweep: space.Sweep{Axes: axes}, program: sampled, paste: sampled}
+	c := &Command{config: config, sweep: space.Sweep{Axes: axes}, program: sampled, paste: sampled.Template}
 	if config.Prepare != "" {
-		c.prepare, err = findProgram([]string{config.Prepare}, true, axes)
+		c.prepare, err = template.NewCommand([]string{config.Prepare}, true, placeholdersOf(axes))
 		if err != nil {
 			return nil, fmt.Errorf("--prepare: %w", err)
 		}
 	}
 	if config.Paste != nil {
-		c.paste, err = parseProgram(config.Paste, false, axes)
+		c.paste, err = template.Parse(config.Paste, false, placeholdersOf(axes))
 		if err != nil {
 			return nil, err
 		}
@@ -101,7 +105,7 @@ func (c *Command) checkAxis(axis space.Axis) error {
 	}
 	alone := space.Sweep{Axes: []space.Axis{axis}}
 	for params := range alone.All(nil) {
-		if err := CheckPlacement(alone.Placement(params)); err != nil {
+		if err := c.config.Executor.Host.PreparePlacement(alone.Placement(params)); err != nil {
 			return err
 		}
 	}
@@ -109,7 +113,8 @@ func (c *Command) checkAxis(axis space.Axis) error {
 }
 
 func (c *Command) uses(name string) bool {
-	return c.program.uses(name) || c.prepare != nil && c.prepare.uses(name)
+	return slices.Contains(c.program.Placeholders(), name) ||
+		c.prepare != nil && slices.Contains(c.prepare.Placeholders(), name)
 }
 
 // isPlaceholder reports whether a name in braces stands for an axis. It refuses one that looks like a mistyped axis,
@@ -134,31 +139,18 @@ func isPlaceholder(name string, axes []space.Axis) (bool, error) {
 
 // Sample runs a setting once. If a process does not succeed, the error wraps a [Failure].
 func (c *Command) Sample(ctx context.Context, params space.Params) (tune.Sample, error) {
-	run := invocation{
-		params:    params,
-		variables: c.sweep.Environment(params),
-		dir:       c.config.Dir,
-		timeout:   c.config.Timeout,
-	}
-	if c.prepare != nil {
-		if _, err := c.prepare.measure(ctx, run); err != nil {
-			return tune.Sample{}, fmt.Errorf("--prepare: %w", err)
-		}
-	}
-
-	run.placement = c.sweep.Placement(params)
-	run.keepStdout = c.config.Read != nil // Reading it takes time, which would be measured too.
-	measured, err := c.program.measure(ctx, run)
+	sampled := c.newProcess(c.program, params)
+	sampled.keepsStdout = c.config.Read != nil // Reading it takes time, which would be measured too.
+	sample, err := c.measure(ctx, sampled)
 	if err != nil {
 		return tune.Sample{}, err
 	}
-	sample := measured.sample
 	if c.config.Read == nil {
 		sample.Value = sample.Wall
 		return sample, nil
 	}
 
-	reading, err := c.config.Read(measured.stdout, measured.stderr)
+	reading, err := c.config.Read(sampled.stdout.Bytes(), sampled.stderr.Bytes())
 	if err != nil {
 		return tune.Sample{}, err
 	}
@@ -169,7 +161,7 @@ func (c *Command) Sample(ctx context.Context, params space.Params) (tune.Sample,
 
 // CommandLine returns a line for a shell that runs a setting.
 func (c *Command) CommandLine(params space.Params) string {
-	args, _ := c.paste.expand(params) // Sample reports this error, and fails the setting.
+	args, _ := c.paste.Expand(valuesOf(params)) // Sample reports this error, and fails the setting.
 	parts := slices.Concat(c.assignments(params), c.execPrefix(params), []string{text.ShellLine(args...)})
 	return strings.Join(parts, " ")
 }

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
@@ -38,18 +39,18 @@ type GoBench struct {
 	commands map[string]*Command // by the benchmark's name
 }
 
-// NewGoBench builds the package's tests, and finds the benchmarks that match. Of config, it uses Prepare, Timeout
-// and Read.
+// NewGoBench builds the package's tests, and finds the benchmarks that match. Of config, it uses Executor, Prepare,
+// Timeout and Read.
 func NewGoBench(ctx context.Context, benchmarks GoBenchmarks, config Config, axes []space.Axis) (*GoBench, error) {
-	dir, err := packageDir(ctx, benchmarks.Package)
+	dir, err := packageDir(ctx, config.Executor.Fresh, benchmarks.Package)
 	if err != nil {
 		return nil, err
 	}
-	binary, err := buildTests(ctx, benchmarks.Package, benchmarks.BuildDir)
+	binary, err := buildTests(ctx, config.Executor.Fresh, benchmarks.Package, benchmarks.BuildDir)
 	if err != nil {
 		return nil, err
 	}
-	names, err := listBenchmarks(ctx, dir, binary, benchmarks.Pattern)
+	names, err := listBenchmarks(ctx, config.Executor.Fresh, dir, binary, benchmarks.Pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -87,8 +88,8 @@ func (g *GoBench) CommandLine(params space.Params) string {
 	return g.commands[params[benchmarkAxis]].CommandLine(params)
 }
 
-func packageDir(ctx context.Context, pkg string) (string, error) {
-	listed, err := output(ctx, "", "go", "list", "-f", "{{.Dir}}", pkg)
+func packageDir(ctx context.Context, executor job.Executor, pkg string) (string, error) {
+	listed, err := job.Output(ctx, executor, "", "go", "list", "-f", "{{.Dir}}", pkg)
 	if err != nil {
 		return "", err
 	}
@@ -99,9 +100,9 @@ func packageDir(ctx context.Context, pkg string) (string, error) {
 	return dir, nil
 }
 
-func buildTests(ctx context.Context, pkg, buildDir string) (string, error) {
+func buildTests(ctx context.Context, executor job.Executor, pkg, buildDir string) (string, error) {
 	binary := filepath.Join(buildDir, "bench.exe")
-	if _, err := output(ctx, "", "go", "test", "-c", "-o", binary, pkg); err != nil {
+	if _, err := job.Output(ctx, executor, "", "go", "test", "-c", "-o", binary, pkg); err != nil {
 		return "", err
 	}
 	if _, err := os.Stat(binary); err != nil {
@@ -111,8 +112,8 @@ func buildTests(ctx context.Context, pkg, buildDir string) (string, error) {
 }
 
 // listBenchmarks runs each benchmark once, as only that shows its sub-benchmarks. On one CPU, names have no suffix.
-func listBenchmarks(ctx context.Context, dir, binary, pattern string) ([]string, error) {
-	printed, err := output(ctx, dir, binary,
+func listBenchmarks(ctx context.Context, executor job.Executor, dir, binary, pattern string) ([]string, error) {
+	printed, err := job.Output(ctx, executor, dir, binary,
 		"-test.run=^$", "-test.bench="+pattern, "-test.benchtime=1x", "-test.cpu=1")
 	if err != nil {
 		return nil, err

@@ -1,118 +1,119 @@
 package sampler
 
-// This file is all that the package needs of templates and processes.
+// A sample is one job of the job loop, on the measured executor.
 
 import (
 	"context"
-	"os"
-	"slices"
-	"time"
+	"errors"
+	"fmt"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/proc"
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 )
 
-// keptOutput is how many bytes of the end of each stream a Reader sees.
-const keptOutput = 1 << 20
+const (
+	// keptOutput is how many bytes of the end of each stream a Reader sees.
+	keptOutput = 1 << 20
+	// mostPaused is how many attempts in a row may be dropped because allcores was stopped.
+	mostPaused = 10
+)
 
-// CheckPlacement returns why a placement cannot be applied. To get the right to set a quota, it may start this whole
-// program anew, so it must be called before any work is done.
-func CheckPlacement(placement space.Placement) error { return proc.Placement(placement).Prepare() }
+var errAlwaysPaused = errors.New("allcores was stopped or starved during every attempt, so none is a measurement")
 
-// A program is a command whose placeholders are the names of axes.
-type program struct{ template *template.Template }
-
-// parseProgram parses a command that is only to be shown.
-func parseProgram(words []string, shell bool, axes []space.Axis) (*program, error) {
-	parsed, err := template.Parse(words, shell, func(name string) (bool, error) { return isPlaceholder(name, axes) })
-	if err != nil {
-		return nil, err
-	}
-	return &program{template: parsed}, nil
+func placeholdersOf(axes []space.Axis) template.Names {
+	return func(name string) (bool, error) { return isPlaceholder(name, axes) }
 }
 
-// findProgram parses a command that is to be run, and so must exist.
-func findProgram(words []string, shell bool, axes []space.Axis) (*program, error) {
-	p, err := parseProgram(words, shell, axes)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := p.template.Resolve(false); err != nil {
-		return nil, err
-	}
-	return p, nil
+func valuesOf(params space.Params) template.Values {
+	return template.Values{Get: func(name string, _ int) string { return params[name] }}
 }
 
-func (p *program) uses(placeholder string) bool {
-	return slices.Contains(p.template.Placeholders(), placeholder)
+// A process is a command for one setting, with the end of what it printed in its latest attempt.
+type process struct {
+	command     *template.Command
+	params      space.Params
+	base        job.Spec
+	keepsStdout bool
+
+	stdout, stderr *job.Tail
 }
 
-func (p *program) expand(params space.Params) ([]string, error) {
-	return p.template.Expand(template.Values{Get: func(name string, _ int) string { return params[name] }})
+func (c *Command) newProcess(command *template.Command, params space.Params) *process {
+	env := command.Env(c.config.Dir, c.sweep.Environment(params)...)
+	return &process{
+		command: command,
+		params:  params,
+		base:    job.Spec{Dir: c.config.Dir, Env: env, Timeout: c.config.Timeout},
+	}
 }
 
-// An invocation says how to run a program once.
-type invocation struct {
-	params     space.Params
-	variables  []string // NAME=value, besides the inherited ones
-	dir        string
-	timeout    time.Duration
-	placement  space.Placement
-	keepStdout bool
+// build is a job.Loop's Build.
+func (p *process) build(input.Record, int) (job.Spec, error) {
+	p.stdout = &job.Tail{Limit: keptOutput}
+	p.stderr = &job.Tail{Limit: keptOutput}
+	base := p.base
+	base.Stderr = p.stderr
+	if p.keepsStdout {
+		base.Stdout = p.stdout
+	}
+	return p.command.Spec(base, valuesOf(p.params))
 }
 
-// A measurement is what a process that succeeded cost and printed. Its sample has no value yet.
-type measurement struct {
-	sample         tune.Sample
-	stdout, stderr []byte
+// run runs the process through a loop, which gets its Build from here. If the process does not succeed, the error is
+// a [Failure].
+func (p *process) run(ctx context.Context, loop job.Loop) (job.Result, error) {
+	loop.Build = p.build
+	loop.Output = job.OutputBySpec
+	result, err := loop.RunOne(ctx, input.Record{})
+	if err != nil || result.OK() {
+		return result, err
+	}
+	failure := &Failure{ExitCode: result.Code, Output: p.stderr.Gist(), ending: result.Err().Error()}
+	if failure.Output == "" {
+		failure.Output = p.stdout.LastLine()
+	}
+	return result, failure
 }
 
-// measure runs the program once. If the process does not succeed, the error is a [Failure].
-func (p *program) measure(ctx context.Context, run invocation) (measurement, error) {
-	args, err := p.expand(run.params)
-	if err != nil {
-		return measurement{}, err
-	}
-	path, err := p.template.Path(args, run.dir)
-	if err != nil {
-		return measurement{}, err
-	}
-	stdout := &proc.Tail{Limit: keptOutput}
-	stderr := &proc.Tail{Limit: keptOutput}
-	command := &proc.Command{
-		Path:    path,
-		Args:    args,
-		Env:     proc.SetEnv(os.Environ(), run.variables...),
-		Dir:     run.dir,
-		Timeout: run.timeout,
-		Stderr:  stderr,
-	}
-	if run.keepStdout {
-		command.Stdout = stdout
-	}
-
-	result := proc.Measure(ctx, command, proc.Placement(run.placement))
-	if !result.OK() {
-		failure := &Failure{ExitCode: result.Exit, Output: stderr.Gist(), ending: result.String()}
-		if failure.Output == "" {
-			failure.Output = stdout.LastLine()
+// measure runs a setting until it has an attempt during which allcores was not stopped.
+func (c *Command) measure(ctx context.Context, sampled *process) (tune.Sample, error) {
+	executor := c.config.Executor
+	executor.Place = c.sweep.Placement(sampled.params)
+	prepareEach := func(event job.Event) error {
+		if _, isStarting := event.(job.Starting); isStarting {
+			return c.runPrepare(ctx, sampled.params)
 		}
-		return measurement{}, failure
+		return nil
 	}
-	sample := tune.Sample{
+	dropPaused := func(attempt *job.Attempt) bool { return attempt.Paused && attempt.Number < mostPaused }
+	result, err := sampled.run(ctx, job.Loop{Executor: executor, Listener: prepareEach, Retry: dropPaused})
+	if err != nil {
+		return tune.Sample{}, err
+	}
+	if result.Paused {
+		return tune.Sample{}, errAlwaysPaused
+	}
+	return tune.Sample{
 		Wall:       result.Wall.Seconds(),
 		User:       result.User.Seconds(),
 		System:     result.System.Seconds(),
 		Throttled:  result.Throttled.Seconds(),
 		PeakMemory: result.PeakMemory,
 		Switches:   result.Switches,
-	}
-	return measurement{sample: sample, stdout: stdout.Bytes(), stderr: stderr.Bytes()}, nil
+	}, nil
 }
 
-// output runs a tool, such as the go command, and returns its stdout. An empty dir is the current directory.
-func output(ctx context.Context, dir string, args ...string) ([]byte, error) {
-	return proc.Output(ctx, dir, args...)
+// runPrepare is not measured, so it may leave a server running whose output goes elsewhere.
+func (c *Command) runPrepare(ctx context.Context, params space.Params) error {
+	if c.prepare == nil {
+		return nil
+	}
+	loop := job.Loop{Executor: c.config.Executor.Fresh, Listener: job.Listeners()}
+	if _, err := c.newProcess(c.prepare, params).run(ctx, loop); err != nil {
+		return fmt.Errorf("--prepare: %w", err)
+	}
+	return nil
 }

@@ -95,6 +95,7 @@ func TestReadBenchmark(t *testing.T) {
 func TestAFailureCarriesItsExitCode(t *testing.T) {
 	testenv.Linux(t)
 	config := sampler.Config{Words: []string{"sh", "-c", `echo "$WORD" >&2; exit $0`, "{code}"}}
+	config.Executor = testenv.NewHost().Measured()
 	axes := []space.Axis{space.NewAxis(space.Param, "code", "3"), space.NewAxis(space.Env, "WORD", "a b")}
 	command, err := sampler.NewCommand(config, axes)
 	if err != nil {

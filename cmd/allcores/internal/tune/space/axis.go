@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/allcores/allcores/internal/cpu"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
 
 // A Kind says how an axis reaches the command. Its value is stored in results files, and is the name of its flag.
@@ -36,11 +36,11 @@ func (k Kind) Places() bool { return k == Pin || k == Nice || k == Quota }
 func (k Kind) inherited() string {
 	switch k {
 	case GoMaxProcs:
-		return strconv.Itoa(cpu.ReadBudget().GoDefault())
+		return strconv.Itoa(machine.ReadBudget().GoDefault())
 	case Pin:
-		return cpu.ReadBudget().Allowed.String()
+		return machine.ReadBudget().Allowed.String()
 	case Nice:
-		return strconv.Itoa(cpu.ThreadNice())
+		return strconv.Itoa(machine.Nice())
 	default:
 		return ""
 	}

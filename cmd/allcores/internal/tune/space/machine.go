@@ -4,14 +4,15 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/allcores/allcores/internal/cpu"
+	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
 
 // MachineAxes returns the axes for a tuning that names none: GOMAXPROCS, and the ways to pin that differ on this
 // machine. Those are one thread of each core, one NUMA node and one socket. On a machine without any of them, one
 // CPU is compared with all.
-func MachineAxes(budget cpu.Budget, topology []cpu.Place) []Axis {
-	var allowed []cpu.Place
+func MachineAxes(budget machine.Budget, topology []allcores.CPU) []Axis {
+	var allowed []allcores.CPU
 	for _, place := range topology {
 		if slices.Contains(budget.Allowed, place.ID) {
 			allowed = append(allowed, place)
@@ -40,8 +41,8 @@ func MachineAxes(budget cpu.Budget, topology []cpu.Place) []Axis {
 }
 
 // hardwareSubsets returns the first thread of each core, the first NUMA node and the first socket.
-func hardwareSubsets(places []cpu.Place) []cpu.Set {
-	var perCore, firstNode, firstSocket cpu.Set
+func hardwareSubsets(places []allcores.CPU) []allcores.CPUSet {
+	var perCore, firstNode, firstSocket allcores.CPUSet
 	seenCore := map[int]bool{}
 	for _, place := range places {
 		if !seenCore[place.Core] {
@@ -55,5 +56,5 @@ func hardwareSubsets(places []cpu.Place) []cpu.Set {
 			firstSocket = append(firstSocket, place.ID)
 		}
 	}
-	return []cpu.Set{perCore, firstNode, firstSocket}
+	return []allcores.CPUSet{perCore, firstNode, firstSocket}
 }

@@ -13,7 +13,8 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/allcores/allcores/internal/cpu"
+	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
 
 const maxValues = 10_000
@@ -186,13 +187,13 @@ func canonical(kind Kind, value string) (string, error) {
 	}
 	switch kind {
 	case Pin:
-		set, err := cpu.ParseSet(value)
+		set, err := allcores.ParseCPUSet(value)
 		if err != nil {
 			return "", err
 		}
 		return set.String(), nil
 	case Quota:
-		quota, err := cpu.ParseQuota(value)
+		quota, err := machine.ParseQuota(value)
 		if err != nil {
 			return "", err
 		}
@@ -211,7 +212,7 @@ func canonicalInteger(kind Kind, value string) (string, error) {
 		return "", errors.New("GOMAXPROCS must be at least 1")
 	}
 	if kind == Nice {
-		if err := cpu.CheckNice(number); err != nil {
+		if err := machine.CheckNice(number); err != nil {
 			return "", err
 		}
 	}

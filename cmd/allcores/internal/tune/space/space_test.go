@@ -5,8 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 func TestValuesAreExpandedAndCanonical(t *testing.T) {
@@ -90,11 +91,11 @@ func TestASweepListsAndAppliesItsSettings(t *testing.T) {
 }
 
 func TestMachineAxesFollowTheTopology(t *testing.T) {
-	var budget cpu.Budget
-	var topology []cpu.Place
+	var budget machine.Budget
+	var topology []allcores.CPU
 	for id := range 8 {
 		budget.Allowed = append(budget.Allowed, id)
-		topology = append(topology, cpu.Place{ID: id, Core: id / 2, Socket: id / 4, Node: id / 4})
+		topology = append(topology, allcores.CPU{ID: id, Core: id / 2, Socket: id / 4, Node: id / 4})
 	}
 	pins := space.MachineAxes(budget, topology)[1].Values
 	if !slices.Equal(pins, []string{space.None, "0,2,4,6", "0-3"}) {

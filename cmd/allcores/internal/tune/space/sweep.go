@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/allcores/allcores/internal/cpu"
+	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
 
 // Params is a setting: one value for each axis of a sweep, by the axis's name.
@@ -114,16 +115,9 @@ func (s Sweep) Key(params Params) string {
 	return key.String()
 }
 
-// A Placement says where and how a setting's process runs. What it leaves out is inherited.
-type Placement struct {
-	Pin   cpu.Set
-	Nice  *int
-	Quota float64 // in CPUs
-}
-
 // Placement returns the placement of a setting. The values were checked when their axes were parsed.
-func (s Sweep) Placement(params Params) Placement {
-	var placement Placement
+func (s Sweep) Placement(params Params) machine.Placement {
+	var placement machine.Placement
 	for _, axis := range s.Axes {
 		value := params[axis.Name]
 		if value == None {
@@ -131,9 +125,9 @@ func (s Sweep) Placement(params Params) Placement {
 		}
 		switch axis.Kind {
 		case Pin:
-			placement.Pin, _ = cpu.ParseSet(value)
+			placement.Pin, _ = allcores.ParseCPUSet(value)
 		case Quota:
-			placement.Quota, _ = cpu.ParseQuota(value)
+			placement.Quota, _ = machine.ParseQuota(value)
 		case Nice:
 			nice, _ := strconv.Atoi(value)
 			placement.Nice = &nice

@@ -11,6 +11,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
 // A page is what every format for people says about one tuning or experiment. All its text is safe to print.
@@ -33,7 +34,7 @@ func newPage(r *tune.Results) page {
 		Caveats: caveats(r),
 		Tables:  newTables(r),
 		Method:  methodSentence(r),
-		Machine: text.Safe(r.Machine.String()),
+		Machine: text.Safe(ui.Machine(r.Machine)),
 	}
 	experiment := r.Experiment
 	if experiment == nil {

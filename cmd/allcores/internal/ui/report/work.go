@@ -11,7 +11,6 @@ import (
 	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
-	"github.com/allcores/allcores/internal/cpu"
 )
 
 // BenchmarkLine writes metrics, which are keyed by their units, as one line of Go's benchmark format.
@@ -32,7 +31,7 @@ func WorkerTable(workers []allcores.WorkerStats) string {
 			text.Int(worker.Items),
 			text.Duration(worker.Busy),
 			strconv.Itoa(worker.ThreadID),
-			cpu.Set(worker.CPUs).String(),
+			allcores.CPUSet(worker.CPUs).String(),
 			strconv.Itoa(worker.Nice),
 		})
 	}

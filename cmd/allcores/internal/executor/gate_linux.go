@@ -1,0 +1,114 @@
+package executor
+
+// Linux starts a child's peak memory from that of the program that forked it, so every small job would seem as large
+// as allcores. So a shell, which is tiny, does the forking. Its child kills it and is adopted by allcores, tells its
+// number, and waits at a gate until the clock starts.
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+)
+
+const gateShell = "/bin/sh"
+
+// gateScript talks to allcores over descriptor 3.
+const gateScript = `(read -r allcores_pid allcores_rest </proc/self/stat; kill -9 $$; echo $allcores_pid >&3
+read -r allcores_rest <&3 && exec "$@" 3>&-); exit`
+
+// A gated process has not begun its command yet, unless gate is nil.
+type gated struct {
+	process *process
+	gate    *os.File
+}
+
+func (m Measured) startGated(ctx context.Context, spec *job.Spec) (*gated, error) {
+	held := new(gated)
+	// A shell drops the variables whose names it could not have set.
+	canUseShell := unix.Access(gateShell, unix.X_OK) == nil && !slices.ContainsFunc(spec.Env, hasOddName)
+	var err error
+	held.process, err = m.Fresh.start(ctx, func() (*process, error) {
+		if canUseShell {
+			err := m.Host.AdoptOrphans(func() error { return held.startAtGate(spec, m.Fresh.isolation) })
+			if err == nil {
+				return held.process, nil
+			}
+		}
+		return startProcess(spec, m.Fresh.isolation)
+	})
+	return held, err
+}
+
+func hasOddName(entry string) bool {
+	const nameCharacters = "_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	name, _, _ := strings.Cut(entry, "=")
+	return name == "" || name[0] <= '9' || strings.Trim(name, nameCharacters) != ""
+}
+
+func (g *gated) startAtGate(spec *job.Spec, isolation Isolation) error {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	gate := os.NewFile(uintptr(ends[0]), "gate")
+	shell := *spec
+	shell.Path = gateShell
+	shell.Args = slices.Concat([]string{"sh", "-c", gateScript, "allcores"}, spec.Args)
+	p, err := fork(&shell, isolation, uintptr(ends[1]))
+	_ = unix.Close(ends[1])
+	if err != nil {
+		_ = gate.Close()
+		return err
+	}
+	p.wait()
+	// From here on, the job's process is the shell's child. It stays in the shell's process group.
+	_, err = fmt.Fscanln(gate, &p.pid)
+	if err == nil {
+		err = p.watchExit()
+	}
+	if err != nil {
+		_ = gate.Close() // The child then exits without running the command.
+		p.close()
+		return err
+	}
+	g.process = p
+	g.gate = gate
+	return nil
+}
+
+// release starts the clock, and lets the command begin.
+func (g *gated) release() {
+	if g.gate == nil {
+		return
+	}
+	g.process.restartClock()
+	// If the process has gone, its result says so.
+	_, _ = g.gate.WriteString("\n")
+	_ = g.gate.Close()
+}
+
+func (p *process) restartClock() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.start = time.Now()
+}
+
+// truePeak returns 0 for a peak that may be that of allcores itself.
+func (g *gated) truePeak(peak int64) int64 {
+	if g.gate != nil {
+		return peak
+	}
+	var own syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &own); err != nil || peak <= peakMemory(&own) {
+		return 0
+	}
+	return peak
+}

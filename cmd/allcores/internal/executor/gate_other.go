@@ -1,0 +1,21 @@
+//go:build !linux
+
+package executor
+
+import (
+	"context"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+)
+
+// A gated process is a plain one here, since a child's peak memory is its own.
+type gated struct{ process *process }
+
+func (m Measured) startGated(ctx context.Context, spec *job.Spec) (*gated, error) {
+	p, err := m.Fresh.start(ctx, func() (*process, error) { return startProcess(spec, m.Fresh.isolation) })
+	return &gated{process: p}, err
+}
+
+func (*gated) release() {}
+
+func (*gated) truePeak(peak int64) int64 { return peak }

@@ -1,0 +1,244 @@
+//go:build unix
+
+package executor
+
+// A process is started without os/exec, whose goroutines and allocations cost a short job a fifth of its time. One
+// goroutine polls for its exit, its output and room for its input.
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+)
+
+// A process is a job's own process, and what that starts.
+type process struct {
+	pid          int
+	start        time.Time
+	pausedBefore time.Duration
+	waitForGroup bool
+	streams      streams
+	// exit becomes readable when the process has exited, and reap then returns its result.
+	exit descriptor
+	reap func() job.Result
+
+	mu       sync.Mutex
+	isReaped bool
+	// group is the job's process group. It becomes 0 once that is seen to be empty, as its number may be used again.
+	group int
+	// strays are further targets for kill: groups that descendants have made for themselves, as timeout and shells
+	// with job control do, and single processes.
+	strays []int
+	// outputIDs identify the pipes for stdout and stderr in the second stage.
+	outputIDs []uint64
+}
+
+func startProcess(spec *job.Spec, isolation Isolation) (*process, error) {
+	p, err := fork(spec, isolation)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.watchExit(); err != nil {
+		p.abandon()
+		// This must not pass for a shortage, or a job that has begun would be started again.
+		return nil, errors.New("cannot wait for it: " + err.Error())
+	}
+	return p, nil
+}
+
+// fork starts the process. The extra files get the descriptors from 3 on.
+func fork(spec *job.Spec, isolation Isolation, extraFiles ...uintptr) (*process, error) {
+	p := &process{waitForGroup: spec.WaitForGroup, exit: closed}
+	files, err := p.streams.open(spec)
+	if err != nil {
+		p.close()
+		return nil, err
+	}
+	attributes := &syscall.ProcAttr{
+		Dir:   spec.Dir,
+		Env:   spec.Env,
+		Files: append(files, extraFiles...),
+		Sys:   &syscall.SysProcAttr{Setpgid: isolation == NewGroup, Setsid: isolation == NewSession},
+	}
+	p.start = time.Now()
+	p.pid, err = syscall.ForkExec(spec.Path, spec.Args, attributes)
+	if err != nil {
+		p.close()
+		return nil, err
+	}
+	p.group = p.pid
+	return p, nil
+}
+
+// watchExit sets exit and reap.
+func (p *process) watchExit() error {
+	// The descriptor is opened afterwards, because emulators that have this call may still refuse CLONE_PIDFD. The
+	// number cannot go to another process before this one is reaped.
+	if exit, ok := openProcess(p.pid); ok {
+		p.exit = exit
+		p.reap = p.wait
+		return nil
+	}
+	// Only Linux 5.3 and later have process descriptors. Elsewhere, a goroutine closes a pipe.
+	exited, err := openPipe()
+	if err != nil {
+		return err
+	}
+	result := make(chan job.Result, 1)
+	go func() {
+		result <- p.wait()
+		exited.write.close()
+	}()
+	p.exit = exited.read
+	p.reap = func() job.Result { return <-result }
+	return nil
+}
+
+// abandon ends a process that cannot be followed.
+func (p *process) abandon() {
+	p.signal(syscall.SIGKILL)
+	p.wait()
+	p.close()
+}
+
+// waitForExit is the first stage of a job.
+func (p *process) waitForExit() job.Result {
+	for hasExited := false; !hasExited; {
+		hasExited, _ = p.streams.poll(p.exit, -1)
+		if p.streams.err != nil {
+			p.findStrays()
+			p.signal(syscall.SIGKILL)
+			break
+		}
+	}
+	result := p.reap()
+	p.mu.Lock()
+	p.isReaped = true
+	p.mu.Unlock()
+	p.exit.close()
+	// The job's ends of the pipes were open here too, so that a quiet job woke this thread once and not three times.
+	p.streams.closeJobEnds()
+	return result
+}
+
+// isOver waits up to about so long for the second stage of a job to end.
+func (p *process) isOver(patience time.Duration) bool {
+	if p.streams.drain(patience) {
+		if p.streams.err != nil || !p.waitForGroup || p.isGroupEmpty() {
+			return true
+		}
+		time.Sleep(patience)
+		return false
+	}
+	p.isGroupEmpty()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.outputIDs = p.streams.outputIDs()
+	return false
+}
+
+func (p *process) isGroupEmpty() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.group == 0 {
+		return true
+	}
+	err := syscall.Kill(-p.group, 0)
+	// The members of a group that is only waited for are looked at one by one, as dead ones count for kill.
+	if errors.Is(err, syscall.ESRCH) || p.waitForGroup && !hasLivingMember(p.group) {
+		p.group = 0
+	}
+	return p.group == 0
+}
+
+func (p *process) outputError() error { return p.streams.err }
+
+// findStrays looks for parts of the job outside its process group. It can find descendants only while their parents
+// live. Once the job's own process has exited, it finds those that hold the job's output.
+func (p *process) findStrays() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.isReaped {
+		p.strays = append(p.strays, writersOf(p.outputIDs, p.start, p.group)...)
+		return
+	}
+	for _, pid := range descendants(p.pid) {
+		group, err := unix.Getpgid(pid)
+		if err == nil && group == pid && group != p.group {
+			p.strays = append(p.strays, -group)
+		}
+	}
+}
+
+// signal sends a signal to all known parts of the job. That fails for those that have ended, which is fine.
+func (p *process) signal(signal syscall.Signal) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.group != 0 {
+		_ = syscall.Kill(-p.group, signal)
+	}
+	for _, stray := range p.strays {
+		_ = syscall.Kill(stray, signal)
+	}
+}
+
+// suspend uses SIGSTOP, since the kernel drops SIGTSTP for a job in a session of its own.
+func (p *process) suspend() {
+	p.signal(syscall.SIGSTOP) // This comes first, so that the job starts no more strays.
+	p.findStrays()
+	p.signal(syscall.SIGSTOP)
+}
+
+func (p *process) resume() {
+	p.signal(syscall.SIGCONT)
+	// The strays may now end, and their numbers go to other processes.
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.strays = nil
+}
+
+func (p *process) close() {
+	p.exit.close()
+	p.streams.close()
+}
+
+// wait reaps the process.
+func (p *process) wait() job.Result {
+	var status syscall.WaitStatus
+	var usage syscall.Rusage
+	_, err := syscall.Wait4(p.pid, &status, 0, &usage)
+	for errors.Is(err, syscall.EINTR) {
+		_, err = syscall.Wait4(p.pid, &status, 0, &usage)
+	}
+	if err != nil {
+		return job.NotStarted(os.NewSyscallError("wait", err))
+	}
+	result := job.Result{
+		Status:     job.Status{Kind: job.Exited, Code: status.ExitStatus()},
+		Start:      p.start,
+		Wall:       time.Since(p.start),
+		User:       time.Duration(usage.Utime.Nano()),
+		System:     time.Duration(usage.Stime.Nano()),
+		Switches:   int64(usage.Nvcsw + usage.Nivcsw), //nolint:unconvert // The type is narrower on 32-bit systems.
+		PeakMemory: peakMemory(&usage),
+	}
+	if status.Signaled() {
+		result.Status = job.Status{Kind: job.Signaled, Code: job.NoCode, Signal: status.Signal()}
+	}
+	return result
+}
+
+func peakMemory(usage *syscall.Rusage) int64 {
+	peak := int64(usage.Maxrss) //nolint:unconvert // The type is narrower on 32-bit systems.
+	if runtime.GOOS == "darwin" {
+		return peak
+	}
+	return peak << 10 // All others count in kilobytes.
+}

@@ -1,0 +1,189 @@
+//go:build unix
+
+package executor
+
+import (
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+)
+
+// A descriptor is a file's number, or closed. poll passes over a closed one.
+type descriptor int
+
+const closed descriptor = -1
+
+func (d *descriptor) close() {
+	if *d != closed {
+		_ = unix.Close(int(*d)) // Closing a pipe loses nothing.
+		*d = closed
+	}
+}
+
+type pipe struct{ read, write descriptor }
+
+var noPipe = pipe{read: closed, write: closed}
+
+var (
+	devNull = sync.OnceValues(func() (int, error) { return unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0) })
+	buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+)
+
+// streams are a job's stdin, stdout and stderr.
+type streams struct {
+	input   pipe
+	unsent  []byte
+	outputs [2]output
+	// err is the first failure to copy. Nothing is copied after it.
+	err error
+}
+
+type output struct {
+	pipe
+	to io.Writer
+}
+
+// open makes the pipes that a spec needs, and returns the job's first three descriptors.
+func (s *streams) open(spec *job.Spec) ([]uintptr, error) {
+	*s = streams{input: noPipe, unsent: spec.Stdin, outputs: [2]output{{noPipe, spec.Stdout}, {noPipe, spec.Stderr}}}
+	null, err := devNull()
+	if err != nil {
+		return nil, err
+	}
+	files := []uintptr{uintptr(null), uintptr(null), uintptr(null)}
+	if len(spec.Stdin) > 0 {
+		s.input, err = openPipe()
+		if err != nil {
+			return nil, err
+		}
+		// A job that prints before it has read all its input must not block the thread that takes its output.
+		if err := unix.SetNonblock(int(s.input.write), true); err != nil {
+			return nil, err
+		}
+		files[0] = uintptr(s.input.read)
+	}
+	for i := range s.outputs {
+		out := &s.outputs[i]
+		if out.to == nil {
+			continue
+		}
+		out.pipe, err = openPipe()
+		if err != nil {
+			return nil, err
+		}
+		files[1+i] = uintptr(out.write)
+	}
+	return files, nil
+}
+
+// poll waits for something to happen, for so many milliseconds or with -1 for ever, and copies what it can.
+func (s *streams) poll(exit descriptor, milliseconds int) (hasExited, isIdle bool) {
+	watched := [...]unix.PollFd{
+		{Fd: int32(s.outputs[0].read), Events: unix.POLLIN},
+		{Fd: int32(s.outputs[1].read), Events: unix.POLLIN},
+		{Fd: int32(s.input.write), Events: unix.POLLOUT},
+		{Fd: int32(exit), Events: unix.POLLIN},
+	}
+	ready, err := unix.Poll(watched[:], milliseconds)
+	if errors.Is(err, unix.EINTR) {
+		return false, false
+	}
+	if err != nil {
+		s.err = os.NewSyscallError("poll", err)
+		return false, false
+	}
+	for i := range s.outputs {
+		if watched[i].Revents != 0 && s.err == nil {
+			s.err = s.outputs[i].copyOnce(watched[i].Revents)
+		}
+	}
+	if watched[2].Revents != 0 {
+		s.sendInput()
+	}
+	return watched[3].Revents != 0, ready == 0
+}
+
+// drain copies output, and reports whether that has ended. It gives up once nothing has come for so long, or after
+// more than the pipes could have held.
+func (s *streams) drain(patience time.Duration) bool {
+	const mostReads = 32 // Linux lets a job enlarge a pipe to 16 buffers.
+	for range mostReads {
+		if s.hasEnded() {
+			break
+		}
+		if _, isIdle := s.poll(closed, int(patience.Milliseconds())); isIdle {
+			break
+		}
+	}
+	return s.hasEnded()
+}
+
+func (s *streams) hasEnded() bool {
+	return s.err != nil || s.outputs[0].read == closed && s.outputs[1].read == closed
+}
+
+func (o *output) copyOnce(events int16) error {
+	if events&unix.POLLIN == 0 {
+		o.read.close()
+		return nil
+	}
+	buffer := buffers.Get().(*[64 << 10]byte)
+	defer buffers.Put(buffer)
+	n, err := unix.Read(int(o.read), buffer[:])
+	if errors.Is(err, unix.EINTR) {
+		return nil
+	}
+	if err != nil {
+		return os.NewSyscallError("read", err)
+	}
+	if n == 0 {
+		o.read.close()
+		return nil
+	}
+	_, err = o.to.Write(buffer[:n])
+	return err
+}
+
+func (s *streams) sendInput() {
+	n, err := unix.Write(int(s.input.write), s.unsent)
+	if errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN) {
+		return
+	}
+	// Any other error means that nobody reads the rest, which is the job's right.
+	if err != nil || n == len(s.unsent) {
+		s.input.write.close()
+		return
+	}
+	s.unsent = s.unsent[n:]
+}
+
+// outputIDs returns the inode numbers of the output pipes that are still open.
+func (s *streams) outputIDs() []uint64 {
+	var ids []uint64
+	for _, out := range s.outputs {
+		var stat unix.Stat_t
+		if err := unix.Fstat(int(out.read), &stat); err == nil {
+			ids = append(ids, stat.Ino)
+		}
+	}
+	return ids
+}
+
+func (s *streams) closeJobEnds() {
+	s.input.read.close()
+	s.outputs[0].write.close()
+	s.outputs[1].write.close()
+}
+
+func (s *streams) close() {
+	s.closeJobEnds()
+	s.input.write.close()
+	s.outputs[0].read.close()
+	s.outputs[1].read.close()
+}

@@ -1,0 +1,104 @@
+// Package golden records what a tool makes of each input, and checks later builds against that. It only conducts:
+// sandbox runs the tool, verdict judges the outcomes, and suite stores them.
+package golden
+
+import (
+	"context"
+	"errors"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
+)
+
+// A Stage is one step of a recording or a check.
+type Stage int
+
+// The stages.
+const (
+	Unpacking Stage = iota
+	Recording
+	Probing
+	RecordingAgain
+	Checking
+	CheckingAgain
+)
+
+// An Event is one of the types below.
+type Event interface{ isEvent() }
+
+// StageStarted has the number of inputs in the stage, or 0 if that is not known.
+type StageStarted struct {
+	Stage  Stage
+	Inputs int
+}
+
+// InputDone says that the stage has dealt with one more input.
+type InputDone struct{ IsFine bool }
+
+// StageEnded follows each StageStarted.
+type StageEnded struct{}
+
+// Found is a difference, as soon as a check has seen it once.
+type Found struct {
+	Result   *verdict.Result
+	Expected *suite.Outcome
+}
+
+// BrokenLinks are links among the inputs that lead nowhere, and so have no outcome.
+type BrokenLinks struct{ Names []string }
+
+// PathShows says that an input is flaky because its output depends on the sandbox's path, in a way that cannot be
+// masked.
+type PathShows struct{ Input string }
+
+// NotKept says why a check's results cannot be kept for diff and accept.
+type NotKept struct{ Err error }
+
+func (StageStarted) isEvent() {}
+func (InputDone) isEvent()    {}
+func (StageEnded) isEvent()   {}
+func (Found) isEvent()        {}
+func (BrokenLinks) isEvent()  {}
+func (PathShows) isEvent()    {}
+func (NotKept) isEvent()      {}
+
+// A Listener is told each event. InputDone and Found come from several goroutines at once.
+type Listener func(Event)
+
+func (l Listener) stage(stage Stage, inputs int, work func() error) error {
+	l(StageStarted{Stage: stage, Inputs: inputs})
+	defer l(StageEnded{})
+	return work()
+}
+
+// inSandbox calls work with a fresh copy of the inputs, which is gone afterwards.
+func inSandbox(
+	ctx context.Context,
+	corpus *sandbox.Corpus,
+	listener Listener,
+	work func(*sandbox.Sandbox) error,
+) error {
+	var box *sandbox.Sandbox
+	err := listener.stage(Unpacking, 0, func() error {
+		var err error
+		box, err = corpus.NewSandbox(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = work(box)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return errors.Join(err, box.Close())
+}
+
+// explainFlakiness tells the listener if an input that was flaky is so because of the sandbox's path.
+func explainFlakiness(ctx context.Context, box *sandbox.Sandbox, input string, listener Listener) {
+	// The verdicts stand already, and an explanation that cannot be had is no reason to lose them.
+	if dependsOnPath, _ := box.DependsOnPath(ctx, input); dependsOnPath {
+		listener(PathShows{Input: input})
+	}
+}

@@ -1,0 +1,147 @@
+package golden_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/executor"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+)
+
+// A project is a directory of inputs with a suite, whose tool is faked.
+type project struct {
+	*testing.T
+	inputs string
+	dir    suite.Dir
+}
+
+// A fakeTool says what the tool does for an input. It may write files in dir.
+type fakeTool func(dir, input string) executor.Behaviour
+
+func (p *project) must(err error) {
+	p.Helper()
+	if err != nil {
+		p.Fatal(err)
+	}
+}
+
+func (p *project) write(dir, name, content string) {
+	if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666); err != nil {
+		p.Error(err)
+	}
+}
+
+func (p *project) tool(fake fakeTool) sandbox.Tool {
+	self, err := os.Executable() // The program must exist, but never runs.
+	p.must(err)
+	command, err := sandbox.ParseCommand([]string{self}, false)
+	p.must(err)
+	return sandbox.Tool{
+		Command:  command,
+		Executor: executor.Fake(func(spec *job.Spec) executor.Behaviour { return fake(spec.Dir, spec.Args[1]) }),
+		Pool:     job.NewPool(2, machine.Placement{}),
+		Timeout:  time.Minute,
+	}
+}
+
+func record(t *testing.T, inputs string, fake fakeTool) *project {
+	p := &project{T: t, inputs: t.TempDir(), dir: suite.Dir(t.TempDir())}
+	for name := range strings.FieldsSeq(inputs) {
+		p.write(p.inputs, name, name)
+	}
+	_, err := golden.Record(t.Context(), golden.RecordOptions{
+		Tool: p.tool(fake), Dir: p.dir, From: p.inputs, Listener: func(golden.Event) {},
+	})
+	p.must(err)
+	return p
+}
+
+// check compares each input's verdict and group, written as input:verdict:group.
+func (p *project) check(fake fakeTool, want string) {
+	p.Helper()
+	s, err := suite.Open(p.dir)
+	p.must(err)
+	checked, err := golden.Check(p.Context(), golden.CheckOptions{Tool: p.tool(fake), Suite: s, Listener: func(golden.Event) {}})
+	p.must(err)
+	defer checked.Close()
+	var got []string
+	for _, result := range checked.All {
+		got = append(got, strings.TrimSuffix(fmt.Sprintf("%s:%s:%d", result.Input, result.Verdict, result.Group), ":0"))
+	}
+	isAllSame := strings.Count(want, ":same") == len(got)
+	if strings.Join(got, " ") != want || checked.Passed() != isAllSame {
+		p.Errorf("got %s, passed: %t\nwant %s", got, checked.Passed(), want)
+	}
+}
+
+func echo(_, input string) executor.Behaviour {
+	return executor.Behaviour{Stdout: "v1\n" + input + "\n"}
+}
+
+func TestEachVerdictAndWhatAcceptMakesOfIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := record(t, "chance crash gone one same slow two", echo)
+		p.check(echo, "chance:same crash:same gone:same one:same same:same slow:same two:same")
+
+		p.must(os.Remove(filepath.Join(p.inputs, "gone")))
+		p.write(p.inputs, "new", "")
+		var runs atomic.Int64
+		changed := func(dir, input string) executor.Behaviour {
+			behaviour := echo(dir, input)
+			switch input {
+			case "one", "two":
+				behaviour.Stdout = "v2\n" + input + "\n"
+			case "crash":
+				behaviour.Signal = 11
+			case "slow":
+				behaviour.Takes = time.Hour
+			case "chance":
+				behaviour.Stderr = fmt.Sprint(runs.Add(1))
+			}
+			return behaviour
+		}
+		p.check(changed,
+			"chance:flaky crash:changed:2 gone:missing:3 new:new:4 one:changed:1 same:same slow:timeout two:changed:1")
+		accepted, err := golden.Accept(t.Context(), p.dir, nil, nil)
+		if err != nil || accepted.Count != 5 || len(accepted.Refused) != 2 {
+			t.Errorf("accepted %+v, %v", accepted, err)
+		}
+		p.check(changed, "chance:flaky crash:same new:same one:same same:same slow:timeout two:same")
+	})
+}
+
+func TestAFileThatNoOutputNamesIsCompared(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := record(t, "a b", echo)
+		p.check(func(dir, input string) executor.Behaviour {
+			p.write(dir, input+".core", "")
+			return echo(dir, input)
+		}, ":changed:1 a:same b:same")
+	})
+}
+
+func FuzzAStoredStatusReadsBackTheSame(f *testing.F) {
+	for _, stored := range []string{"exit 0", "signal 11", "timed out", "exit 3, leaving processes that were ended", "exit"} {
+		f.Add(stored)
+	}
+	f.Fuzz(func(t *testing.T, stored string) {
+		var status, again suite.Status
+		if err := status.UnmarshalText([]byte(stored)); err != nil {
+			return
+		}
+		written, _ := status.MarshalText() // It cannot fail.
+		if err := again.UnmarshalText(written); err != nil || again != status || status == (suite.Status{}) {
+			t.Errorf("%q became %+v, and then %q", stored, status, written)
+		}
+	})
+}

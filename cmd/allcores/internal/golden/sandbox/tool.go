@@ -1,0 +1,86 @@
+package sandbox
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
+)
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// hashFile returns false for what is no file, or cannot be read, as a program may be executable and no more.
+func hashFile(path string) (suite.Hash, bool) {
+	if !isFile(path) {
+		return suite.Hash{}, false
+	}
+	var unmasked masker
+	blob, err := unmasked.digest(func() (io.ReadCloser, error) { return os.Open(path) })
+	return blob.Hash, err == nil
+}
+
+// Build hashes the programs and files that the command names, so that shards of different builds are not merged.
+func (c *Corpus) Build() suite.Hash {
+	files := slices.Clone(c.localPrograms)
+	for _, word := range c.tool.Command.Literals() {
+		switch {
+		case strings.HasPrefix(word, "/dev/"), strings.HasPrefix(word, "/proc/"):
+		case filepath.IsAbs(word):
+			files = append(files, word)
+		case word == filepath.Base(word):
+			if program, err := template.Find(word); err == nil {
+				files = append(files, program)
+			}
+		}
+	}
+	all := xxh3.New()
+	for _, file := range files {
+		hash, _ := hashFile(file)
+		_, _ = all.Write(hash[:]) // A hash takes anything.
+	}
+	return all.Sum128().Bytes()
+}
+
+// checkNamesakes refuses a word, such as the tool's name after a wrapper, by which the user may mean the file in the
+// current directory, while jobs would get another from the inputs.
+func (s *Sandbox) checkNamesakes() error {
+	for _, word := range s.tool.Command.Literals() {
+		absolute, _ := filepath.Abs(word)
+		isAmongInputs := s.before.find(filepath.ToSlash(filepath.Clean(word))) != nil
+		if !isAmongInputs || slices.Contains(s.localPrograms, absolute) {
+			continue
+		}
+		inside, _ := hashFile(filepath.Join(s.dir, word))
+		here, isHere := hashFile(word)
+		if isHere && here != inside {
+			return fmt.Errorf("jobs would get the %s that is among the inputs, which differs from the one here: "+
+				"write %s for this one, or run from another directory", word, absolute)
+		}
+	}
+	return nil
+}
+
+// checkNotMade refuses a program that was taken from the current directory, if jobs make one of the same name.
+func (s *Sandbox) checkNotMade(made []suite.File) error {
+	for _, file := range made {
+		if file.Kind != suite.Executable {
+			continue
+		}
+		absolute, _ := filepath.Abs(string(file.Path))
+		if slices.Contains(s.localPrograms, absolute) {
+			return fmt.Errorf("jobs make %s, but the command runs the one that is here already: remove %s",
+				file.Path, absolute)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package verdict
+
+import (
+	"bufio"
+	"bytes"
+	"os"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/zeebo/xxh3"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+)
+
+// largestCompared is the size up to which two versions of a part are read into memory.
+const largestCompared = 16 << 20
+
+// A Content says what can be shown of a change.
+type Content int
+
+// The kinds of content.
+const (
+	Text Content = iota
+	Binary
+	TooLarge
+	// HashesOnly is for a suite that keeps no parts, and Lost for a stored part that is missing or was edited.
+	HashesOnly
+	Lost
+)
+
+// A Comparison is a change with the content of both sides.
+type Comparison struct {
+	suite.Change
+	Content Content
+	// Was and Now are set for Text and Binary, and Edits for Text.
+	Was, Now string
+	Edits    []udiff.Edit
+	// LostPath is the stored file that is Lost.
+	LostPath string
+}
+
+// Compare reads both sides of a change.
+func (r *Results) Compare(change suite.Change) Comparison {
+	c := Comparison{Change: change}
+	if r.Suite.HashOnly {
+		c.Content = HashesOnly
+		return c
+	}
+	if max(change.Sizes()) > largestCompared {
+		c.Content = TooLarge
+		return c
+	}
+	c.Was = c.read(r.Suite.Dir.Store(), change.Before)
+	c.Now = c.read(r.Store, change.After)
+	switch {
+	case c.Content == Lost:
+	case strings.Contains(c.Was, "\x00") || strings.Contains(c.Now, "\x00"):
+		c.Content = Binary
+	default:
+		c.Edits = udiff.Lines(c.Was, c.Now)
+	}
+	return c
+}
+
+func (c *Comparison) read(from suite.Store, part *suite.Part) string {
+	if part == nil || part.Size == 0 {
+		return ""
+	}
+	data, err := os.ReadFile(from.Path(*part))
+	if err != nil || xxh3.Hash128(data).Bytes() != part.Hash {
+		c.Content = Lost
+		c.LostPath = from.Path(*part)
+	}
+	return string(data)
+}
+
+// FirstDifference returns the offset at which the two sides of a change part, whatever their size.
+func (r *Results) FirstDifference(change suite.Change) (int64, error) {
+	const blockSize = 256 << 10
+	var readers []*bufio.Reader
+	for _, path := range []string{r.Suite.Dir.Store().Path(*change.Before), r.Store.Path(*change.After)} {
+		file, err := os.Open(path)
+		if err != nil {
+			return 0, err
+		}
+		defer file.Close()
+		readers = append(readers, bufio.NewReaderSize(file, blockSize))
+	}
+	for offset := int64(0); ; offset += blockSize {
+		// At the end, Peek gives what there is.
+		was, _ := readers[0].Peek(blockSize)
+		now, _ := readers[1].Peek(blockSize)
+		if len(was) < blockSize || !bytes.Equal(was, now) {
+			return offset + int64(commonPrefix(was, now)), nil
+		}
+		for _, reader := range readers {
+			_, _ = reader.Discard(blockSize) // These bytes were just seen.
+		}
+	}
+}
+
+func commonPrefix[T string | []byte](a, b T) int {
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// retiredDir is what jobs once had as their PWD.
+const retiredDir = "/proc/self/cwd"
+
+// HoldsRetiredDir reports whether the record of a changed input has a path that no job gets any more, so that the
+// suite must be brought up to date.
+func (r *Results) HoldsRetiredDir() bool {
+	seen := map[int]bool{}
+	for _, result := range r.Differing() {
+		if result.Verdict != Changed || seen[result.Group] {
+			continue
+		}
+		seen[result.Group] = true
+		for _, change := range r.Changes(result) {
+			var c Comparison
+			if max(change.Sizes()) <= largestCompared &&
+				strings.Contains(c.read(r.Suite.Dir.Store(), change.Before), retiredDir) &&
+				!strings.Contains(c.read(r.Store, change.After), retiredDir) {
+				return true
+			}
+		}
+	}
+	return false
+}

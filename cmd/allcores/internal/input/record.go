@@ -1,0 +1,62 @@
+// Package input finds what jobs run on: arguments, lines, and the files of directories and archives. Each source
+// gives Records.
+package input
+
+import "iter"
+
+// A Record is what one job runs on.
+type Record struct {
+	// Seq is the record's position among all, from 1. Shards and resumed runs keep it.
+	Seq int
+	// Fields has one input from each group, or in a batch several from the only group.
+	Fields  []string
+	IsBatch bool
+	// Stdin is what the job can read.
+	Stdin []byte
+}
+
+// Records yields records as they arrive. An error is the last thing that it yields.
+type Records = iter.Seq2[Record, error]
+
+// Names returns a record for each of some names.
+func Names(names []string) Records {
+	return func(yield func(Record, error) bool) {
+		for i := range names {
+			if !yield(Record{Seq: i + 1, Fields: names[i : i+1]}, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Where passes on the records that keep accepts, and any error.
+func Where(records Records, keep func(Record) bool) Records {
+	return func(yield func(Record, error) bool) {
+		for record, err := range records {
+			if err == nil && !keep(record) {
+				continue
+			}
+			if !yield(record, err) {
+				return
+			}
+		}
+	}
+}
+
+// ReadAll reads records to their end, and returns them in a form that can be read again.
+func ReadAll(records Records) (Records, error) {
+	var all []Record
+	for record, err := range records {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, record)
+	}
+	return func(yield func(Record, error) bool) {
+		for _, record := range all {
+			if !yield(record, nil) {
+				return
+			}
+		}
+	}, nil
+}

@@ -1,0 +1,270 @@
+package input
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"sync"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
+)
+
+// Unpacking says how to unpack a tree.
+type Unpacking struct {
+	Dir string
+	// KeepExisting leaves the files that are there already as they are.
+	KeepExisting bool
+	// IsDone, if set, names the members that are not to come back if they are gone, as after gzip.
+	IsDone func(name string) bool
+	// Lasting gives a file its name only once it is whole, since a later run may keep it.
+	Lasting bool
+	// Time, if set, becomes every file's time.
+	Time time.Time
+}
+
+// Unpack copies the tree into a directory.
+func (t *Tree) Unpack(ctx context.Context, to Unpacking) (Listing, error) {
+	root, err := os.OpenRoot(to.Dir)
+	if err != nil {
+		return Listing{}, err
+	}
+	defer root.Close()
+	if free := store.FreeSpace(to.Dir); t.Size > free && !to.KeepExisting {
+		return Listing{}, fmt.Errorf("%s unpacks to %s, and %s has room for %s (TMPDIR chooses the scratch space)",
+			t.Name, text.Size(t.Size), to.Dir, text.Size(free))
+	}
+	u := &unpacker{Unpacking: to, root: root, dirs: map[string]bool{".": true}, files: map[string]fileState{}}
+	if t.stream != nil {
+		t.streamHash, err = u.inOrder(ctx, t)
+	} else {
+		err = u.inParallel(ctx, t.members)
+	}
+	if err != nil {
+		return Listing{}, fmt.Errorf("unpacking %s: %w", t.Name, CauseOf(err))
+	}
+	return u.listing(t.brokenLinks), nil
+}
+
+type unpacker struct {
+	Unpacking
+	root  *os.Root
+	dirs  map[string]bool      // dirs has those that were made.
+	files map[string]fileState // files has all other members so far.
+}
+
+type fileState struct {
+	isSymlink bool
+	isKept    bool // The directory had its own version, which stays.
+}
+
+func (u *unpacker) listing(brokenLinks []string) Listing {
+	var listing Listing
+	for _, name := range brokenLinks {
+		if !isClutter(name) {
+			listing.BrokenLinks = append(listing.BrokenLinks, name)
+		}
+	}
+	for name, state := range u.files {
+		switch {
+		case isClutter(name):
+		case state.isSymlink && (u.IsDone == nil || !u.IsDone(name)):
+			target, err := u.root.Stat(name)
+			listing.addLink(name, target, err)
+		default:
+			listing.Files = append(listing.Files, name)
+		}
+	}
+	listing.sort()
+	return listing
+}
+
+func (u *unpacker) inOrder(ctx context.Context, t *Tree) (uint64, error) {
+	var total tally
+	return t.stream(ctx, func(m member) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := total.add(m); err != nil {
+			return err
+		}
+		needsContent, err := u.prepare(m)
+		if err != nil || !needsContent {
+			return err
+		}
+		return u.write(ctx, m)
+	})
+}
+
+// inParallel writes files together. A hard link, or a name that comes again, waits for the files before it.
+func (u *unpacker) inParallel(ctx context.Context, members []member) error {
+	var queue []*member
+	queued := map[string]bool{}
+	flush := func() error {
+		err := allcores.For(ctx, len(queue), func(ctx context.Context, i int) error { return u.write(ctx, *queue[i]) })
+		queue = queue[:0]
+		queued = map[string]bool{}
+		return err
+	}
+	for i, m := range members {
+		if queued[m.name] || m.isHardLink() && queued[m.link] {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+		needsContent, err := u.prepare(m)
+		if err != nil {
+			return err
+		}
+		if needsContent {
+			queue = append(queue, &members[i])
+			queued[m.name] = true
+		}
+	}
+	return flush()
+}
+
+// prepare does all for a member except write a file's content, and reports whether that is still to do.
+func (u *unpacker) prepare(m member) (needsContent bool, err error) {
+	if m.mode.IsDir() {
+		return false, u.makeDir(m.name)
+	}
+	if err := u.makeDir(path.Dir(m.name)); err != nil {
+		return false, err
+	}
+	if m.isHardLink() && m.link == m.name { // tar stores a file that was named twice in this way.
+		return false, nil
+	}
+	earlier, isRepeat := u.files[m.name]
+	state := fileState{isSymlink: !m.mode.IsRegular(), isKept: earlier.isKept || !isRepeat && u.mustKeep(m.name)}
+	u.files[m.name] = state
+	if state.isKept {
+		return false, nil
+	}
+	if isRepeat {
+		if err := u.root.Remove(m.name); err != nil {
+			return false, err
+		}
+	}
+	switch {
+	case m.open != nil:
+		return true, nil
+	case m.isHardLink():
+		return false, u.root.Link(m.link, m.name)
+	default:
+		return false, u.root.Symlink(m.link, m.name)
+	}
+}
+
+func (u *unpacker) mustKeep(name string) bool {
+	if !u.KeepExisting {
+		return false
+	}
+	_, err := u.root.Lstat(name)
+	return err == nil || u.IsDone != nil && u.IsDone(name)
+}
+
+// makeDir leaves a directory writable whatever the archive says, since jobs put their outputs there.
+func (u *unpacker) makeDir(name string) error {
+	if u.dirs[name] {
+		return nil
+	}
+	u.dirs[name] = true
+	return u.root.MkdirAll(name, 0o777)
+}
+
+func (u *unpacker) write(ctx context.Context, m member) error {
+	name := m.name
+	if u.Lasting {
+		name = path.Join(path.Dir(name), fmt.Sprintf(".allcores-partial-%x", xxh3.HashString(name)))
+		_ = u.root.Remove(name) // A run that was killed may have left it.
+	}
+	if err := u.writeContent(ctx, name, m); err != nil {
+		return err
+	}
+	modified := m.modified
+	if !u.Time.IsZero() {
+		modified = u.Time
+	}
+	if err := u.root.Chtimes(name, time.Time{}, modified); err != nil {
+		return err
+	}
+	if u.Lasting {
+		return u.root.Rename(name, m.name)
+	}
+	return nil
+}
+
+func (u *unpacker) writeContent(ctx context.Context, name string, m member) error {
+	content, err := m.open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	file, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, m.mode.Perm()|0o600)
+	if err != nil {
+		return err
+	}
+	err = copySparsely(ctx, file, content)
+	if closeErr := file.Close(); err == nil {
+		err = closeErr
+	}
+	if err != nil {
+		_ = u.root.Remove(name) // The first error is the one to tell.
+		return fmt.Errorf("%s: %w", m.name, asTruncation(err))
+	}
+	return nil
+}
+
+type copyBuffer [256 << 10]byte
+
+var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+
+// copySparsely leaves holes for long runs of zeros, so that a sparse file stays small.
+func copySparsely(ctx context.Context, to *os.File, from io.Reader) error {
+	buffer := copyBuffers.Get().(*copyBuffer)
+	defer copyBuffers.Put(buffer)
+	var size int64
+	endsInHole := false
+	for ctx.Err() == nil {
+		n, readErr := fill(buffer[:], from)
+		if readErr != nil && readErr != io.EOF {
+			return readErr
+		}
+		if n > 0 {
+			endsInHole = n == len(buffer) && *buffer == copyBuffer{}
+		}
+		if n > 0 && !endsInHole {
+			if _, err := to.WriteAt(buffer[:n], size); err != nil {
+				return err
+			}
+		}
+		size += int64(n)
+		if readErr == io.EOF && endsInHole {
+			return to.Truncate(size)
+		}
+		if readErr == io.EOF {
+			return nil
+		}
+	}
+	return ctx.Err()
+}
+
+// fill is io.ReadFull, except that a short file ends in io.EOF, and so differs from a truncated one.
+func fill(buffer []byte, from io.Reader) (int, error) {
+	filled := 0
+	for filled < len(buffer) {
+		n, err := from.Read(buffer[filled:])
+		filled += n
+		if err != nil {
+			return filled, err
+		}
+	}
+	return filled, nil
+}

@@ -1,0 +1,160 @@
+package joblog
+
+// SIGKILL ends allcores but not its jobs, and the next run would start the same jobs beside them. So a run keeps a
+// marker file beside its log, and removes it when it ends in order. A marker that is still there leads to the earlier
+// run's processes in two ways, since a program may close its descriptors or clear its environment, but hardly both:
+// jobs inherit a lock on the marker, and a variable with the name of their run.
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
+)
+
+const (
+	markerSuffix = ".running"
+	runVariable  = "ALLCORES_RUN"
+	// patience is how long a run waits for the jobs of a killed one, before it refuses.
+	patience = 10 * time.Second
+)
+
+// markerContent is what the marker file holds.
+type markerContent struct {
+	Run string `json:"run"`
+	// SlurmDir is the directory of a job array that the run has submitted.
+	SlurmDir text.Exact `json:"slurm_dir,omitempty"`
+}
+
+type runMarker struct {
+	markerContent
+	path string
+	lock *store.Lock
+}
+
+// takeMarker waits for the run that has left a marker, if one has, and then writes this run's.
+func takeMarker(ctx context.Context, path string, onWait func()) (*runMarker, error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = waitForEarlierRun(ctx, path, data, onWait)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	marker := &runMarker{path: path, markerContent: markerContent{Run: rand.Text()}}
+	if err := marker.write(); err != nil {
+		return nil, fmt.Errorf("a log needs a second file beside it while its run lasts: %w", err)
+	}
+	marker.lock, err = store.TryLock(path)
+	return marker, err
+}
+
+func (m *runMarker) write() error {
+	data, err := json.Marshal(m.markerContent)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(m.path, data, 0o666)
+}
+
+func (m *runMarker) remove() {
+	m.lock.Release()
+	_ = os.Remove(m.path) // If it stays, the next run finds no process of this one.
+}
+
+func waitForEarlierRun(ctx context.Context, path string, data []byte, onWait func()) error {
+	var earlier markerContent
+	// A power cut may leave the marker empty, or full of NULs.
+	if err := json.Unmarshal(data, &earlier); (err != nil || earlier.Run == "") && len(data) > 0 && data[0] != 0 {
+		return fmt.Errorf("%s is in the way: the log needs that name while its run lasts", path)
+	}
+	if earlier.SlurmDir != "" {
+		return fmt.Errorf("an earlier run was killed while it had a Slurm job array, which may still run. "+
+			"Once that has ended, add the files *.log in %s to the end of the log, and remove %s", earlier.SlurmDir, path)
+	}
+	deadline := time.Now().Add(patience)
+	for isFirst := true; ; isFirst = false {
+		processes := machine.ProcessesWith(runVariable + "=" + earlier.Run)
+		isLocked, err := isStillLocked(path)
+		if err != nil {
+			return err
+		}
+		if !isLocked && len(processes) == 0 {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return stillRunning(path, processes)
+		}
+		if isFirst && onWait != nil {
+			onWait()
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+func isStillLocked(path string) (bool, error) {
+	lock, err := store.TryLock(path)
+	if errors.Is(err, store.ErrLocked) {
+		return true, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	defer lock.Release()
+	if !lock.IsHeld() {
+		return false, fmt.Errorf("another run with this log was killed or still goes on, and without locks "+
+			"allcores cannot tell whether its jobs still run: once they have ended, remove %s", path)
+	}
+	return false, nil
+}
+
+func stillRunning(path string, processes []int) error {
+	which := "the processes that have " + path + " open"
+	if len(processes) > 0 {
+		var ids []string
+		for _, pid := range processes {
+			ids = append(ids, strconv.Itoa(pid))
+		}
+		which = "process " + text.List(ids, 20)
+	}
+	return fmt.Errorf("an earlier run with this log was killed, and its jobs still run: %s. "+
+		"Wait for them or end them; if they are servers that may stay, remove %s", which, path)
+}
+
+// JobVariables returns what jobs must have in their environment, for a later run to find them.
+func (l *Log) JobVariables() []string {
+	if l.marker == nil {
+		return nil
+	}
+	return []string{runVariable + "=" + l.marker.Run}
+}
+
+// JobLock returns the open file that jobs must inherit, for the same reason. It is nil if there is none.
+func (l *Log) JobLock() *os.File {
+	if l.marker == nil {
+		return nil
+	}
+	return l.marker.lock.File()
+}
+
+// NoteSlurmArray records that the jobs run on other machines, where no lock and no variable can show them.
+func (l *Log) NoteSlurmArray(dir string) error {
+	if l.marker == nil {
+		return nil
+	}
+	l.marker.SlurmDir = text.Exact(dir)
+	return l.marker.write()
+}

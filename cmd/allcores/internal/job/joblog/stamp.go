@@ -1,0 +1,80 @@
+package joblog
+
+// An input that is a file gets a stamp when its job has ended, and not before, because a job such as sed -i changes
+// its own input. If the stamp differs on resuming, the file has changed since. But that may have been the work of a
+// later job on the same file. So the log also has the stamp from before each job that changed one, and stamps that
+// are linked in this way count as equal.
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+)
+
+// noFile is the stamp of an input that is not a regular file. Directories count as such, as jobs write there.
+const noFile Digest = 0
+
+// stampOf returns the stamp of an input of a job that runs in dir.
+func stampOf(dir, input string) Digest {
+	path := input
+	if !filepath.IsAbs(input) {
+		path = dir + string(filepath.Separator) + input // Join would resolve ".." without looking at links.
+	}
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return noFile
+	}
+	return Digest(xxh3.Hash(store.StampOf(info).AppendTo([]byte(input))))
+}
+
+func stampsOf(dir string, inputs []string) []Digest {
+	stamps := make([]Digest, len(inputs))
+	for i, input := range inputs {
+		stamps[i] = stampOf(dir, input)
+	}
+	return stamps
+}
+
+func anyFile(stamps []Digest) bool {
+	return slices.ContainsFunc(stamps, func(stamp Digest) bool { return stamp != noFile })
+}
+
+// stampAt is stamps[i], for a list that the log may have left out.
+func stampAt(stamps []Digest, i int) Digest {
+	if i < len(stamps) {
+		return stamps[i]
+	}
+	return noFile
+}
+
+// linkedStamps is a union-find structure of the stamps that the run's own jobs have turned into each other.
+type linkedStamps map[Digest]Digest
+
+func (l linkedStamps) link(input string, before, after Digest) {
+	from, to := l.root(input, before), l.root(input, after)
+	if from != to {
+		l[from] = to
+	}
+}
+
+// root returns the one stamp that stands for all that are linked with this one.
+func (l linkedStamps) root(input string, stamp Digest) Digest {
+	if stamp == noFile {
+		stamp = Digest(xxh3.HashString(input)) // The absence of one file must not be linked with that of another.
+	}
+	root := stamp
+	for l[root] != noFile {
+		root = l[root]
+	}
+	// Shortening the path keeps a file that a million jobs have changed from taking a million steps each time.
+	for stamp != root {
+		next := l[stamp]
+		l[stamp] = root
+		stamp = next
+	}
+	return root
+}

@@ -1,0 +1,148 @@
+package template
+
+// People who come from xargs write "$1" for the input. In a script that gets no arguments it is empty, and after
+// "sh -c SCRIPT" the first argument is $0. Neither fails: the script runs on nothing. So where a command has no
+// placeholder, the inputs are passed in the way that its script expects, and otherwise the mistake is refused.
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
+)
+
+// argumentUse says how a script treats its own arguments.
+type argumentUse struct {
+	readsName      bool // It has $0.
+	readsArguments bool // It has $1, $@ or the like, outside any function.
+	setsArguments  bool // It has "set -- ...", or the same without the dashes.
+}
+
+// note looks at the last node of a path through a script.
+func (u *argumentUse) note(path []syntax.Node) {
+	isFunction := func(node syntax.Node) bool {
+		_, ok := node.(*syntax.FuncDecl)
+		return ok
+	}
+	readsArguments := false
+	switch node := path[len(path)-1].(type) {
+	case *syntax.ParamExp:
+		if node.Param == nil {
+			return
+		}
+		name := node.Param.Value
+		number, _ := strconv.Atoi(name)
+		readsArguments = number > 0 || name == "@" || name == "*"
+		u.readsName = u.readsName || name == "0"
+	case *syntax.WordIter: // "for x; do" goes through the arguments.
+		readsArguments = !node.InPos.IsValid()
+	case *syntax.CallExpr:
+		if commandName(node) == "set" && len(node.Args) > 1 {
+			first := node.Args[1].Lit()
+			hasDashes := slices.ContainsFunc(node.Args, func(arg *syntax.Word) bool { return arg.Lit() == "--" })
+			u.setsArguments = u.setsArguments || hasDashes || strings.IndexAny(first, "-+") != 0
+		}
+	}
+	if readsArguments && !slices.ContainsFunc(path, isFunction) {
+		u.readsArguments = true
+	}
+}
+
+// placeInputs parses a command for records. If it has no placeholder, the inputs are added to it.
+func placeInputs(words []string, shell bool, groups int) (*Template, error) {
+	inputs := inputPlaceholders(groups)
+	var spread []string
+	for _, word := range words {
+		if word == "{}" { // On its own, it stands for all groups.
+			spread = append(spread, inputs...)
+		} else {
+			spread = append(spread, word)
+		}
+	}
+	names := recordNames(groups)
+	t, err := Parse(spread, shell, names)
+	if err != nil {
+		return nil, err
+	}
+	hasPlaceholders := t.Placeholders() != nil
+	if shell {
+		spread = bashWords(spread)
+	}
+	at := slices.IndexFunc(t.words, func(w word) bool { return w.script != nil })
+	if at >= 0 && t.words[at].script.arguments.expectsInputs() {
+		isLast := at == len(spread)-1
+		if isLast && !hasPlaceholders {
+			return parseWords(slices.Concat(spread, t.words[at].script.nameArgument(shell), inputs), shell, names)
+		}
+		if err := checkArguments(t, spread, at, shell); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case hasPlaceholders:
+		return t, nil
+	case shell:
+		return appendToScript(spread[len(spread)-1], inputs, names)
+	default:
+		return Parse(slices.Concat(spread, inputs), false, names)
+	}
+}
+
+func inputPlaceholders(groups int) []string {
+	if groups == 1 {
+		return []string{"{}"}
+	}
+	var placeholders []string
+	for group := 1; group <= groups; group++ {
+		placeholders = append(placeholders, fmt.Sprintf("{%d}", group))
+	}
+	return placeholders
+}
+
+func (u argumentUse) expectsInputs() bool { return u.readsArguments && !u.setsArguments }
+
+// nameArgument returns the word for $0, unless the user's own "sh -c" script takes the first input from there.
+func (s *script) nameArgument(isOwnShell bool) []string {
+	if s.arguments.readsName && !isOwnShell {
+		return nil
+	}
+	return []string{"allcores"}
+}
+
+// checkArguments refuses a script, which is word number at, that reads arguments which it would not get.
+func checkArguments(t *Template, words []string, at int, shell bool) error {
+	if at == len(words)-1 {
+		line := text.ShellLine(slices.Concat(words[:at], []string{"set -- {}; " + words[at]})...)
+		if shell {
+			line = "--shell " + text.ShellLine("set -- {}; "+words[at])
+		}
+		return fmt.Errorf("the script gets no arguments, so its $1 is empty: to have the input there, "+
+			"write the command as: %s; if $1 is meant for awk or the like, put it in single quotes", line)
+	}
+	if t.words[at+1].placeholders() != nil && !t.words[at].script.arguments.readsName {
+		line := text.ShellLine(slices.Insert(slices.Clone(words), at+1, "sh")...)
+		return fmt.Errorf("the first word after a script is its $0, not its $1: write the command as: %s", line)
+	}
+	return nil
+}
+
+func appendToScript(script string, inputs []string, names Names) (*Template, error) {
+	script = strings.TrimSpace(script)
+	if strings.TrimRight(script, ";&|") != script {
+		return nil, errors.New("an input added after this script would be run as a command: write {} where it goes")
+	}
+	t, err := Parse(append([]string{script}, inputs...), true, names)
+	if err != nil {
+		return nil, err
+	}
+	// A placeholder that the user has put in a comment says that the input is not needed.
+	if t.Placeholders() == nil && !strings.Contains(script, "{}") {
+		return nil, errors.New("an input added after this script would be part of its comment: write {} where it goes")
+	}
+	return t, nil
+}

@@ -1,0 +1,127 @@
+package template
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+)
+
+// RecordOptions describe the records that a command will get.
+type RecordOptions struct {
+	Shell bool
+	// Groups is the number of fields in a record. 0 counts as 1.
+	Groups int
+	// InBatches says that a record may be a batch of any size.
+	InBatches bool
+	// InTree says that jobs run in another directory, and that their inputs are relative paths below it.
+	InTree bool
+}
+
+// A RecordCommand is the command of run or golden.
+type RecordCommand struct {
+	*Command
+	// Words are as the user wrote them.
+	Words   []string
+	options RecordOptions
+}
+
+// NewRecordCommand parses a command, refuses what is likely a mistake, and finds its program.
+func NewRecordCommand(words []string, options RecordOptions) (*RecordCommand, error) {
+	groups := max(1, options.Groups)
+	if err := checkBraces(words, options.Shell, groups); err != nil {
+		return nil, err
+	}
+	t, err := placeInputs(words, options.Shell, groups)
+	if err != nil {
+		return nil, err
+	}
+	command, err := resolve(t, words, options.Shell)
+	if err != nil {
+		return nil, err
+	}
+	if !options.Shell {
+		if err := checkOperators(words); err != nil {
+			return nil, err
+		}
+	}
+	if options.InTree {
+		command.relocate()
+	}
+	c := &RecordCommand{Command: command, Words: words, options: options}
+	if options.InBatches {
+		if _, err := c.Args(input.Record{Fields: []string{"a", "b"}, IsBatch: true}, 1); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// Hash identifies the command as the user wrote it, with the path of --from if there is one. Job logs store it.
+func (c *RecordCommand) Hash(from string) string {
+	return fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprintf("%t %q %q", c.options.Shell, c.Words, from)))
+}
+
+func (c *RecordCommand) values(record input.Record, slot int) Values {
+	values := recordValues(record, slot)
+	values.ArePaths = c.options.InTree
+	return values
+}
+
+// Args returns a job's arguments.
+func (c *RecordCommand) Args(record input.Record, slot int) ([]string, error) {
+	return c.Expand(c.values(record, slot))
+}
+
+// Builder returns a job.Loop's Build, whose specs have all but their program, arguments and stdin from base.
+func (c *RecordCommand) Builder(base job.Spec) func(input.Record, int) (job.Spec, error) {
+	return func(record input.Record, slot int) (job.Spec, error) {
+		spec, err := c.Spec(base, c.values(record, slot))
+		spec.Stdin = record.Stdin
+		return spec, err
+	}
+}
+
+const (
+	// argumentOverhead is what an argument takes besides its bytes: a terminator and a pointer, or quotes.
+	argumentOverhead = 9
+	// headroom is for what the system adds, and for the digits of {#} and {%}.
+	headroom = 4096 + 64
+)
+
+// Batcher returns one whose batches fit the system's limit on arguments, beside an environment.
+func (c *RecordCommand) Batcher(env []string, workers int) input.Batcher {
+	// A script is one argument, so a batch must also fit the limit for one.
+	room := min(machine.ArgumentLimit()-sizeOf(env), input.MaxLength+1) - headroom
+
+	// Expanding each input to see its cost would be too slow. So the cost is measured once, and then bounded.
+	const sample = 1000
+	fixed := c.batchSize(1)
+	perInput := 1 + (c.batchSize(1+sample)-fixed)/sample
+	uses := len(c.Placeholders())
+	cost := func(input string) int {
+		// A path may get "./" before it, and in a script a quote takes four bytes.
+		return perInput + uses*(len(input)+2+3*strings.Count(input, "'"))
+	}
+	return input.Batcher{Room: room - fixed, Cost: cost, Workers: workers}
+}
+
+// batchSize is what the arguments take for so many inputs of one byte.
+func (c *RecordCommand) batchSize(inputs int) int {
+	batch := input.Record{Fields: slices.Repeat([]string{"x"}, inputs), IsBatch: true}
+	args, _ := c.Args(batch, 1) // NewRecordCommand has tried a batch.
+	return sizeOf(args)
+}
+
+func sizeOf(args []string) int {
+	size := 0
+	for _, arg := range args {
+		size += len(arg) + argumentOverhead
+	}
+	return size
+}

@@ -1,0 +1,108 @@
+package ui
+
+// These are the notes that a command gives before or after its jobs.
+
+import (
+	"fmt"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/job/joblog"
+	"github.com/allcores/allcores/cmd/allcores/internal/slurm"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
+)
+
+// NoteShortage says why a pool is smaller than was asked for.
+func (c *Console) NoteShortage(shortage job.Shortage) {
+	limit := "open files (ulimit -n)"
+	if shortage.Of == job.Processes {
+		limit = "processes (ulimit -u, or the cgroup's pids.max)"
+	}
+	c.Notef("running %d at once, not %d, to stay within the limit on %s", shortage.Slots, shortage.Wanted, limit)
+}
+
+// NoteNoInputs is for a run whose stdin is the null device.
+func (c *Console) NoteNoInputs() {
+	c.Notef("there are no inputs: give them after :::, or as lines on stdin")
+}
+
+// NoteReadingTerminal explains why nothing seems to happen.
+func (c *Console) NoteReadingTerminal() {
+	c.Notef("reading inputs from the terminal, one on each line; Ctrl-D ends them")
+}
+
+// NoteNoneChosen is for a tree of which the filters have left nothing.
+func (c *Console) NoteNoneChosen(from string, files int) {
+	c.Notef("nothing to run: %s has %d files, and none is chosen", from, files)
+}
+
+// NoteFilesKept says where an archive stays that jobs have changed.
+func (c *Console) NoteFilesKept(dir string) { c.Notef("the jobs' files are kept in %s", dir) }
+
+// NoteLogMoved says what has become of an earlier log.
+func (c *Console) NoteLogMoved(newName string) {
+	c.Notef("the earlier log is now %s; --resume would have gone on with it", newName)
+}
+
+// NoteWaitingForEarlierRun explains the wait for the jobs of a run that was killed.
+func (c *Console) NoteWaitingForEarlierRun() {
+	c.Notef("an earlier run with this log was killed; waiting for its jobs to end")
+}
+
+// NoteHistory says what of a log does not count.
+func (c *Console) NoteHistory(log string, history *joblog.History) {
+	if history.Foreign > 0 {
+		c.Notef("%s has %s of another command or --from, which count for nothing here",
+			log, text.Count(history.Foreign, "job"))
+	}
+	if history.Damaged > 0 {
+		c.Notef(
+			"%s has %s; a job that was logged only there runs again",
+			log,
+			text.Count(history.Damaged, "damaged line"),
+		)
+	}
+}
+
+// NoteEmptyStdin is for a tuning whose own stdin is a file.
+func (c *Console) NoteEmptyStdin() {
+	c.Notef("samples get an empty stdin; to give each a file, use --shell 'COMMAND < FILE'")
+}
+
+// DoubtError refuses to resume so many jobs, of which this is the first, without the user's word.
+func DoubtError(count int, first input.Record, why joblog.Doubt) error {
+	reason := fmt.Sprintf("%s has changed since its job succeeded", why.ChangedInput)
+	if why.OtherDir != "" {
+		reason = fmt.Sprintf("the job for %s succeeded in another directory, %s", jobName(first), why.OtherDir)
+	}
+	if count > 1 {
+		reason += fmt.Sprintf(", and the log proves no more for %s", text.Count(count-1, "other job"))
+	}
+	return fmt.Errorf("%s. Nothing was run: add --if-changed=rerun to run such jobs again, "+
+		"or --if-changed=skip to count them as done", reason)
+}
+
+// SlurmListener shows what becomes of a job array.
+func (c *Console) SlurmListener() func(slurm.Event) {
+	var line *Progress
+	return func(event slurm.Event) {
+		switch event := event.(type) {
+		case slurm.Submitted:
+			c.Notef("submitted Slurm job %s, with %s", event.ID, text.Count(event.Tasks, "task"))
+			line = c.Progress("submitted")
+			line.Total.Store(int64(event.Tasks))
+		case slurm.Progress:
+			line.SetLabel(fmt.Sprintf("tasks (%d running)", event.Running))
+			line.Done.Store(int64(event.Done))
+			line.Failed.Store(int64(event.Failed))
+		case slurm.Cancelled:
+			if event.Err != nil {
+				c.Notef("cannot cancel Slurm job %s: %v", event.ID, event.Err)
+			} else {
+				c.Notef("cancelled Slurm job %s", event.ID)
+			}
+		case slurm.Over:
+			line.End()
+		}
+	}
+}

@@ -1,0 +1,209 @@
+package main
+
+// This file, with its halves for each system, makes every change to the process as a whole: signal handlers, the
+// controlling terminal, the cgroup, GOMAXPROCS, inherited descriptors, adopting orphans, and starting anew. No
+// package under internal does any of that on its own.
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/allcores/allcores/cgroup"
+	"github.com/allcores/allcores/cmd/allcores/internal/executor"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+)
+
+// patience is how long after a signal another one is taken for its echo, as from a wrapper that passes it on.
+const patience = 2 * time.Second
+
+// A host is this process, as the place in which jobs run. A subcommand that takes none leaves the process as it is.
+type host struct {
+	// ctx ends on a signal, so that jobs stop and scratch space is removed.
+	ctx   context.Context
+	fresh *executor.Fresh
+}
+
+func newHost() *host {
+	isolation, canSuspend := leaveTerminal()
+	h := &host{ctx: cancelOnSignal(), fresh: executor.NewFresh(isolation)}
+	if canSuspend {
+		suspendOnCtrlZ(h.fresh)
+	}
+	return h
+}
+
+func cancelOnSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	notifyUnlessIgnored(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	// With a handler, a closed stdout becomes an error, and not sudden death.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		first := (<-signals).(syscall.Signal)
+		cancel(job.Interrupt{Signal: first})
+		since := time.Now()
+		for range signals {
+			if time.Since(since) >= patience {
+				os.Exit(128 + int(first))
+			}
+		}
+	}()
+	return ctx
+}
+
+// notifyUnlessIgnored leaves a signal alone that is ignored, as under nohup, so that children inherit that too.
+func notifyUnlessIgnored(to chan<- os.Signal, signals ...os.Signal) {
+	for _, s := range signals {
+		if !signal.Ignored(s) {
+			signal.Notify(to, s)
+		}
+	}
+}
+
+// Executor implements workload.Host.
+func (h *host) Executor() job.Executor { return h.fresh }
+
+// measured returns the executor for samples, without a placement yet.
+func (h *host) measured() executor.Measured { return executor.Measured{Fresh: h.fresh, Host: h} }
+
+// WithPool calls use with a pool, under the placement's quota, which covers all jobs together.
+func (h *host) WithPool(limit job.Limit, place machine.Placement, use func(*job.Pool) error) error {
+	if err := h.PreparePlacement(place); err != nil {
+		return err
+	}
+	_, err := h.UnderQuota(place.Quota, func(func() error) error {
+		pool := job.NewPool(limit, place)
+		// A worker that waits for its job holds one of Go's processors. Without spare ones, Go's monitor wakes every
+		// 20 µs to take it back.
+		wanted := min(pool.Width(), 4*runtime.NumCPU()) + 2
+		before := runtime.GOMAXPROCS(max(wanted, runtime.GOMAXPROCS(0)))
+		defer runtime.GOMAXPROCS(before)
+		return use(pool)
+	})
+	return err
+}
+
+var errEndedWithQuota = errors.New("jobs left detached processes running under the quota, " +
+	"which were waited for and then ended with its cgroup, so their work is not whole")
+
+// UnderQuota implements executor.Host.
+func (h *host) UnderQuota(quota float64, f func(leave func() error) error) (machine.Throttling, error) {
+	if quota == 0 {
+		return throttlingDuring(machine.ReadBudget().SetBy, func() error { return f(func() error { return nil }) })
+	}
+	var throttling machine.Throttling
+	err := inQuotaGroup(quota, func(group *machine.QuotaGroup) error {
+		var err error
+		throttling, err = throttlingDuring(group.Group, func() error { return f(group.Leave) })
+		if err != nil {
+			return err
+		}
+		return h.waitUntilEmpty(group)
+	})
+	return throttling, err
+}
+
+func throttlingDuring(group cgroup.Group, f func() error) (machine.Throttling, error) {
+	before := machine.ReadThrottling(group)
+	err := f()
+	after := machine.ReadThrottling(group)
+	return machine.Throttling{
+		Periods:   after.Periods - before.Periods,
+		Throttled: after.Throttled - before.Throttled,
+		Time:      after.Time - before.Time,
+	}, err
+}
+
+// waitUntilEmpty keeps the removal of a group from ending a part of a job in silence.
+func (h *host) waitUntilEmpty(group *machine.QuotaGroup) error {
+	if err := group.Leave(); err != nil {
+		return err
+	}
+	deadline := time.Now().Add(executor.LeftoverGrace)
+	for !group.IsEmpty() && h.ctx.Err() == nil {
+		if time.Now().After(deadline) {
+			return errEndedWithQuota
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return nil
+}
+
+// inQuotaGroup calls f with this process in a new cgroup. Whatever is left there afterwards is ended.
+func inQuotaGroup(quota float64, f func(*machine.QuotaGroup) error) error {
+	group, err := machine.NewQuotaGroup(quota)
+	if err != nil {
+		return err
+	}
+	err = group.Enter()
+	if err == nil {
+		err = f(group)
+	}
+	return errors.Join(err, group.Remove())
+}
+
+// inScopeVariable marks a process that has been started anew in a systemd scope, so that it tries that only once.
+const inScopeVariable = "ALLCORES_IN_SCOPE"
+
+// PreparePlacement implements executor.Host.
+func (*host) PreparePlacement(place machine.Placement) error { return preparePlacement(place) }
+
+// preparePlacement tries a placement. Where the user has no cgroup for a quota, as on a desktop, it asks systemd for
+// one and runs this whole program again in there.
+func preparePlacement(place machine.Placement) error {
+	_, isInScope := os.LookupEnv(inScopeVariable)
+	if err := os.Unsetenv(inScopeVariable); err != nil {
+		return err
+	}
+	if err := place.OnThread(func() error { return nil }); err != nil || place.Quota == 0 {
+		return err
+	}
+	err := inQuotaGroup(place.Quota, func(*machine.QuotaGroup) error { return nil })
+	if isInScope || !errors.Is(err, machine.ErrNoGroup) {
+		return err
+	}
+	const advice = "it takes root, a delegated cgroup, or a systemd user session on cgroup v2"
+	systemdRun, lookErr := exec.LookPath("systemd-run")
+	if own, _ := cgroup.Own("cpu"); !own.V2 || lookErr != nil {
+		return fmt.Errorf("%w; %s", err, advice)
+	}
+	return fmt.Errorf("%w; %s (systemd-run: %w)", err, advice, restartInScope(systemdRun))
+}
+
+// restartInScope returns only if it fails. systemd only delegates the group: the quota is still set and read back by
+// allcores, since systemd may ignore one.
+func restartInScope(systemdRun string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	scope := []string{"--scope", "--collect", "--no-ask-password", "--property=Delegate=cpu"}
+	if os.Getuid() != 0 {
+		scope = append(scope, "--user")
+	}
+	if help, _ := exec.Command(systemdRun, "--help").Output(); bytes.Contains(help, []byte("--expand-environment")) {
+		scope = append(scope, "--expand-environment=no")
+	}
+	scope = append(scope, "--", self)
+
+	// After the exec, a refusal could no longer be explained. So a harmless command tries the scope first.
+	output, err := exec.Command(systemdRun, append(scope, "--version")...).CombinedOutput()
+	if refusal := bytes.TrimSpace(output); err != nil && len(refusal) > 0 {
+		return errors.New(string(refusal))
+	}
+	if err != nil {
+		return err
+	}
+	args := slices.Concat([]string{"systemd-run", "--quiet"}, scope, os.Args[1:])
+	return syscall.Exec(systemdRun, args, append(os.Environ(), inScopeVariable+"=1"))
+}

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package main
+
+import "github.com/allcores/allcores/cmd/allcores/internal/machine"
+
+// AdoptOrphans implements executor.Host.
+func (*host) AdoptOrphans(func() error) error { return machine.Unsupported("adopting orphans") }

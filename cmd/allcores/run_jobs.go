@@ -1,0 +1,159 @@
+package main
+
+// This file connects run's work to the job loop: here, as a Slurm task, or through a Slurm array.
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/job/joblog"
+	"github.com/allcores/allcores/cmd/allcores/internal/slurm"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
+)
+
+// A runner is one call of run, once its flags have been checked.
+type runner struct {
+	*runCommand
+	host    *host
+	console *ui.Console
+	command *template.RecordCommand
+	groups  []input.Group
+	summary *ui.Summary
+}
+
+// work is the jobs that a run has to do.
+type work struct {
+	records input.Records
+	// recount gives the same records again, for the progress bar. It is nil if they can be read only once.
+	recount input.Records
+	origin  joblog.Origin
+	// log is nil without --log.
+	log *joblog.Log
+}
+
+func (r *runner) runHere(ctx context.Context, pool *job.Pool) error {
+	switch {
+	case r.Cluster.isTask():
+		return r.runTask(ctx, pool)
+	case r.DryRun:
+		return r.withWork(ctx, func(w work) error {
+			records := r.batched(w.records, r.command.Env(r.jobDir(w)), pool)
+			return r.console.DryRun(records, pool.Width(), r.command.Args)
+		})
+	default:
+		return r.withWork(ctx, func(w work) error { return r.runLoop(ctx, pool, w) })
+	}
+}
+
+// jobDir is "" if jobs run in the current directory.
+func (r *runner) jobDir(w work) string {
+	if r.From == "" {
+		return ""
+	}
+	return string(w.origin.Dir)
+}
+
+func (r *runner) batched(records input.Records, env []string, pool *job.Pool) input.Records {
+	if !r.Batch {
+		return records
+	}
+	return r.command.Batcher(env, pool.Width()).Batches(records)
+}
+
+func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
+	progress := r.console.Progress("running")
+	defer progress.End()
+	printer := ui.NewJobPrinter(r.console, ui.PrintOptions{Tag: r.Tag, ByLine: r.LineBuffer, Retries: int(r.Retries)})
+	listeners := []job.Listener{ui.JobProgress(progress), printer.Listen, r.summary.Listen}
+
+	var variables []string
+	if w.log != nil {
+		listeners = append(listeners, w.log.Listener(w.origin))
+		variables = w.log.JobVariables()
+		if lock := w.log.JobLock(); lock != nil {
+			undo, err := shareWithJobs(lock)
+			if err != nil {
+				return err
+			}
+			defer undo()
+		}
+	}
+	base := job.Spec{
+		Dir:               r.jobDir(w),
+		Env:               r.command.Env(r.jobDir(w), variables...),
+		Timeout:           time.Duration(r.Job.Timeout),
+		WaitForGroup:      r.Job.waitsForGroup(),
+		EndGroupOnFailure: r.Retries > 0 || w.log != nil,
+	}
+	loop := &job.Loop{
+		Executor:  r.host.fresh,
+		Build:     r.command.Builder(base),
+		Listener:  job.Listeners(listeners...),
+		Retry:     job.RetryFailures(int(r.Retries)),
+		KeepOrder: r.KeepOrder,
+		FailFast:  r.FailFast,
+		MaxOutput: int64(r.Job.MaxOutput),
+	}
+	if r.LineBuffer {
+		loop.Output = job.OutputByLine
+	}
+
+	if w.recount != nil && r.console.ShowsProgress() {
+		counting, stopCounting := context.WithCancel(ctx)
+		defer stopCounting()
+		go countJobs(counting, r.batched(w.recount, base.Env, pool), progress)
+	}
+	return loop.Run(ctx, pool, r.batched(w.records, base.Env, pool))
+}
+
+// countJobs finds the total long before the loop does, which reads only so far ahead.
+func countJobs(ctx context.Context, records input.Records, progress *ui.Progress) {
+	var total int64
+	for _, err := range records {
+		if err != nil || ctx.Err() != nil {
+			return
+		}
+		total++
+	}
+	progress.Total.Store(total)
+}
+
+// submit has a Slurm array do the work, and reports its jobs as if they had run here.
+func (r *runner) submit(ctx context.Context, w work) error {
+	array, err := r.Cluster.newArray(r.host, r.console, ".", "run")
+	if err != nil {
+		return err
+	}
+	if w.log != nil {
+		if err := w.log.NoteSlurmArray(array.Dir); err != nil {
+			return array.Close(err)
+		}
+	}
+	report := func(entry *joblog.Entry) error {
+		if err := r.summary.Listen(job.Finished{Attempt: entry.ToAttempt()}); err != nil || w.log == nil {
+			return err
+		}
+		return w.log.Add(entry)
+	}
+	to := slurm.Gathering{Stdout: r.console.Out, Stderr: r.console.Err, KeepOrder: r.KeepOrder, Entry: report}
+	return array.Close(array.RunRecords(ctx, w.origin, w.records, to))
+}
+
+// runTask does one shard of what the submitter has left in the array's directory.
+func (r *runner) runTask(ctx context.Context, pool *job.Pool) error {
+	task, err := slurm.OpenTask(r.Cluster.SlurmTask, r.Cluster.shard())
+	if err != nil {
+		return err
+	}
+	defer task.Close()
+	log, err := joblog.Open(ctx, task.LogPath, joblog.Options{})
+	if err != nil {
+		return err
+	}
+	err = r.runLoop(ctx, pool, work{records: task.Records, origin: task.Origin, log: log})
+	return errors.Join(err, log.Close())
+}

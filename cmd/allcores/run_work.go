@@ -1,0 +1,244 @@
+package main
+
+// This file finds run's work: the inputs, less those of other shards and those that the log shows to be done.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/job/joblog"
+	"github.com/allcores/allcores/cmd/allcores/internal/slurm"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
+)
+
+// ifChanged says what --resume does with a job whose success may not count any more.
+type ifChanged string
+
+const (
+	refuse ifChanged = ""
+	rerun  ifChanged = "rerun"
+	skip   ifChanged = "skip"
+)
+
+func (c *ifChanged) UnmarshalText(word []byte) error {
+	*c = ifChanged(word)
+	if *c != rerun && *c != skip {
+		return fmt.Errorf("%q is neither rerun nor skip", word)
+	}
+	return nil
+}
+
+// withWork opens the log and the inputs, calls do, and sums up.
+func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) {
+	var w work
+	w.origin, err = r.origin()
+	if err != nil {
+		return err
+	}
+	// The log is locked first, so that no other run changes it or the inputs while they are being read.
+	if r.Log != "" && !r.DryRun {
+		options := joblog.Options{
+			Resume:  r.Resume,
+			OnMoved: r.console.NoteLogMoved,
+			OnWait:  r.console.NoteWaitingForEarlierRun,
+		}
+		w.log, err = joblog.Open(ctx, r.Log, options)
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, w.log.Close()) }()
+	}
+	history := new(joblog.History)
+	if r.Resume {
+		history, err = joblog.ReadHistory(r.Log, w.origin.Command, string(w.origin.Dir))
+		if err != nil {
+			return err
+		}
+		r.console.NoteHistory(r.Log, history)
+	}
+
+	var records input.Records
+	if r.From == "" {
+		records = r.listedRecords()
+	} else {
+		source, openErr := r.openSource(ctx, history, string(w.origin.Dir))
+		if openErr != nil {
+			return openErr
+		}
+		defer func() { err = r.closeSource(source, err) }()
+		records = input.Names(source.Names)
+		w.origin.Dir = text.Exact(source.Dir)
+		w.origin.Archive = joblog.Digest(source.ArchiveHash)
+	}
+	w.records, w.recount, err = r.pending(r.Cluster.Shard.Of(records), history)
+	if err != nil {
+		return err
+	}
+	if !r.DryRun {
+		defer r.summary.Print(r.console)
+	}
+	return do(w)
+}
+
+// origin has no directory yet for an archive that goes to a temporary one.
+func (r *runner) origin() (joblog.Origin, error) {
+	from := ""
+	dir := "."
+	if r.From != "" {
+		var err error
+		from, err = filepath.Abs(r.From)
+		if err != nil {
+			return joblog.Origin{}, err
+		}
+		dir = r.From
+	}
+	origin := joblog.Origin{Command: r.command.Hash(from)}
+	if r.fromArchive() {
+		dir = r.UnpackTo
+		if dir == "" && r.Resume && !r.DryRun {
+			return origin, errors.New("--resume needs --unpack-to for an archive: " +
+				"the directory that holds what the finished jobs made")
+		}
+		if dir == "" || r.DryRun && !input.IsDirectory(dir) {
+			return origin, nil
+		}
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return origin, err
+		}
+	}
+	resolved, err := store.Resolve(dir)
+	origin.Dir = text.Exact(resolved)
+	return origin, err
+}
+
+func (r *runner) fromArchive() bool { return r.From != "" && !input.IsDirectory(r.From) }
+
+func (r *runner) listedRecords() input.Records {
+	if r.groups[0].File == input.Stdin && ui.IsTerminal(os.Stdin) {
+		r.console.NoteReadingTerminal()
+	}
+	if r.Null {
+		return input.Product(r.groups, input.NUL)
+	}
+	return input.Product(r.groups, input.Newline)
+}
+
+// pending leaves out the records that are done. If the log cannot prove that for some, the user must choose.
+func (r *runner) pending(records input.Records, history *joblog.History) (first, again input.Records, err error) {
+	isRepeatable := input.Repeatable(r.groups)
+	if history.HasDoubts() && r.IfChanged == refuse {
+		// A refusal must come before any job, so even a pipe is read to its end now.
+		if !isRepeatable {
+			records, err = input.ReadAll(records)
+			if err != nil {
+				return nil, nil, err
+			}
+		}
+		count, example, why, err := history.Doubts(records)
+		if err != nil {
+			return nil, nil, err
+		}
+		if count > 0 {
+			return nil, nil, ui.DoubtError(count, example, why)
+		}
+	}
+	first = history.Pending(records, r.IfChanged == skip, r.summary.CountSkipped)
+	if isRepeatable {
+		again = history.Pending(records, r.IfChanged == skip, func() {})
+	}
+	return first, again, nil
+}
+
+// openSource opens what --from names. dir is where jobs will run, if that is known.
+func (r *runner) openSource(ctx context.Context, history *joblog.History, dir string) (*input.Source, error) {
+	options := input.SourceOptions{
+		From:      r.From,
+		Filter:    r.Filter.filter(),
+		IsOwnFile: r.ownFiles(),
+		WantsHash: r.Log != "",
+	}
+	if r.Cluster.submits() {
+		options.ScratchDir = "." // The nodes can see this one.
+	}
+	isUsed := false
+	if r.UnpackTo != "" && !r.DryRun {
+		isUnused, err := input.IsUnused(dir, options.IsOwnFile)
+		if err != nil {
+			return nil, err
+		}
+		isUsed = !isUnused
+		if err := r.checkUnpackDir(isUsed, history); err != nil {
+			return nil, err
+		}
+		options.UnpackTo = dir
+		if isUsed {
+			options.IsDone = history.IsDone
+		}
+	}
+
+	progress := r.console.Progress("unpacking")
+	source, err := input.OpenSource(ctx, options)
+	progress.End()
+	if err != nil {
+		return nil, err
+	}
+	if isUsed && history.Archive != 0 && history.Archive != joblog.Digest(source.ArchiveHash) && r.IfChanged != skip {
+		return nil, fmt.Errorf("%s holds the files of an archive that differs from %s. Nothing was run: "+
+			"add --if-changed=skip to go on with those files, or --if-changed=rerun and an empty --unpack-to "+
+			"to run all jobs on the new ones", r.UnpackTo, r.From)
+	}
+	if len(source.Names) == 0 {
+		r.console.NoteNoneChosen(r.From, source.Found)
+	}
+	return source, nil
+}
+
+func (r *runner) checkUnpackDir(isUsed bool, history *joblog.History) error {
+	switch {
+	case isUsed && !r.Resume:
+		return fmt.Errorf("--unpack-to %s is not empty; only --resume goes on in a used directory", r.UnpackTo)
+	case isUsed || !history.HasSuccesses() || r.IfChanged == skip:
+		return nil
+	case r.IfChanged == rerun:
+		history.ForgetSuccesses()
+		return nil
+	default:
+		return fmt.Errorf("the log shows jobs that succeeded, but what they made is not in %s, which is empty. "+
+			"Nothing was run: give the earlier --unpack-to, or add --if-changed=rerun to run them again, "+
+			"or --if-changed=skip to count them as done", r.UnpackTo)
+	}
+}
+
+// ownFiles knows the files that this run writes, which must not become its inputs: the log, stdout and stderr.
+func (r *runner) ownFiles() func(path string) bool {
+	var streams []string
+	for _, link := range []string{"/proc/self/fd/1", "/proc/self/fd/2"} {
+		if path, err := os.Readlink(link); err == nil {
+			streams = append(streams, path)
+		}
+	}
+	isLog := func(string) bool { return false }
+	if r.Log != "" {
+		isLog = joblog.Files(r.Log)
+	}
+	return func(path string) bool { return slices.Contains(streams, path) || isLog(path) }
+}
+
+// closeSource takes the error with which the run has ended, and returns it with any of its own.
+func (r *runner) closeSource(source *input.Source, runErr error) error {
+	if errors.Is(runErr, slurm.ErrUnfinished) {
+		return runErr // A task that is run again needs the files.
+	}
+	isKept, err := source.Close()
+	if isKept {
+		r.console.NoteFilesKept(source.Dir)
+	}
+	return errors.Join(runErr, err)
+}
