@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"encoding/json"
 	"unicode/utf8"
 )
@@ -22,6 +23,11 @@ func (e Exact) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (e *Exact) UnmarshalJSON(data []byte) error {
+	// Most names have no escape, and decoding those a second time would be much of the time to read a log.
+	if data[0] == '"' && bytes.IndexByte(data, '\\') < 0 {
+		*e = Exact(data[1 : len(data)-1])
+		return nil
+	}
 	if data[0] != '{' {
 		return json.Unmarshal(data, (*string)(e))
 	}

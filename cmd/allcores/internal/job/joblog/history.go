@@ -63,16 +63,17 @@ func ReadHistory(name, command, dir string) (*History, error) {
 	if err := checkIsLog(name); err != nil {
 		return nil, err
 	}
-	readings := mapPieces(name, func(p piece) (*reading, error) {
-		r := &reading{line: p.line}
+	stamper := newStamper(name, dir)
+	readings := mapPieces(name, func(p piece, r *reading) error {
+		r.line = p.line
 		var err error
-		r.isEntry, err = decode(p, &r.Identity, &r.Identity)
+		r.isEntry, err = identityOf(p, &r.Identity)
 		r.inputs = r.fields()
 		// Entries of format 1 have no directory and no stamps, and are taken at their word.
 		if r.isEntry && r.OK && r.Command == command && string(r.Dir) == dir {
-			r.now = stampsOf(dir, r.inputs)
+			r.now = stamper.restamp(r.inputs, r.Stamps)
 		}
-		return r, err
+		return err
 	})
 
 	b := &historyBuilder{History: &History{doubts: map[key]Doubt{}}, command: command, dir: dir, links: linkedStamps{}}

@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"slices"
 
 	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
@@ -98,9 +99,20 @@ func splitPieces(data []byte, atEOF bool) (advance int, token []byte, err error)
 	return end, data[:end], nil
 }
 
-// decode reads a piece into an Identity, or into an Entry of which id is part. An error is for a newer format.
-func decode[T Identity | Entry](p piece, into *T, id *Identity) (isEntry bool, err error) {
-	decodeErr := json.Unmarshal(p.data, into)
+// identityOf reads only the start of an entry, which halves the time to resume. It returns false for damage.
+func identityOf(p piece, id *Identity) (isEntry bool, err error) {
+	// allcores writes seq right after the identity, and stdout_bytes last. Other programs' lines are read whole.
+	identity, rest, hasSeq := bytes.Cut(p.data, []byte(`,"seq":`))
+	rest, isClosed := bytes.CutSuffix(rest, []byte("}"))
+	isWhole := isClosed && bytes.HasSuffix(bytes.TrimRight(rest, "0123456789"), []byte(`"stdout_bytes":`))
+	if hasSeq && isWhole && bytes.HasPrefix(identity, []byte(entryStart)) {
+		p.data = append(slices.Clip(identity), '}')
+	}
+	return checkEntry(p, id, json.Unmarshal(p.data, id))
+}
+
+// checkEntry takes what decoding a piece has given. Its error is for a newer format.
+func checkEntry(p piece, id *Identity, decodeErr error) (isEntry bool, err error) {
 	if id.Format > format.Version {
 		return false, fmt.Errorf("line %d: %w", p.line, format.Check(id.Format))
 	}
@@ -116,7 +128,7 @@ func checkIsLog(name string) error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		var id Identity
-		isEntry, err := decode(p, &id, &id)
+		isEntry, err := identityOf(p, &id)
 		if err != nil {
 			return fmt.Errorf("%s, %w", name, err)
 		}
@@ -134,16 +146,56 @@ func checkIsLog(name string) error {
 	return nil
 }
 
-// mapPieces yields what f makes of each piece, in order, using all CPUs.
-func mapPieces[T any](name string, f func(piece) (T, error)) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		convert := func(_ context.Context, p piece) (T, error) { return f(p) }
-		for value, err := range allcores.Pipe(context.Background(), pieces(name), convert, allcores.Queue(128)) {
+// chunks joins pieces, so that handing them to another CPU costs little beside decoding them.
+func chunks(pieces iter.Seq2[piece, error]) iter.Seq2[[]piece, error] {
+	const chunkSize = 64 << 10
+	return func(yield func([]piece, error) bool) {
+		var chunk []piece
+		size := 0
+		for p, err := range pieces {
 			if err != nil {
-				yield(value, fmt.Errorf("%s: %w", name, input.CauseOf(err)))
+				yield(nil, err)
 				return
 			}
-			if !yield(value, nil) {
+			chunk = append(chunk, p)
+			size += len(p.data)
+			if size < chunkSize {
+				continue
+			}
+			if !yield(chunk, nil) {
+				return
+			}
+			chunk = make([]piece, 0, len(chunk))
+			size = 0
+		}
+		yield(chunk, nil)
+	}
+}
+
+// mapPieces yields what decode makes of each piece, in order, using all CPUs. It ends at the first error.
+func mapPieces[T any](name string, decode func(piece, *T) error) iter.Seq2[*T, error] {
+	type decoded struct {
+		values []T
+		err    error
+	}
+	decodeAll := func(_ context.Context, chunk []piece) (decoded, error) {
+		values := make([]T, len(chunk))
+		for i, p := range chunk {
+			if err := decode(p, &values[i]); err != nil {
+				return decoded{values: values[:i], err: err}, nil //nolint:nilerr // The values before it come first.
+			}
+		}
+		return decoded{values: values}, nil
+	}
+	return func(yield func(*T, error) bool) {
+		for chunk, err := range allcores.Pipe(context.Background(), chunks(pieces(name)), decodeAll, allcores.Queue(4)) {
+			for i := range chunk.values {
+				if !yield(&chunk.values[i], nil) {
+					return
+				}
+			}
+			if err := errors.Join(input.CauseOf(err), chunk.err); err != nil {
+				yield(nil, fmt.Errorf("%s: %w", name, err))
 				return
 			}
 		}
@@ -152,13 +204,13 @@ func mapPieces[T any](name string, f func(piece) (T, error)) iter.Seq2[T, error]
 
 // Read yields a log's entries. Damage is an error here. A log that does not exist has none.
 func Read(name string) iter.Seq2[*Entry, error] {
-	return mapPieces(name, func(p piece) (*Entry, error) {
-		entry := new(Entry)
-		isEntry, err := decode(p, entry, &entry.Identity)
+	return mapPieces(name, func(p piece, entry *Entry) error {
+		decodeErr := json.Unmarshal(p.data, entry)
+		isEntry, err := checkEntry(p, &entry.Identity, decodeErr)
 		if err == nil && !isEntry {
 			err = fmt.Errorf("line %d is damaged", p.line)
 		}
-		return entry, err
+		return err
 	})
 }
 

@@ -160,13 +160,13 @@ func TestEachJobSucceedsOnceHoweverOftenItsRunIsStopped(t *testing.T) {
 }
 
 func entryFor(name string) string {
-	return fmt.Sprintf(`{"format":2,"command":"c","input":%q,"ok":true}`+"\n", name)
+	return fmt.Sprintf(`{"format":2,"command":"c","input":%q,"ok":true,"seq":1,"stdout_bytes":0}`+"\n", name)
 }
 
 // FuzzDamageLosesOnlyItsOwnEntries overwrites a part of a log with NULs, or cuts that part out up to an entry's start.
 func FuzzDamageLosesOnlyItsOwnEntries(f *testing.F) {
 	f.Add(uint8(0), uint8(70), true)
-	f.Add(uint8(48), uint8(1), true)
+	f.Add(uint8(len(entryFor("a"))-1), uint8(1), true)
 	f.Add(uint8(60), uint8(10), false)
 	f.Fuzz(func(t *testing.T, start, length uint8, isZeroed bool) {
 		names := strings.Fields("a b c d e f g h i j k l")
@@ -211,5 +211,22 @@ func TestOtherFilesAreLeftAlone(t *testing.T) {
 		if err == nil || string(after) != content {
 			t.Errorf("%q became %q, with the error %v", content, after, err)
 		}
+	}
+}
+
+func TestALongLogStillNoticesANewFile(t *testing.T) {
+	dir := t.TempDir()
+	var log strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&log, `{"format":2,"command":"c","dir":%q,"input":"%d","ok":true}`+"\n", dir, i)
+	}
+	for name, content := range map[string]string{"log": log.String(), "7": ""} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	history, err := joblog.ReadHistory(filepath.Join(dir, "log"), "c", dir)
+	if err != nil || history.IsDone("7") || !history.IsDone("19999") {
+		t.Errorf("the new file was missed, or a job was: %v", err)
 	}
 }

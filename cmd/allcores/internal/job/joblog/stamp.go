@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -37,6 +39,53 @@ func stampsOf(dir string, inputs []string) []Digest {
 		stamps[i] = stampOf(dir, input)
 	}
 	return stamps
+}
+
+// A stamper stamps the inputs of a log again. Many inputs are no files at all, such as numbers or addresses, and for a
+// long log one listing of the directory shows that far sooner than a look at each.
+type stamper struct {
+	dir string
+	// names returns what dir holds, or nil if that is not known.
+	names func() map[string]bool
+}
+
+func newStamper(log, dir string) stamper {
+	list := func() map[string]bool {
+		const longLog = 1 << 20
+		if info, err := os.Stat(log); err != nil || info.Size() < longLog {
+			return nil
+		}
+		entries, err := os.ReadDir(dir)
+		if err != nil {
+			return nil
+		}
+		names := map[string]bool{".": true, "..": true}
+		for _, entry := range entries {
+			names[entry.Name()] = true
+		}
+		return names
+	}
+	return stamper{dir: dir, names: sync.OnceValue(list)}
+}
+
+// restamp returns nil if no input is a file.
+func (s stamper) restamp(inputs []string, logged []Digest) []Digest {
+	var stamps []Digest
+	for i, input := range inputs {
+		if stampAt(logged, i) == noFile && s.isAbsent(input) {
+			continue
+		}
+		if stamps == nil {
+			stamps = make([]Digest, len(inputs))
+		}
+		stamps[i] = stampOf(s.dir, input)
+	}
+	return stamps
+}
+
+func (s stamper) isAbsent(input string) bool {
+	first, _, _ := strings.Cut(filepath.ToSlash(input), "/")
+	return !filepath.IsAbs(input) && s.names() != nil && !s.names()[first]
 }
 
 func anyFile(stamps []Digest) bool {
