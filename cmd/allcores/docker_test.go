@@ -114,6 +114,10 @@ func limitsInDocker(d *dock) {
 		exits(1).says("1 of 3 jobs failed", "200000 1s: signal 9")
 	d.write("in.tar", tarOf(file("big", strings.Repeat("x", 3<<20))))
 	mount := fmt.Sprintf("-v %s:/desk:ro ", d.dir)
+	d.write("src/200000", "")
+	d.run(mount+"--memory 96m --memory-swap 96m",
+		"golden record /tmp/suite --expect-failures --from /desk/src allcores work io --wait 1s --units {} --workers {}").
+		exits(2).says("for lack of memory")
 	d.run(mount+"--read-only", "run --from /desk/in.tar allcores").exits(2).says("cannot use /tmp for scratch files.*read-only")
 	d.run(mount+"--tmpfs /tmp:size=1m", "run --from /desk/in.tar allcores").exits(2).says("unpacks to 3.1 MB, and .* has room for 1.0 MB")
 }

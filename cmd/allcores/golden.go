@@ -5,12 +5,14 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
@@ -61,6 +63,7 @@ type recordCommand struct {
 	HashOnly       bool     `help:"Keep only the outputs' hashes, which gives verdicts but no diffs."`
 	Force          bool     `help:"Replace a suite, or add one to a directory that is not empty."`
 	ExpectFailures bool     `help:"Record even if the command fails on every input."`
+	StatusOnly     bool     `help:"Record even if no job prints or writes anything."`
 	Job            jobFlags `embed:"" group:"Jobs"`
 	Command        words    `arg:"" passthrough:"partial" help:"The tool and its arguments, with placeholders as in run."`
 }
@@ -95,6 +98,7 @@ func (c *recordCommand) Run(ctx context.Context, h *host, con *ui.Console) error
 			Settings:       settings,
 			Force:          c.Force,
 			ExpectFailures: c.ExpectFailures,
+			StatusOnly:     c.StatusOnly,
 			Listener:       diffs.Listener(con),
 		})
 		return err
@@ -171,14 +175,10 @@ func (c *checkCommand) Run(ctx context.Context, h *host, con *ui.Console) error 
 		c.JUnit = "" // The submitter writes it.
 		c.Results = c.Cluster.SlurmTask
 	}
-	junit, err := c.dropEarlierReport()
-	if err != nil {
-		return err
-	}
-	if err := c.Cluster.check(); err != nil {
-		return err
-	}
-	if err := golden.DropEarlierResults(c.Suite, c.Results, c.Cluster.shard()); err != nil {
+	// Nothing that is left from before may pass for the results of this check, however early it fails.
+	junit, reportErr := c.dropEarlierReport()
+	resultsErr := golden.DropEarlierResults(c.Suite, c.Results, c.Cluster.shard())
+	if err := errors.Join(reportErr, resultsErr, c.Cluster.check()); err != nil {
 		return err
 	}
 	s, err := suite.Open(c.Suite)
@@ -220,6 +220,35 @@ func (c *checkCommand) Run(ctx context.Context, h *host, con *ui.Console) error 
 		return failedUnless(checked.Passed())
 	}
 	return c.report(con, diffs.Report{Results: checked.Results, Unmerged: c.Results}, junit)
+}
+
+// dropResultsOfMistypedCheck is for a command line that could not be parsed. If that is a shard's check, its earlier
+// results must still go, or merge would take them for this run's.
+func dropResultsOfMistypedCheck(args []string) {
+	if len(args) < 2 || args[0] != "golden" || args[1] != "check" {
+		return
+	}
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	valueOf := func(flag string) string {
+		for i, arg := range args {
+			if value, isJoined := strings.CutPrefix(arg, flag+"="); isJoined {
+				return value
+			}
+			if arg == flag && i+1 < len(args) {
+				return args[i+1]
+			}
+		}
+		return ""
+	}
+	var shard input.Shard
+	if written := valueOf("--shard"); written != "" && shard.UnmarshalText([]byte(written)) != nil {
+		return // There is no telling which results are its own.
+	}
+	if dir := valueOf("--results"); dir != "" {
+		_ = store.RemoveAll(verdict.ShardDir(dir, shard).Path) // The usage error is the one to tell.
+	}
 }
 
 // checkOnSlurm has a job array check the shards, and merges them into the suite's last check.
@@ -298,7 +327,7 @@ func (c *diffCommand) Run(con *ui.Console) error {
 type acceptCommand struct{ choiceArguments }
 
 func (*acceptCommand) Help() string {
-	return `Flaky and timed-out results are never accepted.
+	return `Flaky and timed-out results are never accepted, and a new crash only by its input's name.
 
 Examples:
 
@@ -312,7 +341,7 @@ func (c *acceptCommand) Run(ctx context.Context, con *ui.Console) error {
 		return err
 	}
 	diffs.Accepted(con, accepted)
-	return failedUnless(len(accepted.Refused) == 0)
+	return failedUnless(len(accepted.Refused)+len(accepted.Crashes) == 0)
 }
 
 type mergeCommand struct {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -150,4 +151,42 @@ func TestCheckOfAReadOnlySuite(t *testing.T) {
 	defer os.Chmod(d.path("suite"), 0o755) //nolint:errcheck // the clean-up would fail
 	d.asPlainUser().allcores("golden", "check", "suite", "echo").exits(1).says(`^\+a$`, "cannot be kept")
 	d.leftNoScratch()
+}
+
+func TestAStoppedCheckReportsWhatItHas(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.recordNumbers()
+	const tool = `case $0 in 3) exec sleep 999 ;; 5) echo five ;; *) cat $0 ;; esac`
+	p := d.allcores("golden", "check", "suite", "-j2", "--junit", "out.xml", "sh", "-c", tool).start()
+	d.await("the input is named", func() bool { return strings.Contains(p.stderr.String(), "3 is still running") })
+	p.signal(syscall.SIGTERM).exits(143).says(`^\+five$`, `10 same, 1 changed, 1 not run \(the check was stopped while it ran 3\)`)
+	if junit := d.read("out.xml"); !strings.Contains(junit, `tests="12" failures="2"`) {
+		t.Errorf("JUnit has %s", junit)
+	}
+	d.allcores("golden", "diff", "suite").exits(1).says(`^\+five$`)
+	d.allcores("golden", "accept", "suite").exits(2).says("was stopped")
+	d.leftNoScratch()
+}
+
+func TestAReadOnlyOutputDirectory(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t).asPlainUser()
+	d.write("src/a", "")
+	const tool = `mkdir $0.d; echo made >$0.d/f; chmod 555 $0.d`
+	d.allcores("golden", "record", "suite", "--from", "src", "--output", "{}.d", "sh", "-c", tool, "{}").exits(0)
+	d.leftNoScratch()
+}
+
+func TestALargeDiffTakesLittleMemory(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.write("src/a", "")
+	d.allcores("golden", "record", "suite", "--from", "src", "sh", "-c", "seq 1000000").exits(0)
+	for _, tool := range []string{"seq 1000000 | sed 's/0$/x/'", `head -c 15000000 /dev/zero | tr '\0' '\n'`} {
+		p := d.command(static, "golden", "check", "suite", "sh", "-c", tool).exits(1).says("^@@ -")
+		if peak := p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; peak > 150<<10 {
+			t.Errorf("%s: the check took %d kB", tool, peak)
+		}
+	}
 }

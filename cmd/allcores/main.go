@@ -90,6 +90,7 @@ func dispatch(con *ui.Console, args []string) error {
 	}
 	parsed, err := newParser(args[0]).Parse(args)
 	if err != nil {
+		dropResultsOfMistypedCheck(args)
 		return usageError(args, err)
 	}
 

@@ -53,6 +53,10 @@ func TestFullScratchDisk(t *testing.T) {
 	// A tool that fails only because the disk is full must not become the record.
 	inSmallScratch(t, "mkdir src; touch src/1k src/5M; allcores golden record suite --from src --output {}.o dd if=/dev/zero of={}.o bs={} count=1 status=none").
 		exits(2).says("is full")
+	// Nor may one that exits with 0 all the same, whether it lacks bytes or inodes.
+	const record = "mkdir src; touch src/a; allcores golden record suite --from src sh -c "
+	inSmallScratch(t, record+"'head -c 5M /dev/zero >$0.o 2>&-; true'").exits(2).says("is full")
+	inSmallScratch(t, "mount -o remount,nr_inodes=50 $TMPDIR; "+record+"'touch $(seq 99) 2>&-; true'").exits(2).says("is full")
 }
 
 func TestExportOnAFullDiskKeepsTheOldFile(t *testing.T) {

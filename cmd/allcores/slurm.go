@@ -33,7 +33,7 @@ func (f clusterFlags) check() error {
 }
 
 func (f clusterFlags) shard() input.Shard {
-	if f.isTask() {
+	if f.isTask() && f.Slurm != nil {
 		return input.Shard{Index: slurm.TaskIndex(), Count: *f.Slurm}
 	}
 	return f.Shard

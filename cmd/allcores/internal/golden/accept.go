@@ -2,6 +2,7 @@ package golden
 
 import (
 	"context"
+	"errors"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
@@ -12,8 +13,8 @@ import (
 type Accepted struct {
 	Results *verdict.Results
 	Count   int
-	// Refused has the chosen results that could not be accepted.
-	Refused []*verdict.Result
+	// Refused has the chosen results that could not be accepted, and Crashes those that were not named.
+	Refused, Crashes []*verdict.Result
 }
 
 // Accept makes some results of the last check the suite's record. With no input or group named, it takes all.
@@ -31,11 +32,18 @@ func Accept(ctx context.Context, dir suite.Dir, inputs []string, groups []int) (
 	if err != nil {
 		return Accepted{}, err
 	}
+	if results.Scope.WasStopped {
+		return Accepted{}, errors.New("the last check was stopped before it had confirmed its differences: run it again")
+	}
 	chosen, err := results.Select(inputs, groups)
 	if err != nil {
 		return Accepted{}, err
 	}
 
+	isNamed := map[string]bool{}
+	for _, name := range inputs {
+		isNamed[verdict.CleanName(name)] = true
+	}
 	accepted := Accepted{Results: results}
 	updates := map[text.Exact]*suite.Outcome{}
 	for _, result := range chosen {
@@ -43,6 +51,8 @@ func Accept(ctx context.Context, dir suite.Dir, inputs []string, groups []int) (
 		switch {
 		case !result.IsAcceptable() || isIncomplete:
 			accepted.Refused = append(accepted.Refused, result)
+		case result.IsNewCrash(s.Outcomes[result.Input]) && !isNamed[suite.NameOf(result.Input)]:
+			accepted.Crashes = append(accepted.Crashes, result)
 		case result.Verdict == verdict.Missing || result.Actual != nil:
 			updates[result.Input] = result.Actual
 		}

@@ -97,6 +97,7 @@ func (c Checked) Close() {
 }
 
 // Check compares a tool with a suite, and saves the results. What differs runs again, to tell a change from chance.
+// If ctx ends once jobs have begun, the results so far are returned, and cannot pass.
 func Check(ctx context.Context, options CheckOptions) (Checked, error) {
 	from, err := options.source()
 	if err != nil {
@@ -157,27 +158,55 @@ func (c *check) run(ctx context.Context, from string) error {
 		Shard:      c.Shard,
 		Partial:    c.isPartial(),
 	}
-	err = inSandbox(ctx, corpus, c.Listener, func(box *sandbox.Sandbox) error { return c.firstPass(ctx, box) })
-	if err != nil {
+	err = c.runPasses(ctx, corpus)
+	wasStopped := ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || errors.Is(err, ctx.Err()))
+	if wasStopped && c.results.All != nil {
+		c.results.Scope.WasStopped = true
+		c.results.Sort()
+	} else if err != nil {
 		return err
-	}
-	c.results.Sort()
-	if again, unowned := c.toConfirm(); again != nil {
-		err = inSandbox(ctx, corpus, c.Listener, func(box *sandbox.Sandbox) error {
-			return c.secondPass(ctx, box, again, unowned)
-		})
-		if err != nil {
-			return err
-		}
 	}
 	if c.ResultsDir != "" {
 		c.results.Scope.Build = corpus.Build()
 	}
-	return c.results.NumberGroups(ctx)
+	if err := corpus.CheckToolUnchanged(); err != nil {
+		return err
+	}
+	return c.results.NumberGroups(context.WithoutCancel(ctx))
+}
+
+func (c *check) runPasses(ctx context.Context, corpus *sandbox.Corpus) error {
+	err := inSandbox(ctx, corpus, c.Listener, func(box *sandbox.Sandbox) error { return c.firstPass(ctx, box) })
+	if err != nil {
+		return err
+	}
+	c.results.Sort()
+	again, unowned := c.toConfirm()
+	if again == nil {
+		return nil
+	}
+	return inSandbox(ctx, corpus, c.Listener, func(box *sandbox.Sandbox) error {
+		return c.secondPass(ctx, box, again, unowned)
+	})
+}
+
+// checkOnly refuses a pattern that matches nothing, since the inputs that it was meant for would go unchecked.
+func (c *check) checkOnly(box *sandbox.Sandbox) error {
+	for _, glob := range c.Only {
+		filter := input.Filter{Include: []string{glob}}
+		isFound := slices.ContainsFunc(box.Inputs, filter.Chooses)
+		for name := range c.Suite.Outcomes {
+			isFound = isFound || name != suite.Unowned && filter.Chooses(string(name))
+		}
+		if !isFound {
+			return fmt.Errorf("no input matches --only %s", glob)
+		}
+	}
+	return nil
 }
 
 // plan returns the inputs that this check is to run, and the results of those that are missing.
-func (c *check) plan(box *sandbox.Sandbox) (inputs []string, missing []verdict.Result, err error) {
+func (c *check) plan(box *sandbox.Sandbox) (inputs []string, missing []verdict.Result) {
 	only := input.Filter{Include: c.Only}
 	total := 0
 	for _, name := range box.Inputs {
@@ -197,26 +226,27 @@ func (c *check) plan(box *sandbox.Sandbox) (inputs []string, missing []verdict.R
 			}
 		}
 	}
-	if total == 0 {
-		return nil, nil, fmt.Errorf("no input matches --only %s", text.List(c.Only, len(c.Only)))
-	}
 	c.results.Scope.Total = total
 	c.results.Scope.Inputs = box.TreeHash()
-	return c.past.order(box, inputs), missing, nil
+	return c.past.order(box, inputs), missing
 }
 
 func (c *check) firstPass(ctx context.Context, box *sandbox.Sandbox) error {
 	if links := box.Links.BrokenLinks; len(links) > 0 {
 		c.Listener(BrokenLinks{Names: links})
 	}
-	inputs, missing, err := c.plan(box)
-	if err != nil {
+	if err := c.checkOnly(box); err != nil {
 		return err
 	}
+	inputs, missing := c.plan(box)
 	results := make([]verdict.Result, len(inputs), len(inputs)+len(missing)+1)
-	keep := sandbox.Keep{Store: c.results.Store, Expected: c.Suite.Outcomes}
-	err = c.Listener.stage(Checking, len(inputs), func() error {
-		return box.RunAll(ctx, inputs, keep, func(i int, run sandbox.Run) error {
+	running := newWatch(c.past, c.Listener)
+	pass := sandbox.Pass{
+		Inputs:   inputs,
+		Keep:     sandbox.Keep{Store: c.results.Store, Expected: c.Suite.Outcomes},
+		Starting: func(i int) { running.start(inputs[i]) },
+		Done: func(i int, run sandbox.Run) error {
+			running.end(run.Input)
 			results[i] = verdict.Judge(c.Suite.Outcomes[run.Input], run.Outcome)
 			results[i].Seconds = run.Wall.Seconds()
 			isSame := c.announce(&results[i])
@@ -225,18 +255,20 @@ func (c *check) firstPass(ctx context.Context, box *sandbox.Sandbox) error {
 				return job.ErrHalt
 			}
 			return nil
-		})
-	})
-	if err != nil {
-		return err
+		},
 	}
+	err := c.Listener.stage(Checking, len(inputs), func() error { return box.RunPass(ctx, pass) })
+
+	// What has run is kept even after an error, for a check that was stopped.
+	c.results.Scope.Running = running.close()
 	results = slices.DeleteFunc(results, func(result verdict.Result) bool { return result.Verdict == "" })
 	c.results.Scope.NotRun = len(inputs) - len(results)
-	c.results.All = slices.Concat(results, missing)
-	if c.results.Scope.NotRun > 0 {
-		return nil // The unowned files are those of only some jobs.
+	results = append(results, missing...)
+	c.results.All = results
+	if err != nil || c.results.Scope.NotRun > 0 {
+		return err // The unowned files are those of only some jobs.
 	}
-	return c.judgeUnowned(ctx, box, keep)
+	return c.judgeUnowned(ctx, box, pass.Keep)
 }
 
 // announce tells the listener of a result that differs, and reports whether it is the same.

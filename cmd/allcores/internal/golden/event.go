@@ -5,6 +5,7 @@ package golden
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
@@ -45,6 +46,14 @@ type Found struct {
 	Expected *suite.Outcome
 }
 
+// Overdue says that an input has run for far longer than usual, and still does.
+type Overdue struct {
+	Input   string
+	Running time.Duration
+	// Usual is 0 if that is not known.
+	Usual time.Duration
+}
+
 // BrokenLinks are links among the inputs that lead nowhere, and so have no outcome.
 type BrokenLinks struct{ Names []string }
 
@@ -59,11 +68,12 @@ func (StageStarted) isEvent() {}
 func (InputDone) isEvent()    {}
 func (StageEnded) isEvent()   {}
 func (Found) isEvent()        {}
+func (Overdue) isEvent()      {}
 func (BrokenLinks) isEvent()  {}
 func (PathShows) isEvent()    {}
 func (NotKept) isEvent()      {}
 
-// A Listener is told each event. InputDone and Found come from several goroutines at once.
+// A Listener is told each event. InputDone, Found and Overdue come from several goroutines at once.
 type Listener func(Event)
 
 func (l Listener) stage(stage Stage, inputs int, work func() error) error {
@@ -89,9 +99,6 @@ func inSandbox(
 		return err
 	}
 	err = work(box)
-	if ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
 	return errors.Join(err, box.Close())
 }
 

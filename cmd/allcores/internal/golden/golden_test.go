@@ -113,9 +113,11 @@ func TestEachVerdictAndWhatAcceptMakesOfIt(t *testing.T) {
 		p.check(changed,
 			"chance:flaky crash:changed:2 gone:missing:3 new:new:4 one:changed:1 same:same slow:timeout two:changed:1")
 		accepted, err := golden.Accept(t.Context(), p.dir, nil, nil)
-		if err != nil || accepted.Count != 5 || len(accepted.Refused) != 2 {
+		if err != nil || accepted.Count != 4 || len(accepted.Refused) != 2 || len(accepted.Crashes) != 1 {
 			t.Errorf("accepted %+v, %v", accepted, err)
 		}
+		_, err = golden.Accept(t.Context(), p.dir, []string{"crash"}, nil)
+		p.must(err)
 		p.check(changed, "chance:flaky crash:same new:same one:same same:same slow:timeout two:same")
 	})
 }

@@ -24,13 +24,17 @@ type RecordOptions struct {
 	Force bool
 	// ExpectFailures accepts a tool that fails on every input.
 	ExpectFailures bool
-	Listener       Listener
+	// StatusOnly accepts a tool that prints and writes nothing.
+	StatusOnly bool
+	Listener   Listener
 }
 
 // Recorded is what a recording has found.
 type Recorded struct {
 	Suite  *suite.Suite
 	Inputs []string
+	// Failures has the runs in which the tool failed by itself, which a check will expect.
+	Failures []sandbox.Run
 	// Unstable has the outcomes that no check can pass, in order.
 	Unstable []Unstable
 }
@@ -102,6 +106,9 @@ func (r *recording) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := r.corpus.CheckToolUnchanged(); err != nil {
+		return err
+	}
 	past := history{}
 	for _, run := range r.runs {
 		r.suite.Outcomes[run.Input] = run.Outcome
@@ -135,6 +142,23 @@ func (r *recording) firstPass(ctx context.Context, box *sandbox.Sandbox, keep sa
 	if err != nil {
 		return err
 	}
+	r.suite.Outcomes[suite.Unowned], err = box.Unowned(ctx, keep)
+	if err != nil {
+		return err
+	}
+	return r.checkTestsSomething(box)
+}
+
+// checkTestsSomething refuses a recording that a broken tool would pass as well.
+func (r *recording) checkTestsSomething(box *sandbox.Sandbox) error {
+	if slices.ContainsFunc(r.runs, hasFailed) {
+		if err := box.CheckRelativePaths(); err != nil {
+			return err
+		}
+	}
+	if err := box.CheckWritesInside(); err != nil {
+		return err
+	}
 	if !r.ExpectFailures {
 		if err := checkAnySucceeded(r.runs); err != nil {
 			return err
@@ -143,9 +167,16 @@ func (r *recording) firstPass(ctx context.Context, box *sandbox.Sandbox, keep sa
 			return err
 		}
 	}
-	r.suite.Outcomes[suite.Unowned], err = box.Unowned(ctx, keep)
-	return err
+	// A status that is not 0 is something that a tool which does nothing would not give.
+	showsSomething := func(run sandbox.Run) bool { return len(run.Parts()) > 0 || !run.Status.OK() }
+	if !r.StatusOnly && !slices.ContainsFunc(r.runs, showsSomething) && len(r.suite.Outcomes[suite.Unowned].Files) == 0 {
+		return errors.New("no job printed anything or wrote a file in the copy of the inputs, so even true would pass " +
+			"this suite: give outputs a relative path, or use --status-only if only the exit status counts")
+	}
+	return nil
 }
+
+func hasFailed(run sandbox.Run) bool { return !run.Status.OK() && !run.Status.WasCutShort() }
 
 func checkAnySucceeded(runs []sandbox.Run) error {
 	if slices.ContainsFunc(runs, func(run sandbox.Run) bool { return run.Status.OK() }) {
@@ -223,6 +254,9 @@ func (r *recording) compare(second sandbox.Run) {
 func (r *recording) report() *Recorded {
 	recorded := &Recorded{Suite: r.suite, Inputs: r.inputs}
 	for i, run := range r.runs {
+		if hasFailed(run) {
+			recorded.Failures = append(recorded.Failures, run)
+		}
 		if run.Flaky || run.Status.WasCutShort() {
 			recorded.Unstable = append(recorded.Unstable, Unstable{First: run.Outcome, Second: r.seconds[i]})
 		}

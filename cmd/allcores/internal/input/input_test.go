@@ -3,6 +3,8 @@ package input_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -124,5 +126,21 @@ func TestGlobs(t *testing.T) {
 		if got := (input.Filter{Include: []string{test.glob}}).Chooses(test.name); got != test.want {
 			t.Errorf("%s chooses %s: %t", test.glob, test.name, got)
 		}
+	}
+}
+
+func TestATinyFileTakesAWholePage(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"a", "b"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte("x"), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	tree, err := input.OpenDirectory(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if room, _ := tree.Footprint(); room.Bytes != 8192 || room.Files != 2 {
+		t.Errorf("two files of a byte take %+v", room)
 	}
 }

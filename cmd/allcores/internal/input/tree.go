@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
@@ -117,4 +118,15 @@ func CauseOf(err error) error {
 		return item.Err
 	}
 	return err
+}
+
+// Footprint returns the room that a copy takes, in which even a tiny file fills a page. It returns false for an
+// archive that can only be read from start to end.
+func (t *Tree) Footprint() (store.Room, bool) {
+	const page = 4096
+	room := store.Room{Files: int64(len(t.members))}
+	for _, m := range t.members {
+		room.Bytes += (m.size + page - 1) / page * page
+	}
+	return room, t.stream == nil
 }

@@ -2,10 +2,13 @@ package input
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -25,6 +28,8 @@ type Unpacking struct {
 	IsDone func(name string) bool
 	// Lasting gives a file its name only once it is whole, since a later run may keep it.
 	Lasting bool
+	// Confine replaces each link that leads out of Dir by a copy of what it reaches, as OpenDirectory does.
+	Confine bool
 	// Time, if set, becomes every file's time.
 	Time time.Time
 }
@@ -36,7 +41,7 @@ func (t *Tree) Unpack(ctx context.Context, to Unpacking) (Listing, error) {
 		return Listing{}, err
 	}
 	defer root.Close()
-	if free := store.FreeSpace(to.Dir); t.Size > free && !to.KeepExisting {
+	if free := store.RoomIn(to.Dir).Bytes; t.Size > free && !to.KeepExisting {
 		return Listing{}, fmt.Errorf("%s unpacks to %s, and %s has room for %s (TMPDIR chooses the scratch space)",
 			t.Name, text.Size(t.Size), to.Dir, text.Size(free))
 	}
@@ -46,10 +51,14 @@ func (t *Tree) Unpack(ctx context.Context, to Unpacking) (Listing, error) {
 	} else {
 		err = u.inParallel(ctx, t.members)
 	}
+	brokenLinks := t.brokenLinks
+	if err == nil && to.Confine && t.archive != nil {
+		brokenLinks, err = u.confine(ctx)
+	}
 	if err != nil {
 		return Listing{}, fmt.Errorf("unpacking %s: %w", t.Name, CauseOf(err))
 	}
-	return u.listing(t.brokenLinks), nil
+	return u.listing(brokenLinks), nil
 }
 
 type unpacker struct {
@@ -83,6 +92,32 @@ func (u *unpacker) listing(brokenLinks []string) Listing {
 	}
 	listing.sort()
 	return listing
+}
+
+// confine leaves no link through which a job could write to a real file. It returns those that led nowhere.
+func (u *unpacker) confine(ctx context.Context) (brokenLinks []string, err error) {
+	outside := &lister{root: u.Dir, tree: new(Tree)}
+	var leadOut []string
+	for name, state := range u.files {
+		if !state.isSymlink {
+			continue
+		}
+		// The root refuses to follow a link out of it, with another error than for a file that is missing.
+		if _, err := u.root.Stat(name); err == nil || errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		leadOut = append(leadOut, name)
+		if err := outside.addLink(name, filepath.Join(u.Dir, name), []string{u.Dir}); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range leadOut {
+		delete(u.files, name)
+		if err := u.root.Remove(name); err != nil {
+			return nil, err
+		}
+	}
+	return outside.tree.brokenLinks, u.inParallel(ctx, outside.tree.members)
 }
 
 func (u *unpacker) inOrder(ctx context.Context, t *Tree) (uint64, error) {

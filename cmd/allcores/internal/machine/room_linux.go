@@ -90,3 +90,16 @@ func countOwnTasks() int64 {
 	}
 	return tasks
 }
+
+// MemoryKills counts the processes that the kernel has ended for lack of memory: in this process's cgroup where that
+// is known, and otherwise on the whole machine.
+func MemoryKills() int64 {
+	group, _ := cgroup.Own("memory")
+	for _, file := range []string{"memory.events", "memory.oom_control"} {
+		if events := readControl(group, file); strings.Contains(events, "oom_kill ") {
+			return statField(events, "oom_kill")
+		}
+	}
+	counters, _ := os.ReadFile("/proc/vmstat")
+	return statField(string(counters), "oom_kill")
+}

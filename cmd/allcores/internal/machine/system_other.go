@@ -27,3 +27,6 @@ func FreeMemory() int64 { return 0 }
 
 // FreeTasks knows of no limit.
 func FreeTasks(int) int { return math.MaxInt32 }
+
+// MemoryKills knows of none.
+func MemoryKills() int64 { return 0 }

@@ -8,11 +8,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// FreeSpace returns the bytes that are left on a directory's file system, or very many if that is not known.
-func FreeSpace(dir string) int64 {
+// RoomIn returns what is left on a directory's file system.
+func RoomIn(dir string) Room {
+	room := unknownRoom
 	var stat unix.Statfs_t
-	if err := unix.Statfs(dir, &stat); err != nil || stat.Blocks == 0 {
-		return math.MaxInt64
+	if err := unix.Statfs(dir, &stat); err != nil {
+		return room
 	}
-	return int64(stat.Bavail) * int64(stat.Bsize) //nolint:unconvert // The types differ between systems.
+	// A file system without one of these limits reports a total of 0.
+	if stat.Blocks > 0 {
+		room.Bytes = int64(stat.Bavail) * int64(stat.Bsize) //nolint:unconvert // The types differ between systems.
+	}
+	if stat.Files > 0 {
+		room.Files = int64(min(uint64(stat.Ffree), math.MaxInt64)) //nolint:unconvert // So does this one.
+	}
+	return room
 }

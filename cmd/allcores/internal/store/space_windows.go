@@ -6,15 +6,15 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// FreeSpace returns the bytes that are left on a directory's file system, or very many if that is not known.
-func FreeSpace(dir string) int64 {
+// RoomIn returns what is left on a directory's file system.
+func RoomIn(dir string) Room {
 	name, err := windows.UTF16PtrFromString(dir)
 	if err != nil {
-		return math.MaxInt64
+		return unknownRoom
 	}
 	var free uint64
 	if err := windows.GetDiskFreeSpaceEx(name, &free, nil, nil); err != nil {
-		return math.MaxInt64
+		return unknownRoom
 	}
-	return int64(free)
+	return Room{Bytes: int64(free), Files: math.MaxInt64}
 }

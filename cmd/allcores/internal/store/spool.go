@@ -68,7 +68,7 @@ func (s *Spool) spill(data []byte) (int, error) {
 		s.path = s.file.Name()
 	}
 	isTimeToCheck := s.fileSize/checkDiskEvery != (s.fileSize+int64(len(data)))/checkDiskEvery
-	if isTimeToCheck && FreeSpace(dir) < diskReserve {
+	if isTimeToCheck && RoomIn(dir).Bytes < diskReserve {
 		return 0, fmt.Errorf(
 			"after %s, the disk of %s is nearly full (TMPDIR chooses the place)",
 			text.Size(s.Size()),

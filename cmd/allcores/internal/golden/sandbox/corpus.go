@@ -48,6 +48,8 @@ type Corpus struct {
 	masks    []*regexp.Regexp
 	// localPrograms are those whose path depends on the checkout.
 	localPrograms []string
+	// toolStamps are from before the first job.
+	toolStamps map[string]store.Stamp
 
 	tree *input.Tree
 	// temp holds an archive that came from a pipe.
@@ -64,6 +66,7 @@ func OpenCorpus(
 	leaveOut ...string,
 ) (*Corpus, error) {
 	c := &Corpus{tool: tool, settings: settings, localPrograms: localPrograms(tool.Command)}
+	c.toolStamps = c.stampTool()
 	var err error
 	c.outputs, err = parseOutputs(settings.Outputs)
 	if err != nil {

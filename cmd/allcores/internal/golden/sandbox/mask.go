@@ -5,10 +5,13 @@ package sandbox
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/zeebo/xxh3"
 
@@ -27,10 +30,32 @@ type masker struct {
 	patterns []*regexp.Regexp
 }
 
-type maskedPath struct{ path, standIn []byte }
+type maskedPath struct {
+	path, standIn []byte
+	// digits is the length of a number that follows the path, and is masked with it.
+	digits int
+}
 
-func (m *masker) addPath(path, standIn string) {
-	m.paths = append(m.paths, maskedPath{path: []byte(path), standIn: []byte(standIn)})
+func (p maskedPath) replaceIn(block []byte) []byte {
+	var masked []byte
+	for {
+		before, after, found := bytes.Cut(block, p.path)
+		if !found && masked == nil {
+			return block
+		}
+		masked = append(masked, before...)
+		if !found {
+			return masked
+		}
+		masked = append(masked, p.standIn...)
+		block = after[min(p.digits, len(after)):]
+	}
+}
+
+func (m *masker) addPath(path, standIn string) { m.addNumberedPath(path, 0, standIn) }
+
+func (m *masker) addNumberedPath(path string, digits int, standIn string) {
+	m.paths = append(m.paths, maskedPath{path: []byte(path), digits: digits, standIn: []byte(standIn)})
 }
 
 func compileMasks(masks []string) ([]*regexp.Regexp, error) {
@@ -45,7 +70,20 @@ func compileMasks(masks []string) ([]*regexp.Regexp, error) {
 		}
 		patterns = append(patterns, pattern)
 	}
+	if hidesAll(patterns) {
+		return nil, errors.New("the masks hide every word of any line, so no change of output would show: " +
+			"mask only the part that varies")
+	}
 	return patterns, nil
+}
+
+// hidesAll tries masks on a line that has words of every common kind.
+func hidesAll(patterns []*regexp.Regexp) bool {
+	line := "Quick brown_fox(jumps) = 0x1F + 23.5; // over/the/lazy.dog"
+	for _, pattern := range patterns {
+		line = pattern.ReplaceAllString(line, "")
+	}
+	return !strings.ContainsFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
 }
 
 // content opens bytes that can be read more than once.
@@ -90,7 +128,7 @@ func (m *masker) blockEnd(block []byte) int {
 	const longestPath = 4096
 	end := len(block) - longestPath
 	for _, p := range m.paths {
-		from := end - len(p.path) + 1
+		from := end - len(p.path) - p.digits + 1
 		if at := bytes.Index(block[from:end+len(p.path)-1], p.path); at >= 0 {
 			return from + at
 		}
@@ -100,9 +138,7 @@ func (m *masker) blockEnd(block []byte) int {
 
 func (m *masker) mask(block []byte) []byte {
 	for _, p := range m.paths {
-		if bytes.Contains(block, p.path) { // ReplaceAll would copy the block even without a match.
-			block = bytes.ReplaceAll(block, p.path, p.standIn)
-		}
+		block = p.replaceIn(block)
 	}
 	for _, pattern := range m.patterns {
 		if prefix, _ := pattern.LiteralPrefix(); bytes.Contains(block, []byte(prefix)) {

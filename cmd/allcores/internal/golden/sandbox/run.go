@@ -15,6 +15,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
@@ -35,33 +36,61 @@ type Keep struct {
 	Expected map[text.Exact]*suite.Outcome
 }
 
-// RunAll runs the tool on some inputs, starting them in that order. It calls done with each one's position and run,
-// from several goroutines at once. done may return job.ErrHalt.
+// A Pass is one run of the tool on some inputs, which start in this order. Its functions are called from several
+// goroutines at once, with an input's position.
+type Pass struct {
+	Inputs []string
+	Keep   Keep
+	// Starting may be nil. Done is not called for a job that was stopped, and may return job.ErrHalt.
+	Starting func(i int)
+	Done     func(i int, run Run) error
+}
+
+// RunAll runs a pass that needs no Starting.
 func (s *Sandbox) RunAll(ctx context.Context, inputs []string, keep Keep, done func(i int, run Run) error) error {
-	listener := func(event job.Event) error {
-		switch event := event.(type) {
-		case job.Starting:
-			name := event.Record.Fields[0]
-			return named(name, s.clearOutputs(name))
-		case job.Finished:
-			if event.Kind == job.Stopped {
-				return nil
-			}
-			run, err := s.observe(event.Attempt, keep)
-			if err != nil {
-				return named(event.Record.Fields[0], err)
-			}
-			return done(event.Record.Seq-1, run)
-		}
-		return nil
-	}
+	return s.RunPass(ctx, Pass{Inputs: inputs, Keep: keep, Done: done})
+}
+
+// RunPass runs the tool on some inputs.
+func (s *Sandbox) RunPass(ctx context.Context, pass Pass) error {
+	build := s.tool.Command.Builder(s.base)
 	loop := &job.Loop{
-		Executor:  s.tool.Executor,
-		Build:     s.tool.Command.Builder(s.base),
-		Listener:  listener,
+		Executor: s.tool.Executor,
+		Build: func(record input.Record, slot int) (job.Spec, error) {
+			spec, err := build(record, slot)
+			spec.Env = append(slices.Clip(spec.Env), "TMPDIR="+s.tmpDir(slot))
+			return spec, err
+		},
+		Listener:  func(event job.Event) error { return s.listen(pass, event) },
 		MaxOutput: s.tool.MaxOutput,
 	}
-	return loop.Run(ctx, s.tool.Pool, input.Names(inputs))
+	killsBefore := machine.MemoryKills()
+	err := loop.Run(ctx, s.tool.Pool, input.Names(pass.Inputs))
+	if machine.MemoryKills() > killsBefore {
+		return errOutOfMemory
+	}
+	return err
+}
+
+func (s *Sandbox) listen(pass Pass, event job.Event) error {
+	switch event := event.(type) {
+	case job.Starting:
+		if pass.Starting != nil {
+			pass.Starting(event.Record.Seq - 1)
+		}
+		name := event.Record.Fields[0]
+		return named(name, errors.Join(s.emptyTmpDir(event.Slot), s.clearOutputs(name)))
+	case job.Finished:
+		if event.Kind == job.Stopped {
+			return nil
+		}
+		run, err := s.observe(event.Attempt, pass.Keep)
+		if err != nil {
+			return named(event.Record.Fields[0], err)
+		}
+		return pass.Done(event.Record.Seq-1, run)
+	}
+	return nil
 }
 
 func named(input string, err error) error {
@@ -95,7 +124,11 @@ func (s *Sandbox) remove(name string) error {
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return s.root.RemoveAll(name)
+	err = s.root.RemoveAll(name)
+	if errors.Is(err, fs.ErrPermission) { // A tool may make its directories read-only.
+		return store.RemoveAll(filepath.Join(s.dir, name))
+	}
+	return err
 }
 
 // observe turns what a job has printed and written into its outcome.
@@ -110,14 +143,16 @@ func (s *Sandbox) observe(attempt *job.Attempt, keep Keep) (Run, error) {
 		Source: s.before.source(name),
 	}
 	run := Run{Outcome: outcome, Wall: attempt.Wall, Failure: attempt.Err()}
+	stderr := startOf(attempt.Stderr)
+	if err := s.checkSpace(stderr); err != nil {
+		return Run{}, err
+	}
 	if outcome.Status.WasCutShort() {
 		return run, s.clearOutputs(name)
 	}
 	if !attempt.OK() {
-		run.Complaint = firstLine(attempt.Stderr)
-		if err := s.checkSpace(run.Complaint); err != nil {
-			return Run{}, err
-		}
+		firstLine, _, _ := strings.Cut(strings.TrimSpace(stderr), "\n")
+		run.Complaint = strings.Clone(firstLine[:min(len(firstLine), longestComplaint)])
 	}
 
 	c := s.newCapture(keep, outcome.Input)
@@ -141,28 +176,19 @@ func (s *Sandbox) observe(attempt *job.Attempt, keep Keep) (Run, error) {
 	return run, s.checkNotMade(outcome.Files)
 }
 
-// checkSpace also goes by a failed job's words, since a tool may have removed the file that did not fit.
-func (s *Sandbox) checkSpace(complaint string) error {
-	free := store.FreeSpace(s.dir)
-	if free < 64<<10 || free < 16<<30 && strings.Contains(complaint, "No space left on device") {
-		place := filepath.Dir(filepath.Dir(s.home))
-		return fmt.Errorf(
-			"the scratch space in %s is full, which may be why the job failed (TMPDIR chooses the place)",
-			place,
-		)
-	}
-	return nil
-}
+const longestComplaint = 300
 
-func firstLine(spool *store.Spool) string {
+func startOf(spool *store.Spool) string {
+	if spool.Size() == 0 {
+		return ""
+	}
 	reader, err := spool.Open()
 	if err != nil {
 		return ""
 	}
 	defer reader.Close()
-	start, _ := io.ReadAll(io.LimitReader(reader, 300)) // As much as there is will do.
-	line, _, _ := strings.Cut(strings.TrimSpace(string(start)), "\n")
-	return line
+	start, _ := io.ReadAll(io.LimitReader(reader, 16<<10)) // As much as there is will do.
+	return string(start)
 }
 
 // A capture hashes the parts of one outcome, and stores those that are to be kept.

@@ -26,8 +26,14 @@ type Sandbox struct {
 	// Links has the broken links that it would have chosen.
 	Links input.Listing
 
-	temp store.TempDir
-	// home holds the copy, which is dir, and the jobs' TMPDIR.
+	// temp holds home, and tmp holds the jobs' TMPDIRs, which need a shorter path.
+	temp, tmp store.TempDir
+	tmpRoot   string
+	// volumes has a directory on each file system in use.
+	volumes []string
+	// started is the file system's time just before the first job.
+	started time.Time
+	// home holds only the copy, which is dir.
 	home, dir string
 	root      *os.Root
 	base      job.Spec
@@ -38,21 +44,25 @@ type Sandbox struct {
 
 // NewSandbox copies the inputs. Close must follow.
 func (c *Corpus) NewSandbox(ctx context.Context) (*Sandbox, error) {
-	s := &Sandbox{Corpus: c, temp: store.TempDir{Parent: placeFor(c.tree.Size)}, masker: masker{patterns: c.masks}}
+	s := &Sandbox{Corpus: c, masker: masker{patterns: c.masks}}
+	s.temp.Parent = placeFor(c.tree)
+	s.tmp.Parent = tmpParent(s.temp.Parent)
 	if err := s.fill(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-// placeFor returns a place in memory for inputs of this size, if the user has chosen no place and they surely fit
-// together with what jobs make of them. Otherwise it returns "".
-func placeFor(size int64) string {
+// placeFor returns a place in memory for the inputs, if the user has chosen no place and they surely fit together
+// with what jobs make of them. Otherwise it returns "".
+func placeFor(tree *input.Tree) string {
 	const inMemory = "/dev/shm"
-	if os.Getenv("TMPDIR") != "" || size < 0 || !store.AllowsPrograms(inMemory) {
+	inputs, isKnown := tree.Footprint()
+	if os.Getenv("TMPDIR") != "" || !isKnown || !store.AllowsPrograms(inMemory) {
 		return ""
 	}
-	if needed := 8*size + 256<<20; needed > min(store.FreeSpace(inMemory), machine.FreeMemory()) {
+	room := store.RoomIn(inMemory)
+	if 8*inputs.Bytes+256<<20 > min(room.Bytes, machine.FreeMemory()) || 8*inputs.Files > room.Files {
 		return ""
 	}
 	return inMemory
@@ -63,16 +73,25 @@ func (s *Sandbox) fill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.tmpRoot, err = s.tmp.Path()
+	if err != nil {
+		return err
+	}
+	s.volumes = []string{temp}
+	if filepath.Dir(s.tmpRoot) != filepath.Dir(temp) {
+		s.volumes = append(s.volumes, s.tmpRoot)
+	}
+	s.masker.addNumberedPath(s.tmpRoot+string(filepath.Separator), slotDigits, "<scratch>/tmp")
 	s.setHome(padPath(temp, ""))
 	for _, program := range s.localPrograms {
 		s.masker.addPath(program, filepath.Base(program))
 	}
-	for _, dir := range []string{s.home, s.dir, s.tmpDir()} {
+	for _, dir := range []string{s.home, s.dir} {
 		if err := os.Mkdir(dir, 0o777); err != nil {
 			return err
 		}
 	}
-	listing, err := s.tree.Unpack(ctx, input.Unpacking{Dir: s.dir, Time: fixedTime})
+	listing, err := s.tree.Unpack(ctx, input.Unpacking{Dir: s.dir, Confine: true, Time: fixedTime})
 	if err != nil {
 		return err
 	}
@@ -86,10 +105,25 @@ func (s *Sandbox) fill(ctx context.Context) error {
 	if err := s.takeSnapshot(ctx); err != nil {
 		return err
 	}
+	if err := s.noteStart(); err != nil {
+		return err
+	}
 	return s.checkNamesakes()
 }
 
-func (s *Sandbox) tmpDir() string { return filepath.Join(s.home, "tmp") }
+// noteStart goes by a new directory's time, since that of files lags behind the clock.
+func (s *Sandbox) noteStart() error {
+	marker := filepath.Join(s.tmpRoot, "start")
+	if err := os.Mkdir(marker, 0o700); err != nil {
+		return err
+	}
+	info, err := os.Stat(marker)
+	if err != nil {
+		return err
+	}
+	s.started = info.ModTime()
+	return nil
+}
 
 // setHome sets all that depends on the sandbox's path.
 func (s *Sandbox) setHome(home string) {
@@ -98,7 +132,7 @@ func (s *Sandbox) setHome(home string) {
 	s.masker.addPath(s.dir, "<inputs>")
 	s.masker.addPath(s.home, "<scratch>")
 	env := s.tool.Command.Env(s.dir, "LC_ALL=C", "LANG=C", "LANGUAGE", "TZ=UTC", "OLDPWD",
-		"TMPDIR="+s.tmpDir(), "SOURCE_DATE_EPOCH="+strconv.FormatInt(fixedTime.Unix(), 10))
+		"TMPDIR", "SOURCE_DATE_EPOCH="+strconv.FormatInt(fixedTime.Unix(), 10))
 	s.base = job.Spec{Dir: s.dir, Env: env, Timeout: s.tool.Timeout, WaitForGroup: s.tool.WaitForGroup}
 }
 
@@ -120,5 +154,5 @@ func (s *Sandbox) Close() error {
 	if s.root != nil {
 		_ = s.root.Close() // It is a directory.
 	}
-	return s.temp.Remove()
+	return errors.Join(s.temp.Remove(), s.tmp.Remove())
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
 )
 
@@ -29,8 +30,8 @@ func hashFile(path string) (suite.Hash, bool) {
 	return blob.Hash, err == nil
 }
 
-// Build hashes the programs and files that the command names, so that shards of different builds are not merged.
-func (c *Corpus) Build() suite.Hash {
+// toolFiles returns the programs and files that the command names.
+func (c *Corpus) toolFiles() []string {
 	files := slices.Clone(c.localPrograms)
 	for _, word := range c.tool.Command.Literals() {
 		switch {
@@ -43,8 +44,37 @@ func (c *Corpus) Build() suite.Hash {
 			}
 		}
 	}
+	return files
+}
+
+// stampTool returns the stamp of each of the tool's files that exists.
+func (c *Corpus) stampTool() map[string]store.Stamp {
+	stamps := map[string]store.Stamp{}
+	for _, file := range c.toolFiles() {
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+			stamps[file] = store.StampOf(info)
+		}
+	}
+	return stamps
+}
+
+// CheckToolUnchanged refuses results that may come from two builds, as when make ran at the same time.
+func (c *Corpus) CheckToolUnchanged() error {
+	now := c.stampTool()
+	for file, before := range c.toolStamps {
+		// Jobs may add to a file that the command names, such as a log.
+		hasOnlyGrown := before.Mode&0o111 == 0 && now[file].Size > before.Size
+		if now[file] != before && !hasOnlyGrown {
+			return fmt.Errorf("%s changed while the jobs ran, so their results are not those of one build", file)
+		}
+	}
+	return nil
+}
+
+// Build hashes the tool's files, so that shards of different builds are not merged.
+func (c *Corpus) Build() suite.Hash {
 	all := xxh3.New()
-	for _, file := range files {
+	for _, file := range c.toolFiles() {
 		hash, _ := hashFile(file)
 		_, _ = all.Write(hash[:]) // A hash takes anything.
 	}

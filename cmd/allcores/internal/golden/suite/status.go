@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 )
@@ -31,12 +30,9 @@ func StatusOf(status job.Status) Status {
 // OK reports whether the job exited with 0.
 func (s Status) OK() bool { return s == Status{Kind: job.Exited} }
 
-// Signal returns the signal that ended the job, or 0.
-func (s Status) Signal() syscall.Signal {
-	if s.Kind != job.Signaled {
-		return 0
-	}
-	return syscall.Signal(s.Number)
+// IsCrash reports whether a signal ended the job, or a program in it: a shell then exits with 128 plus the signal.
+func (s Status) IsCrash() bool {
+	return s.Kind == job.Signaled || s.Kind == job.Exited && s.Number > 128 && s.Number < 160
 }
 
 // WasCutShort reports whether allcores ended the job, so that how far it got is chance.

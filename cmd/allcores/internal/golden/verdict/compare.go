@@ -57,7 +57,7 @@ func (r *Results) Compare(change suite.Change) Comparison {
 	case strings.Contains(c.Was, "\x00") || strings.Contains(c.Now, "\x00"):
 		c.Content = Binary
 	default:
-		c.Edits = udiff.Lines(c.Was, c.Now)
+		c.Edits = lineEdits(c.Was, c.Now)
 	}
 	return c
 }

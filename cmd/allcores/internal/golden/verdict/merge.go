@@ -138,6 +138,8 @@ func checkShard(shard, first *Results, anyBuild bool) error {
 		return fmt.Errorf("had other inputs than %s", first.Store)
 	case own.Shard.Count != other.Shard.Count:
 		return fmt.Errorf("is one of another number of shards than %s", first.Store)
+	case own.WasStopped:
+		return errors.New("was stopped before its end")
 	case own.NotRun > 0:
 		return fmt.Errorf("stopped at its first difference, with %s not run", text.Count(own.NotRun, "input"))
 	case slices.ContainsFunc(shard.All, isForeign):

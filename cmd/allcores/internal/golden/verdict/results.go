@@ -11,6 +11,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
 // format 2 has a result's second outcome in place of a sentence about it.
@@ -36,6 +37,10 @@ type Scope struct {
 	Shard input.Shard `json:"shard,omitzero"`
 	// NotRun counts the inputs that were left when the check was halted.
 	NotRun int `json:"not_run,omitempty"`
+	// WasStopped says that a signal ended the check, so that no difference has been confirmed. Running has the inputs
+	// whose jobs it stopped.
+	WasStopped bool         `json:"stopped,omitempty"`
+	Running    []text.Exact `json:"running,omitempty"`
 	// Partial says that the unowned files are not those of all jobs together.
 	Partial bool `json:"partial,omitempty"`
 }
@@ -127,7 +132,7 @@ func (r *Results) Save(draft *store.Draft, path string) error {
 // Passed reports whether every input has run and is the same.
 func (r *Results) Passed() bool {
 	differs := func(result Result) bool { return result.Verdict != Same }
-	return r.Scope.NotRun == 0 && !slices.ContainsFunc(r.All, differs)
+	return r.Scope.NotRun == 0 && !r.Scope.WasStopped && !slices.ContainsFunc(r.All, differs)
 }
 
 // Differing returns the results whose output or input differs from the record.
@@ -148,7 +153,7 @@ func (r *Results) Select(inputs []string, groups []int) ([]*Result, error) {
 	}
 	isFound := map[string]bool{}
 	for _, name := range inputs {
-		isFound[cleanName(name)] = false
+		isFound[CleanName(name)] = false
 	}
 	var chosen []*Result
 	for i, result := range r.All {
@@ -162,7 +167,7 @@ func (r *Results) Select(inputs []string, groups []int) ([]*Result, error) {
 		}
 	}
 	for _, name := range inputs {
-		if !isFound[cleanName(name)] {
+		if !isFound[CleanName(name)] {
 			return nil, fmt.Errorf("the last check has no result for %s", name)
 		}
 	}
@@ -174,8 +179,9 @@ func (r *Results) Select(inputs []string, groups []int) ([]*Result, error) {
 	return chosen, nil
 }
 
-// cleanName keeps the "./" that tells a file called (unowned) from the unowned files.
-func cleanName(name string) string {
+// CleanName returns the suite.NameOf for a name that the user has typed. It keeps the "./" that tells a file called
+// (unowned) from the unowned files.
+func CleanName(name string) string {
 	if name == "./"+suite.NameOf(suite.Unowned) {
 		return name
 	}

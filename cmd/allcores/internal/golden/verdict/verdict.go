@@ -85,3 +85,8 @@ func (r *Result) Confirm(expected, second *suite.Outcome) bool {
 
 // IsAcceptable is false for a result that shows no output which the tool would give again.
 func (r *Result) IsAcceptable() bool { return r.Verdict != Flaky && r.Verdict != Timeout }
+
+// IsNewCrash reports whether the tool now crashes on the input, and did not do so in the same way before.
+func (r *Result) IsNewCrash(expected *suite.Outcome) bool {
+	return r.Actual != nil && r.Actual.Status.IsCrash() && (expected == nil || expected.Status != r.Actual.Status)
+}

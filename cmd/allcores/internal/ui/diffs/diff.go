@@ -3,10 +3,9 @@ package diffs
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
@@ -20,9 +19,36 @@ type line struct {
 	text  string
 }
 
-// diff describes a result in full, except that files which changed alike are shown once. It stops once it has more
-// than enough lines, if that is above 0.
-func (r Report) diff(result *verdict.Result, enough int) []line {
+// diff describes a result in full, except that files which changed alike are shown once.
+func (r Report) diff(result *verdict.Result) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		if !yieldAll(yield, slices.Values(r.remarks(result))) || result.Actual == nil || result.Verdict == verdict.Timeout {
+			return
+		}
+		for _, alike := range r.AlikeChanges(result) {
+			smallest := slices.MinFunc(alike, func(a, b suite.Change) int { return cmp.Compare(sizeOf(a), sizeOf(b)) })
+			if !r.describe(r.Compare(smallest), yield) {
+				return
+			}
+			if len(alike) > 1 && !yield(line{ui.Bold, "and the same change in " + text.Count(len(alike)-1, "more file")}) {
+				return
+			}
+		}
+	}
+}
+
+// yieldAll reports whether more lines are wanted.
+func yieldAll(yield func(line) bool, lines iter.Seq[line]) bool {
+	for l := range lines {
+		if !yield(l) {
+			return false
+		}
+	}
+	return true
+}
+
+// remarks are about a result as a whole.
+func (r Report) remarks(result *verdict.Result) []line {
 	var lines []line
 	if result.InputChanged {
 		lines = append(lines, line{ui.Yellow, "the input itself has changed since it was recorded"})
@@ -36,16 +62,6 @@ func (r Report) diff(result *verdict.Result, enough int) []line {
 	} else if expected.Status != result.Actual.Status {
 		lines = append(lines, line{ui.Bold, "status: " + statusText(expected.Status) + " → " + now})
 	}
-	for _, alike := range r.AlikeChanges(result) {
-		if enough > 0 && len(lines) > enough {
-			break
-		}
-		smallest := slices.MinFunc(alike, func(a, b suite.Change) int { return cmp.Compare(sizeOf(a), sizeOf(b)) })
-		lines = append(lines, r.describe(r.Compare(smallest))...)
-		if len(alike) > 1 {
-			lines = append(lines, line{ui.Bold, "and the same change in " + text.Count(len(alike)-1, "more file")})
-		}
-	}
 	return lines
 }
 
@@ -54,22 +70,19 @@ func sizeOf(change suite.Change) int64 {
 	return before + after
 }
 
-func (r Report) describe(c verdict.Comparison) []line {
+// describe yields the lines for one change, and reports whether more are wanted.
+func (r Report) describe(c verdict.Comparison, yield func(line) bool) bool {
 	name := partName(c.Part())
-	var lines []line
-	if facts := r.facts(c); facts != nil {
-		lines = append(lines, line{ui.Bold, name + ": " + strings.Join(facts, ", ")})
+	if facts := r.facts(c); facts != nil && !yield(line{ui.Bold, name + ": " + strings.Join(facts, ", ")}) {
+		return false
 	}
 	isMissingFile := c.After == nil && !c.Before.IsStream()
 	if c.Edits == nil || isMissingFile {
-		return lines
+		return true
 	}
-	lines = append(lines, line{ui.Bold, "--- " + name + " (recorded)"}, line{ui.Bold, "+++ " + name + " (now)"})
-	unified, _ := udiff.ToUnifiedDiff("", "", c.Was, c.Edits, 3) // The edits were made for this text.
-	for _, hunk := range unified.Hunks {
-		lines = append(lines, showHunk(hunk)...)
-	}
-	return lines
+	return yield(line{ui.Bold, "--- " + name + " (recorded)"}) &&
+		yield(line{ui.Bold, "+++ " + name + " (now)"}) &&
+		yieldAll(yield, hunks(c.Was, c.Edits))
 }
 
 // facts are what a diff would not show of a change.
@@ -110,67 +123,4 @@ func kindText(part *suite.Part) string {
 	default:
 		return string(part.Kind)
 	}
-}
-
-func showHunk(hunk *udiff.Hunk) []line {
-	counts := map[udiff.OpKind]int{}
-	for _, edit := range hunk.Lines {
-		counts[edit.Kind]++
-	}
-	was, now := counts[udiff.Equal]+counts[udiff.Delete], counts[udiff.Equal]+counts[udiff.Insert]
-	lines := []line{{ui.Cyan, fmt.Sprintf("@@ -%d,%d +%d,%d @@", hunk.FromLine, was, hunk.ToLine, now)}}
-
-	isInvisible := invisibleEdits(hunk)
-	for _, edit := range hunk.Lines {
-		content, hasEnd := strings.CutSuffix(edit.Content, "\n")
-		if isInvisible(edit) {
-			content = strings.NewReplacer(" ", "·", "\t", "→").Replace(content)
-			if hasEnd {
-				content += "↵"
-			}
-		}
-		content = safeKeepingTabs(content)
-		switch edit.Kind {
-		case udiff.Delete:
-			lines = append(lines, line{ui.Red, "-" + content})
-		case udiff.Insert:
-			lines = append(lines, line{ui.Green, "+" + content})
-		default:
-			lines = append(lines, line{ui.Plain, " " + content})
-		}
-		if !hasEnd {
-			lines = append(lines, line{ui.Faint, `\ No newline at end of file`})
-		}
-	}
-	return lines
-}
-
-// invisibleEdits returns a test for the lines of a hunk that are blank, or that only white space tells from a line on
-// the other side. A line that has just moved is not among them.
-func invisibleEdits(hunk *udiff.Hunk) func(udiff.Line) bool {
-	squeeze := func(content string) string { return strings.Join(strings.Fields(content), "") }
-	exact, squeezed := map[udiff.Line]bool{}, map[udiff.Line]bool{}
-	for _, edit := range hunk.Lines {
-		exact[edit] = true
-		squeezed[udiff.Line{Kind: edit.Kind, Content: squeeze(edit.Content)}] = true
-	}
-	onBothSides := func(seen map[udiff.Line]bool, content string) bool {
-		return seen[udiff.Line{Kind: udiff.Delete, Content: content}] &&
-			seen[udiff.Line{Kind: udiff.Insert, Content: content}]
-	}
-	return func(edit udiff.Line) bool {
-		if edit.Kind == udiff.Equal {
-			return false
-		}
-		visible := squeeze(edit.Content)
-		return visible == "" || onBothSides(squeezed, visible) && !onBothSides(exact, edit.Content)
-	}
-}
-
-func safeKeepingTabs(content string) string {
-	columns := strings.Split(content, "\t")
-	for i, column := range columns {
-		columns[i] = text.Safe(column)
-	}
-	return strings.Join(columns, "\t")
 }

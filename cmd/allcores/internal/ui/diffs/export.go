@@ -92,6 +92,13 @@ func (r Report) JUnit(to io.Writer) error {
 		}
 		tests.Cases = append(tests.Cases, test)
 	}
+	if r.Scope.WasStopped {
+		// Without a failing case, CI would show the inputs that did run as a pass.
+		failure := &junitFailure{Type: "stopped", Message: r.unfinished()}
+		tests.Cases = append(tests.Cases, junitCase{Name: "(stopped)", Class: tests.Name, Time: "0.000", Failure: failure})
+		tests.Tests++
+		tests.Failures++
+	}
 	if _, err := io.WriteString(to, xml.Header); err != nil {
 		return err
 	}
@@ -111,9 +118,11 @@ func (r Report) explanations() map[*verdict.Result]string {
 		}
 		var diff []string
 		if i < mostJUnitDiffs {
-			for _, l := range r.showGroup(group, true) {
-				diff = append(diff, l.text)
-			}
+			r.showGroup(group, true, func(lines ...line) {
+				for _, l := range lines {
+					diff = append(diff, l.text)
+				}
+			})
 		}
 		explanations[example] = strings.Join(diff, "\n")
 	}

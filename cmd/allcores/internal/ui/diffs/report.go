@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,41 +75,51 @@ func (r Report) example(group []*verdict.Result) *verdict.Result {
 	return slices.MinFunc(group, func(a, b *verdict.Result) int { return cmp.Compare(size(a), size(b)) })
 }
 
-func (r Report) showGroup(group []*verdict.Result, isBrief bool) []line {
+// showGroup calls add with each line for a group.
+func (r Report) showGroup(group []*verdict.Result, isBrief bool, add func(...line)) {
 	example := r.example(group)
 	number := strconv.Itoa(example.Group)
-	title := fmt.Sprintf(
-		"Group %s, %s %s: %s",
-		number,
-		text.Int(len(group)),
-		example.Verdict,
-		text.List(namesOf(group), 4),
-	)
-	lines := []line{{ui.Yellow, title}}
+	names := text.List(namesOf(group), 4)
+	add(line{ui.Yellow, fmt.Sprintf("Group %s, %s %s: %s", number, text.Int(len(group)), example.Verdict, names)})
 	if len(group) > 1 && example.Actual != nil {
-		lines = append(lines, line{ui.Plain, "The smallest is " + nameOf(example.Input) + ":"})
+		add(line{ui.Plain, "The smallest is " + nameOf(example.Input) + ":"})
 	}
 	if isBrief {
-		lines = append(lines, shorten(r.diff(example, briefLines), r.hint("diff", "--group", number))...)
+		add(shorten(r.diff(example), r.hint("diff", "--group", number))...)
 	} else {
-		lines = append(lines, r.diff(example, 0)...)
+		for l := range r.diff(example) {
+			add(l)
+		}
 	}
-	return append(lines, line{ui.Faint, "To accept: " + r.hint("accept", "--group", number)}, line{})
+	hint := "To accept: " + r.hint("accept", "--group", number)
+	if example.IsNewCrash(r.expected(example)) {
+		hint = "A crash is accepted only by name: " + r.hint("accept", string(example.Input))
+	}
+	add(line{ui.Faint, hint}, line{})
 }
 
-func shorten(lines []line, howToSeeAll string) []line {
-	isCut := len(lines) > briefLines
-	lines = lines[:min(len(lines), briefLines)]
-	for i := range lines {
-		if len(lines[i].text) > briefWidth {
-			lines[i].text = pretty.Trim(lines[i].text, briefWidth) + "…"
+func shorten(all iter.Seq[line], howToSeeAll string) []line {
+	var lines []line
+	isCut := false
+	for l := range all {
+		if len(lines) == briefLines {
 			isCut = true
+			break
 		}
+		isCut = isCut || len(l.text) > briefWidth
+		lines = append(lines, line{l.style, cutToWidth(l.text)})
 	}
 	if isCut {
 		lines = append(lines, line{ui.Faint, "For the rest: " + howToSeeAll})
 	}
 	return lines
+}
+
+func cutToWidth(content string) string {
+	if len(content) <= briefWidth {
+		return content
+	}
+	return pretty.Trim(content, briefWidth) + "…"
 }
 
 // A page writes lines to a stream.
@@ -128,9 +139,10 @@ func (p page) add(lines ...line) {
 // ShowBrief is Show for all that differs, without what would scroll away.
 func (r Report) ShowBrief(out *ui.Stream) error {
 	p := newPage(out)
+	p.add(r.showStatusChanges(r.Differing())...)
 	groups, rest := byGroup(r.Differing())
 	for _, group := range groups[:min(len(groups), briefGroups)] {
-		p.add(r.showGroup(group, true)...)
+		r.showGroup(group, true, p.add)
 	}
 	if len(groups) > briefGroups {
 		others := slices.Concat(groups[briefGroups:]...)
@@ -150,9 +162,10 @@ func (r Report) ShowBrief(out *ui.Stream) error {
 // Show writes some results: each group once, by its smallest example.
 func (r Report) Show(out *ui.Stream, results []*verdict.Result) error {
 	p := newPage(out)
+	p.add(r.showStatusChanges(results)...)
 	groups, rest := byGroup(results)
 	for _, group := range groups {
-		p.add(r.showGroup(group, false)...)
+		r.showGroup(group, false, p.add)
 	}
 	for _, result := range rest {
 		p.add(r.headline(result))
@@ -165,7 +178,9 @@ func (r Report) ShowEach(out *ui.Stream, results []*verdict.Result) error {
 	p := newPage(out)
 	for _, result := range results {
 		p.add(r.headline(result))
-		p.add(r.diff(result, 0)...)
+		for l := range r.diff(result) {
+			p.add(l)
+		}
 	}
 	return p.Flush()
 }
@@ -196,8 +211,8 @@ func (r Report) Summarise(console *ui.Console) {
 			facts = append(facts, text.Int(counts[v])+" "+string(v))
 		}
 	}
-	if r.Scope.NotRun > 0 {
-		facts = append(facts, text.Int(r.Scope.NotRun)+" not run (--fail-fast)")
+	if unfinished := r.unfinished(); unfinished != "" {
+		facts = append(facts, unfinished)
 	}
 	summary := strings.Join(facts, ", ")
 	if summary == "" {
@@ -210,4 +225,20 @@ func (r Report) Summarise(console *ui.Console) {
 		summary = "inputs that have changed since they were recorded: " + text.List(edited, 5) + "\n" + summary
 	}
 	console.Notef("%s", summary)
+}
+
+// unfinished says what the check has left undone, or returns "".
+func (r Report) unfinished() string {
+	notRun := text.Int(r.Scope.NotRun) + " not run"
+	switch {
+	case r.Scope.WasStopped && len(r.Scope.Running) > 0:
+		running := text.List(text.Convert[string](r.Scope.Running), mostListed)
+		return notRun + " (the check was stopped while it ran " + text.Safe(running) + ")"
+	case r.Scope.WasStopped:
+		return notRun + " (the check was stopped)"
+	case r.Scope.NotRun > 0:
+		return notRun + " (--fail-fast)"
+	default:
+		return ""
+	}
 }

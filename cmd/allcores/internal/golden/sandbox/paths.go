@@ -1,0 +1,87 @@
+package sandbox
+
+// A recording can test nothing and still pass every check: if its jobs write where nothing is compared, or all fail
+// for want of a file that is not in the copy. This file finds the paths in a command that cause that.
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
+)
+
+// pathIn returns the word itself, or the value of an option such as -Idir or --out=file.
+func pathIn(word string) string {
+	if _, value, hasValue := strings.Cut(word, "="); hasValue {
+		return value
+	}
+	if len(word) > 2 && word[0] == '-' {
+		return word[2:]
+	}
+	return strings.TrimPrefix(word, "@")
+}
+
+// CheckRelativePaths refuses a word that names something in the current directory which the copy lacks. It is for a
+// recording in which jobs have failed.
+func (s *Sandbox) CheckRelativePaths() error {
+	for _, word := range s.tool.Command.Literals() {
+		path := pathIn(word)
+		if path == "" || filepath.IsAbs(path) {
+			continue
+		}
+		absolute, _ := filepath.Abs(path)
+		_, notOnPath := template.Find(path)
+		isProgram := slices.Contains(s.localPrograms, absolute) || path == filepath.Base(path) && notOnPath == nil
+		_, hereErr := os.Lstat(path)
+		_, copyErr := os.Lstat(filepath.Join(s.dir, path))
+		if !isProgram && hereErr == nil && copyErr != nil {
+			return fmt.Errorf("jobs fail, and %s is here but not in the copy of the inputs, where they run: "+
+				"write %s in its place; if the jobs are meant to fail without it, record from another directory",
+				path, strings.TrimSuffix(word, path)+`"$PWD"/`+path)
+		}
+	}
+	return nil
+}
+
+// wordsFor returns the words of an input's command, with those of a script apart and without their quotes.
+func (s *Sandbox) wordsFor(name string) []string {
+	args, _ := s.tool.Command.Args(input.Record{Fields: []string{name}}, 1) // The job itself reports an error.
+	words := slices.Clone(args)
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\n;&|<>()", r) }
+	for _, arg := range args {
+		unquoted := strings.NewReplacer("'", "", `"`, "").Replace(arg)
+		words = append(words, strings.FieldsFunc(unquoted, isSeparator)...)
+	}
+	return words
+}
+
+// CheckWritesInside refuses a command that has written to a path outside the copy which depends on the input.
+func (s *Sandbox) CheckWritesInside() error {
+	// A word that is the same for any input, such as a log, is not an input's output.
+	common := s.wordsFor("no/such.input")
+	for _, name := range s.Inputs {
+		for _, word := range s.wordsFor(name) {
+			path := pathIn(word)
+			if filepath.IsLocal(path) || path == "" || slices.Contains(common, word) {
+				continue
+			}
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(s.dir, path)
+			}
+			if s.wasWrittenSinceStart(path) {
+				return fmt.Errorf("the job for %s writes %s, which is outside the copy of the inputs, "+
+					"and would never be compared: give the output a relative path", name, pathIn(word))
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) wasWrittenSinceStart(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && !info.ModTime().Before(s.started)
+}
