@@ -3,9 +3,11 @@ package main
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
@@ -93,6 +95,22 @@ func (f exportFlags) check() error {
 	return nil
 }
 
+// checkNotAmong refuses an export that would replace a file which the command names.
+func (f exportFlags) checkNotAmong(words []string) error {
+	for _, e := range f.exports(nil) {
+		target, err := os.Stat(e.name)
+		if err != nil || !target.Mode().IsRegular() {
+			continue
+		}
+		for _, word := range words {
+			if named, err := os.Stat(word); err == nil && os.SameFile(named, target) {
+				return fmt.Errorf("the command uses %s, and an export would overwrite it", word)
+			}
+		}
+	}
+	return nil
+}
+
 // show prints results for a person, out of the way of an export to stdout.
 func (f exportFlags) show(con *ui.Console, results *tune.Results) error {
 	for _, e := range f.exports(nil) {
@@ -106,7 +124,15 @@ func (f exportFlags) show(con *ui.Console, results *tune.Results) error {
 // write tries every export, so that one bad file does not lose the samples.
 func (f exportFlags) write(con *ui.Console, all []*tune.Results) error {
 	var errs []error
+	hasSamples := slices.ContainsFunc(all, func(results *tune.Results) bool {
+		return slices.ContainsFunc(results.Settings, func(setting *tune.Setting) bool { return len(setting.Samples) > 0 })
+	})
 	for _, e := range f.exports(all) {
+		// A mistyped command must not cost the results of an earlier one.
+		if info, err := os.Stat(e.name); !hasSamples && err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			con.NoteExportKept(e.name)
+			continue
+		}
 		errs = append(errs, e.write(con))
 	}
 	return errors.Join(errs...)

@@ -106,6 +106,3 @@ func (f jobFlags) withPool(h *host, con *ui.Console, use func(*job.Pool) error) 
 		return use(pool)
 	})
 }
-
-// waitsForGroup is true under a quota, whose cgroup ends all that jobs have left running when it is removed.
-func (f jobFlags) waitsForGroup() bool { return f.CPUs > 0 }

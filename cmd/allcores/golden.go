@@ -45,12 +45,11 @@ type suiteArgument struct {
 
 func (f jobFlags) tool(h *host, command *template.RecordCommand, pool *job.Pool) sandbox.Tool {
 	return sandbox.Tool{
-		Command:      command,
-		Executor:     h.fresh,
-		Pool:         pool,
-		Timeout:      time.Duration(f.Timeout),
-		MaxOutput:    int64(f.MaxOutput),
-		WaitForGroup: f.waitsForGroup(),
+		Command:   command,
+		Executor:  h.fresh,
+		Pool:      pool,
+		Timeout:   time.Duration(f.Timeout),
+		MaxOutput: int64(f.MaxOutput),
 	}
 }
 

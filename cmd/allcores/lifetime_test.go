@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -96,6 +97,27 @@ func TestResumeWaitsForTheJobsOfAKilledRun(t *testing.T) {
 				t.Errorf("the two attempts overlapped: %q", trace)
 			}
 		})
+	}
+}
+
+func TestResumeDoesNotRepeatAnEditThatAKilledRunDidNotSee(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.write("a", "")
+	const edit = `echo $$ >pid; until [ -e go ]; do sleep 0.01; done; echo edited >>$0`
+	run := func(flags ...string) *process {
+		return d.allcores(slices.Concat([]string{"run", "--log", "log", "--resume"}, flags, []string{"sh", "-c", edit, ":::", "a"})...)
+	}
+	first := run().start()
+	d.awaitProcess("pid")
+	first.signal(syscall.SIGKILL).exits(-9)
+	d.write("go", "")
+	for range 2 {
+		run().exits(2).says("a has changed since its job started")
+	}
+	run("--if-changed=skip").exits(0)
+	if d.read("a") != "edited\n" {
+		t.Errorf("the file has %q", d.read("a"))
 	}
 }
 

@@ -86,7 +86,7 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 		Dir:               r.jobDir(w),
 		Env:               r.command.Env(r.jobDir(w), variables...),
 		Timeout:           time.Duration(r.Job.Timeout),
-		WaitForGroup:      r.Job.waitsForGroup(),
+		WaitForGroup:      r.cleansUpAfterJobs(),
 		EndGroupOnFailure: r.Retries > 0 || w.log != nil,
 	}
 	loop := &job.Loop{
@@ -108,6 +108,12 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 		go countJobs(counting, r.batched(w.recount, base.Env, pool), progress)
 	}
 	return loop.Run(ctx, pool, r.batched(w.records, base.Env, pool))
+}
+
+// cleansUpAfterJobs reports whether the run ends with removing a cgroup or a directory, which would break whatever
+// jobs have left running.
+func (r *runner) cleansUpAfterJobs() bool {
+	return r.Job.CPUs > 0 || r.fromArchive() && r.UnpackTo == ""
 }
 
 // countJobs finds the total long before the loop does, which reads only so far ahead.

@@ -57,7 +57,7 @@ func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) 
 	}
 	history := new(joblog.History)
 	if r.Resume {
-		history, err = joblog.ReadHistory(r.Log, w.origin.Command, string(w.origin.Dir))
+		history, err = joblog.ReadHistory(r.Log, w.origin)
 		if err != nil {
 			return err
 		}
@@ -100,6 +100,9 @@ func (r *runner) origin() (joblog.Origin, error) {
 		dir = r.From
 	}
 	origin := joblog.Origin{Command: r.command.Hash(from)}
+	if r.From != "" {
+		origin.Words = r.command.Hash("")
+	}
 	if r.fromArchive() {
 		dir = r.UnpackTo
 		if dir == "" && r.Resume && !r.DryRun {

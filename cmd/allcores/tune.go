@@ -68,6 +68,9 @@ func (c *tuneCommand) Run(ctx context.Context, h *host, con *ui.Console) (err er
 	if err := c.Export.check(); err != nil {
 		return err
 	}
+	if err := c.Export.checkNotAmong(c.Command.command()); err != nil {
+		return err
+	}
 	if stdinIsAFile() {
 		con.NoteEmptyStdin()
 	}

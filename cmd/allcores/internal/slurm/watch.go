@@ -70,7 +70,7 @@ func (a *Array) watch(ctx context.Context, submitted submission) error {
 		}
 		lacksStatus := slices.ContainsFunc(a.tasks, func(t task) bool { return t.status == nil })
 		if !lacksStatus || ctx.Err() != nil || time.Since(lastBusy) > fileDelay {
-			return nil
+			return nil //nolint:nilerr // After a cancellation, the caller still gathers what has run.
 		}
 	}
 }
@@ -93,7 +93,7 @@ func (a *asker) update(tasks []task) error {
 	if err != nil {
 		a.failures++
 		if a.failures < mostFailedAsks {
-			return nil //nolint:nilerr // The controller may be restarting.
+			return nil // The controller may be restarting.
 		}
 		return err
 	}

@@ -18,9 +18,11 @@ import (
 
 // argumentUse says how a script treats its own arguments.
 type argumentUse struct {
-	readsName      bool // It has $0.
-	readsArguments bool // It has $1, $@ or the like, outside any function.
-	setsArguments  bool // It has "set -- ...", or the same without the dashes.
+	readsName        bool // It has $0.
+	readsArguments   bool // It has $1, $@ or the like, outside any function.
+	mayReadArguments bool // It has those, or ${1:-default}.
+	readsAll         bool // It can get at any number of them.
+	setsArguments    bool // It has "set -- ...", or the same without the dashes.
 }
 
 // note looks at the last node of a path through a script.
@@ -29,7 +31,7 @@ func (u *argumentUse) note(path []syntax.Node) {
 		_, ok := node.(*syntax.FuncDecl)
 		return ok
 	}
-	readsArguments := false
+	readsArguments, readsAll := false, false
 	switch node := path[len(path)-1].(type) {
 	case *syntax.ParamExp:
 		if node.Param == nil {
@@ -37,19 +39,26 @@ func (u *argumentUse) note(path []syntax.Node) {
 		}
 		name := node.Param.Value
 		number, _ := strconv.Atoi(name)
-		readsArguments = number > 0 || name == "@" || name == "*"
+		readsAll = name == "@" || name == "*"
+		// A script that gives a default, as in ${1:-x}, is prepared to have no argument.
+		hasDefault := node.Exp != nil && (node.Exp.Op == syntax.DefaultUnset || node.Exp.Op == syntax.DefaultUnsetOrNull)
+		readsArguments = readsAll || number > 0 && !hasDefault
+		u.mayReadArguments = u.mayReadArguments || number > 0 && !slices.ContainsFunc(path, isFunction)
 		u.readsName = u.readsName || name == "0"
 	case *syntax.WordIter: // "for x; do" goes through the arguments.
-		readsArguments = !node.InPos.IsValid()
+		readsAll = !node.InPos.IsValid()
+		readsArguments = readsAll
 	case *syntax.CallExpr:
+		readsAll = slices.Contains([]string{"shift", "source", "."}, commandName(node))
 		if commandName(node) == "set" && len(node.Args) > 1 {
 			first := node.Args[1].Lit()
 			hasDashes := slices.ContainsFunc(node.Args, func(arg *syntax.Word) bool { return arg.Lit() == "--" })
 			u.setsArguments = u.setsArguments || hasDashes || strings.IndexAny(first, "-+") != 0
 		}
 	}
-	if readsArguments && !slices.ContainsFunc(path, isFunction) {
-		u.readsArguments = true
+	if !slices.ContainsFunc(path, isFunction) {
+		u.readsArguments = u.readsArguments || readsArguments
+		u.readsAll = u.readsAll || readsAll
 	}
 }
 
@@ -74,12 +83,12 @@ func placeInputs(words []string, shell bool, groups int) (*Template, error) {
 		spread = bashWords(spread)
 	}
 	at := slices.IndexFunc(t.words, func(w word) bool { return w.script != nil })
-	if at >= 0 && t.words[at].script.arguments.expectsInputs() {
+	if at >= 0 && t.words[at].script.arguments.expectsInputs(hasPlaceholders) {
 		isLast := at == len(spread)-1
 		if isLast && !hasPlaceholders {
 			return parseWords(slices.Concat(spread, t.words[at].script.nameArgument(shell), inputs), shell, names)
 		}
-		if err := checkArguments(t, spread, at, shell); err != nil {
+		if err := checkArguments(t, spread, inputs, at, shell); err != nil {
 			return nil, err
 		}
 	}
@@ -104,7 +113,25 @@ func inputPlaceholders(groups int) []string {
 	return placeholders
 }
 
-func (u argumentUse) expectsInputs() bool { return u.readsArguments && !u.setsArguments }
+func (u argumentUse) expectsInputs(hasPlaceholders bool) bool {
+	return !u.setsArguments && (u.readsArguments || u.mayReadArguments && !hasPlaceholders)
+}
+
+// checkBatches refuses a script that would look at only the first inputs of a batch. The others would count as done.
+func checkBatches(t *Template, words []string) error {
+	at := slices.IndexFunc(t.words, func(w word) bool { return w.script != nil })
+	if at < 0 {
+		if script := scriptIndex(words); script >= 0 && t.words[script].placeholders() != nil {
+			return errors.New("the shell would run only the first input of each batch: leave -X out")
+		}
+		return nil
+	}
+	getsInputs := slices.ContainsFunc(t.words[at+1:], func(w word) bool { return w.placeholders() != nil })
+	if use := t.words[at].script.arguments; getsInputs && !use.readsAll && (use.readsName || use.mayReadArguments) {
+		return errors.New(`the script reads only the first inputs of each batch: use "$@" in it, or leave -X out`)
+	}
+	return nil
+}
 
 // nameArgument returns the word for $0, unless the user's own "sh -c" script takes the first input from there.
 func (s *script) nameArgument(isOwnShell bool) []string {
@@ -115,11 +142,12 @@ func (s *script) nameArgument(isOwnShell bool) []string {
 }
 
 // checkArguments refuses a script, which is word number at, that reads arguments which it would not get.
-func checkArguments(t *Template, words []string, at int, shell bool) error {
+func checkArguments(t *Template, words, inputs []string, at int, shell bool) error {
 	if at == len(words)-1 {
-		line := text.ShellLine(slices.Concat(words[:at], []string{"set -- {}; " + words[at]})...)
+		script := "set -- " + strings.Join(inputs, " ") + "; " + words[at]
+		line := text.ShellLine(slices.Concat(words[:at], []string{script})...)
 		if shell {
-			line = "--shell " + text.ShellLine("set -- {}; "+words[at])
+			line = "--shell " + text.ShellLine(script)
 		}
 		return fmt.Errorf("the script gets no arguments, so its $1 is empty: to have the input there, "+
 			"write the command as: %s; if $1 is meant for awk or the like, put it in single quotes", line)

@@ -30,7 +30,8 @@ var (
 	innerRunner = pattern(`(?:^|[|;&(\n]|-c\x00)\s*(?:[\w./-]*/)?` +
 		`(parallel|allcores[\x00\s]+run|fd|fdfind)([\x00\s][^|;&]*)$`)
 	fdAction    = pattern(`[\x00\s](?:-[xX]|--exec|--exec-batch)[\x00\s]`)
-	jqDefault   = pattern(`\bjq[\x00\s][^\x00]*(?:\x00[^\x00]*)*(?://|[|+*]?=) ?$`)
+	jqDefault   = pattern(`\bjq[\x00\s][^\x00]*(?:\x00[^\x00]*)*(?://|[|+*]?=|as \$\w+ \() ?$`)
+	awkBlock    = pattern(`\b(?:BEGIN|END) ?$`)
 	gitRevision = pattern(`(?s)\bgit[\x00\s].*[@^]$`)
 	regexAtom   = pattern(`(?:[\])]|\\[dDsSwW.])$`)
 	regexTool   = pattern(`(?s)\b(?:[gez]?grep|g?sed|[gm]?awk|perl|rg)[\x00\s]`)
@@ -146,6 +147,8 @@ func ownerOfPlain(before, after, form string) string {
 		return "the placeholder of xargs"
 	case jqDefault().MatchString(before):
 		return "an empty object of jq"
+	case strings.Contains(before, "awk") && awkBlock().MatchString(before):
+		return "an empty block of awk"
 	case gitRevision().MatchString(before) && strings.HasSuffix(before, "^"):
 		return "part of a git revision"
 	case isFormatString(after):

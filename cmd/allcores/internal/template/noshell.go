@@ -26,7 +26,7 @@ var (
 	// takeOperators have such words in their own syntax, or pass them to a shell.
 	takeOperators = []string{"expr", "test", "[", "find", "fd", "ssh", "tmux", "watch", "adb"}
 	// takePatterns are often given such a word before their files, as in grep -c '>' for FASTA.
-	takePatterns = []string{"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "tr", "echo", "printf"}
+	takePatterns = []string{"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "tr"}
 	builtins     = []string{"cd", "source", ".", "export", "for", "while", "if", "exec", "eval", "set", "ulimit", "!"}
 )
 

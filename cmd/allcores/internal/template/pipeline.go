@@ -7,6 +7,7 @@ package template
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,10 @@ var (
 	// errexitWrapper works under set -e, which would end plainWrapper before it looks at the status. Writing
 	// "stage || ..." would not do either, as that switches set -e off inside the stage.
 	errexitWrapper = wrapper{"{ trap '[ $? != 141 ] || exit 0' EXIT; ( ", " ); } "}
+	// writerWrapper is for a stage such as tee FILE, which SIGPIPE leaves half done. Neither success nor failure would
+	// be a safe answer to "&& rm" and "|| rm", so the whole script ends.
+	writerWrapper = wrapper{`{ trap '[ $? != 141 ] || { echo "a command that writes files was cut short by its reader" >&2; ` +
+		`kill $$; }' EXIT; ( `, " ); } "}
 )
 
 // An insertion is text to be added to a script.
@@ -54,6 +59,9 @@ func wrapStages(file *syntax.File, source string) []insertion {
 		if errexit && !readsStatus(source[from:to]) {
 			around = errexitWrapper
 		}
+		if writesFiles(stage, source) {
+			around = writerWrapper
+		}
 		insertions = append(insertions,
 			insertion{offset: from, text: around.opening},
 			insertion{offset: to, text: around.closing, closes: true})
@@ -82,6 +90,44 @@ func stageStart(stage *syntax.Stmt) int {
 	}
 	return slices.Min(offsets)
 }
+
+// writesFiles recognises the common commands whose work is in files, and whose stdout is only a copy or a report.
+func writesFiles(stage *syntax.Stmt, source string) bool {
+	call, ok := stage.Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) < 2 {
+		return false
+	}
+	var args []string
+	for _, arg := range call.Args[1:] {
+		args = append(args, sourceOf(arg, source))
+	}
+	has := func(expression func() *regexp.Regexp) bool {
+		return slices.ContainsFunc(args, expression().MatchString)
+	}
+	switch commandName(call) {
+	case "cp", "mv", "rsync":
+		return true
+	case "tee":
+		return slices.ContainsFunc(args, func(arg string) bool {
+			return !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "/dev/")
+		})
+	case "tar":
+		if !strings.HasPrefix(args[0], "-") {
+			args[0] = "-" + args[0] // tar's first argument needs no dash.
+		}
+		return has(tarExtracts) && !has(tarToStdout)
+	case "unzip":
+		return !has(unzipOnlyReads)
+	default:
+		return false
+	}
+}
+
+var (
+	tarExtracts    = pattern(`^(?:-[a-zA-Z]*x[a-zA-Z]*|--extract)$`)
+	tarToStdout    = pattern(`^(?:-[a-zA-Z]*O[a-zA-Z]*|--to-stdout)$`)
+	unzipOnlyReads = pattern(`^-[a-zA-Z]*[clptvZz]`)
+)
 
 func readsStatus(stage string) bool {
 	return strings.Contains(stage, "$?") || strings.Contains(stage, "${?") || strings.Contains(stage, "PIPESTATUS")

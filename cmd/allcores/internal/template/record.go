@@ -55,6 +55,9 @@ func NewRecordCommand(words []string, options RecordOptions) (*RecordCommand, er
 	}
 	c := &RecordCommand{Command: command, Words: words, options: options}
 	if options.InBatches {
+		if err := checkBatches(t, words); err != nil {
+			return nil, err
+		}
 		if _, err := c.Args(input.Record{Fields: []string{"a", "b"}, IsBatch: true}, 1); err != nil {
 			return nil, err
 		}

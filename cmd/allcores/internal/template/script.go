@@ -91,6 +91,9 @@ func parseScript(pieces segment, pipefail bool) (word, error) {
 
 	c := cutter{source: source}
 	if pipefail {
+		if err := checkUnwrapped(file, source); err != nil {
+			return word{}, err
+		}
 		c.insertions = wrapStages(file, source)
 	}
 	return word{segments: c.cut(marks), script: s}, nil

@@ -72,6 +72,9 @@ func (c *Console) NoteEmptyStdin() {
 // DoubtError refuses to resume so many jobs, of which this is the first, without the user's word.
 func DoubtError(count int, first input.Record, why joblog.Doubt) error {
 	reason := fmt.Sprintf("%s has changed since its job succeeded", why.ChangedInput)
+	if why.Unseen {
+		reason = fmt.Sprintf("%s has changed since its job started, whose end a killed run did not see", why.ChangedInput)
+	}
 	if why.OtherDir != "" {
 		reason = fmt.Sprintf("the job for %s succeeded in another directory, %s", jobName(first), why.OtherDir)
 	}
@@ -105,4 +108,9 @@ func (c *Console) SlurmListener() func(slurm.Event) {
 			line.End()
 		}
 	}
+}
+
+// NoteExportKept says why an earlier file was not replaced.
+func (c *Console) NoteExportKept(name string) {
+	c.Notef("there is no sample, so %s stays as it was", name)
 }

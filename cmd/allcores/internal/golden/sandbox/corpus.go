@@ -23,9 +23,8 @@ type Tool struct {
 	Executor job.Executor
 	Pool     *job.Pool
 
-	Timeout      time.Duration
-	MaxOutput    int64
-	WaitForGroup bool
+	Timeout   time.Duration
+	MaxOutput int64
 }
 
 // ParseCommand reads the command of a Tool.

@@ -133,7 +133,8 @@ func (s *Sandbox) setHome(home string) {
 	s.masker.addPath(s.home, "<scratch>")
 	env := s.tool.Command.Env(s.dir, "LC_ALL=C", "LANG=C", "LANGUAGE", "TZ=UTC", "OLDPWD",
 		"TMPDIR", "SOURCE_DATE_EPOCH="+strconv.FormatInt(fixedTime.Unix(), 10))
-	s.base = job.Spec{Dir: s.dir, Env: env, Timeout: s.tool.Timeout, WaitForGroup: s.tool.WaitForGroup}
+	// What a job leaves running could still change its outputs, and would lose its directory in the end.
+	s.base = job.Spec{Dir: s.dir, Env: env, Timeout: s.tool.Timeout, WaitForGroup: true}
 }
 
 // choose applies the suite's filter.

@@ -16,13 +16,15 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// format 2 added dir, archive, stamps, stamps_before and end. Entries of both formats can be in one log.
+// format 2 added words, dir, archive, unseen, the stamps and end. Entries of both formats can be in one log.
 var format = store.Format{Name: "a job log", Version: 2}
 
 // An Origin is what, besides its inputs, makes a job the same job.
 type Origin struct {
 	// Command is a hash of the command as it was written, and of the --from path.
 	Command string `json:"command"`
+	// Words is a hash of the command alone. It is there only with --from, which may be moved or spelled another way.
+	Words string `json:"words,omitempty"`
 	// Dir is where the job ran, without symbolic links.
 	Dir text.Exact `json:"dir,omitempty"`
 	// Archive is a hash of the archive that was unpacked there.
@@ -37,6 +39,8 @@ type Identity struct {
 	Inputs []text.Exact `json:"inputs,omitempty"`
 	Batch  bool         `json:"batch,omitempty"`
 	OK     bool         `json:"ok"`
+	// Unseen is true if its run was killed before the attempt ended. Its Stamps are then from its start.
+	Unseen bool `json:"unseen,omitempty"`
 	// Stamps has one for each input, as the job left it. It is absent if no input is a file.
 	Stamps []Digest `json:"stamps,omitempty"`
 	// StampsBefore is there if they were different when the job started.

@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
 // A History is what a log says about the jobs of one command.
@@ -29,12 +30,20 @@ type Doubt struct {
 	ChangedInput string
 	// OtherDir is where the job ran, if that is not where it would run now.
 	OtherDir string
+	// Unseen is true if the job did not succeed for sure: its run was killed, and it may have made the change.
+	Unseen bool
+
+	line int // line is where the log has the job.
 }
 
 // A key stands for a job's inputs.
 type key = xxh3.Uint128
 
-func keyOf(fields ...string) key { return xxh3.HashString128(strings.Join(fields, "\x00")) }
+// keyOf takes ./a for a, since find and ls spell the same file in those two ways.
+func keyOf(fields ...string) key {
+	joined := strings.TrimPrefix(strings.Join(fields, "\x00"), "./")
+	return xxh3.HashString128(strings.ReplaceAll(joined, "\x00./", "\x00"))
+}
 
 func compareKeys(a, b key) int {
 	if a.Hi != b.Hi {
@@ -56,27 +65,34 @@ type reading struct {
 type suspect struct {
 	inputs      []string
 	logged, now []Digest
+	doubt       Doubt
 }
 
 // ReadHistory reads a log for a run. It must come before any job of that run, which could change the inputs.
-func ReadHistory(name, command, dir string) (*History, error) {
+func ReadHistory(name string, origin Origin) (*History, error) {
 	if err := checkIsLog(name); err != nil {
 		return nil, err
 	}
-	stamper := newStamper(name, dir)
+	stamper := newStamper(name, string(origin.Dir))
 	readings := mapPieces(name, func(p piece, r *reading) error {
 		r.line = p.line
 		var err error
 		r.isEntry, err = identityOf(p, &r.Identity)
 		r.inputs = r.fields()
 		// Entries of format 1 have no directory and no stamps, and are taken at their word.
-		if r.isEntry && r.OK && r.Command == command && string(r.Dir) == dir {
+		if r.isEntry && (r.OK || r.Unseen) && r.Dir == origin.Dir && origin.hasWordsOf(r.Origin) {
 			r.now = stamper.restamp(r.inputs, r.Stamps)
 		}
 		return err
 	})
 
-	b := &historyBuilder{History: &History{doubts: map[key]Doubt{}}, command: command, dir: dir, links: linkedStamps{}}
+	b := &historyBuilder{
+		History:     &History{doubts: map[key]Doubt{}},
+		origin:      origin,
+		links:       linkedStamps{},
+		lastFailure: map[key]int{},
+		isGone:      map[text.Exact]bool{},
+	}
 	for r, err := range readings {
 		if err != nil {
 			return nil, err
@@ -86,6 +102,8 @@ func ReadHistory(name, command, dir string) (*History, error) {
 	for _, s := range b.suspects {
 		b.settle(s)
 	}
+	// A job that has been run again, and has failed, is simply not done.
+	b.doubtful = slices.DeleteFunc(b.doubtful, func(k key) bool { return b.lastFailure[k] > b.doubts[k].line })
 	slices.SortFunc(b.done, compareKeys)
 	slices.SortFunc(b.doubtful, compareKeys)
 	return b.History, nil
@@ -93,10 +111,34 @@ func ReadHistory(name, command, dir string) (*History, error) {
 
 type historyBuilder struct {
 	*History
-	command, dir    string
+	origin          Origin
 	lastDamagedLine int
 	links           linkedStamps
 	suspects        []suspect
+	// lastFailure has the line of each job's last failure in this directory.
+	lastFailure map[key]int
+	isGone      map[text.Exact]bool
+}
+
+func (o Origin) hasWordsOf(other Origin) bool {
+	return other.Command == o.Command || o.Words != "" && other.Words == o.Words
+}
+
+// isForeign reports whether an entry is of other work. Another --from is that, unless it leads to this directory, or
+// its own has gone and so may have been moved here.
+func (b *historyBuilder) isForeign(logged Origin) bool {
+	if logged.Command == b.origin.Command {
+		return false
+	}
+	if !b.origin.hasWordsOf(logged) {
+		return true
+	}
+	isGone, isKnown := b.isGone[logged.Dir]
+	if !isKnown {
+		isGone = !input.IsDirectory(string(logged.Dir))
+		b.isGone[logged.Dir] = isGone
+	}
+	return logged.Dir != b.origin.Dir && !isGone
 }
 
 func (b *historyBuilder) add(r *reading) {
@@ -107,60 +149,73 @@ func (b *historyBuilder) add(r *reading) {
 		b.lastDamagedLine = r.line
 		return
 	}
-	if string(r.Dir) == b.dir && r.Archive != 0 {
+	if r.Dir == b.origin.Dir && r.Archive != 0 {
 		b.Archive = r.Archive
 	}
-	if r.Command != b.command {
+	if b.isForeign(r.Origin) {
 		b.Foreign++
 		return
 	}
 	for i := range min(len(r.StampsBefore), len(r.inputs)) {
 		b.links.link(r.inputs[i], r.StampsBefore[i], stampAt(r.Stamps, i))
 	}
-	if !r.OK {
-		return
-	}
 	if !r.Batch {
-		b.addSuccess(r, 0, len(r.inputs))
+		b.addJob(r, 0, len(r.inputs))
 		return
 	}
 	for i := range r.inputs {
-		b.addSuccess(r, i, i+1)
+		b.addJob(r, i, i+1)
 	}
 }
 
-// addSuccess adds the job whose inputs are these of an entry's.
-func (b *historyBuilder) addSuccess(r *reading, from, to int) {
+// addJob adds the job whose inputs are these of an entry's.
+func (b *historyBuilder) addJob(r *reading, from, to int) {
 	inputs := r.inputs[from:to]
-	if r.Dir != "" && string(r.Dir) != b.dir {
-		b.addDoubt(inputs, Doubt{OtherDir: string(r.Dir)})
-		return
+	isHere := r.Dir == "" || r.Dir == b.origin.Dir
+	switch {
+	case r.OK && !isHere:
+		b.addDoubt(inputs, Doubt{OtherDir: string(r.Dir), line: r.line})
+	case !isHere:
+	case !r.OK && !r.Unseen:
+		b.lastFailure[keyOf(inputs...)] = r.line
+	case r.hasChanged(from, to):
+		logged := r.Stamps[min(from, len(r.Stamps)):]
+		doubt := Doubt{Unseen: r.Unseen, line: r.line}
+		b.suspects = append(b.suspects, suspect{inputs: inputs, logged: logged, now: r.now[from:to], doubt: doubt})
+	case r.OK:
+		b.done = append(b.done, keyOf(inputs...))
 	}
+}
+
+// hasChanged is false for an input that is gone, which stays done, as after gzip or mv.
+func (r *reading) hasChanged(from, to int) bool {
 	for i := from; i < to; i++ {
-		// An input that is gone stays done, as after gzip or mv.
 		if now := stampAt(r.now, i); now != noFile && now != stampAt(r.Stamps, i) {
-			logged := r.Stamps[min(from, len(r.Stamps)):]
-			b.suspects = append(b.suspects, suspect{inputs: inputs, logged: logged, now: r.now[from:to]})
-			return
+			return true
 		}
 	}
-	b.done = append(b.done, keyOf(inputs...))
+	return false
 }
 
 func (b *historyBuilder) settle(s suspect) {
 	for i, name := range s.inputs {
 		if s.now[i] != noFile && b.links.root(name, s.now[i]) != b.links.root(name, stampAt(s.logged, i)) {
-			b.addDoubt(s.inputs, Doubt{ChangedInput: name})
+			s.doubt.ChangedInput = name
+			b.addDoubt(s.inputs, s.doubt)
 			return
 		}
 	}
-	b.done = append(b.done, keyOf(s.inputs...))
+	if !s.doubt.Unseen {
+		b.done = append(b.done, keyOf(s.inputs...))
+	}
 }
 
 func (b *historyBuilder) addDoubt(inputs []string, doubt Doubt) {
 	k := keyOf(inputs...)
 	b.doubtful = append(b.doubtful, k)
-	b.doubts[k] = doubt
+	if doubt.line > b.doubts[k].line {
+		b.doubts[k] = doubt
+	}
 }
 
 // HasSuccesses reports whether any job of the command has succeeded, anywhere.

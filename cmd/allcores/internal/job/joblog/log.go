@@ -55,7 +55,7 @@ func Open(ctx context.Context, name string, options Options) (*Log, error) {
 	}
 	err = checkIsLog(path)
 	if err == nil {
-		l.marker, err = takeMarker(ctx, path+markerSuffix, options.OnWait)
+		err = l.takeMarker(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, l.Close())
@@ -126,6 +126,10 @@ func (l *Log) Add(entry *Entry) error {
 	if err := l.Begin(); err != nil {
 		return err
 	}
+	return l.write(entry)
+}
+
+func (l *Log) write(entry *Entry) error {
 	if err := json.NewEncoder(l.file).Encode(entry); err != nil {
 		return fmt.Errorf("cannot write the log: %w", err)
 	}
@@ -135,33 +139,53 @@ func (l *Log) Add(entry *Entry) error {
 // Listener logs each attempt. It must come after the listener that prints, so that the log never claims a job whose
 // output was lost.
 func (l *Log) Listener(origin Origin) job.Listener {
-	type stamps struct{ before, after []Digest }
-	var unfinished sync.Map // It maps each *job.Attempt to its *stamps.
-	dir := string(origin.Dir)
+	var unlogged sync.Map // It maps each *job.Attempt to its *pendingEntry.
 	return func(event job.Event) error {
 		switch event := event.(type) {
 		case job.Starting:
-			unfinished.Store(event.Attempt, &stamps{before: stampsOf(dir, event.Record.Fields)})
-			return l.Begin()
+			pending, err := l.start(origin, event.Attempt)
+			unlogged.Store(event.Attempt, pending)
+			return err
 		case job.Ended:
-			value, _ := unfinished.Load(event.Attempt)
-			value.(*stamps).after = stampsOf(dir, event.Record.Fields)
+			pending, _ := unlogged.Load(event.Attempt)
+			pending.(*pendingEntry).after = stampsOf(string(origin.Dir), event.Record.Fields)
 		case job.Finished:
-			value, _ := unfinished.LoadAndDelete(event.Attempt)
-			taken := value.(*stamps)
-			entry := newEntry(origin, event.Attempt)
-			if anyFile(taken.after) {
-				entry.Stamps = taken.after
-			}
-			if !slices.Equal(taken.before, taken.after) {
-				entry.StampsBefore = taken.before
-			}
-			return l.Add(entry)
+			pending, _ := unlogged.LoadAndDelete(event.Attempt)
+			return l.finish(newEntry(origin, event.Attempt), pending.(*pendingEntry))
 		case job.Counted: // A run without any job has an empty log.
 			l.isUnused.Store(false)
 		}
 		return nil
 	}
+}
+
+// A pendingEntry is what the log keeps of an attempt until that is finished.
+type pendingEntry struct {
+	before, after []Digest
+	// markerID is 0 if the marker has no line for the attempt.
+	markerID int64
+}
+
+func (l *Log) start(origin Origin, attempt *job.Attempt) (*pendingEntry, error) {
+	pending := &pendingEntry{before: stampsOf(string(origin.Dir), attempt.Record.Fields)}
+	err := l.Begin()
+	if err == nil && l.marker != nil && anyFile(pending.before) {
+		pending.markerID, err = l.marker.noteStart(origin, attempt, pending.before)
+	}
+	return pending, err
+}
+
+func (l *Log) finish(entry *Entry, pending *pendingEntry) error {
+	if anyFile(pending.after) {
+		entry.Stamps = pending.after
+	}
+	if !slices.Equal(pending.before, pending.after) {
+		entry.StampsBefore = pending.before
+	}
+	if err := l.Add(entry); err != nil || pending.markerID == 0 {
+		return err
+	}
+	return l.marker.noteLogged(pending.markerID)
 }
 
 // Close releases the log. One that Open had to create is removed again if the run never began.

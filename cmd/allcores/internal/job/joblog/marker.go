@@ -6,6 +6,7 @@ package joblog
 // jobs inherit a lock on the marker, and a variable with the name of their run.
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -14,6 +15,7 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
@@ -28,7 +30,7 @@ const (
 	patience = 10 * time.Second
 )
 
-// markerContent is what the marker file holds.
+// markerContent is the first line of the marker.
 type markerContent struct {
 	Run string `json:"run"`
 	// SlurmDir is the directory of a job array that the run has submitted.
@@ -39,35 +41,67 @@ type runMarker struct {
 	markerContent
 	path string
 	lock *store.Lock
+	file *os.File
+	// lastID counts the attempts that the file has lines for.
+	lastID atomic.Int64
 }
 
-// takeMarker waits for the run that has left a marker, if one has, and then writes this run's.
-func takeMarker(ctx context.Context, path string, onWait func()) (*runMarker, error) {
+// takeMarker waits for the run that has left a marker, if one has, and logs what that could not. It then writes this
+// run's marker.
+func (l *Log) takeMarker(ctx context.Context) error {
+	path := l.path + markerSuffix
 	data, err := os.ReadFile(path)
 	if err == nil {
-		err = waitForEarlierRun(ctx, path, data, onWait)
+		err = l.takeOver(ctx, path, data)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	marker := &runMarker{path: path, markerContent: markerContent{Run: rand.Text()}}
-	if err := marker.write(); err != nil {
-		return nil, fmt.Errorf("a log needs a second file beside it while its run lasts: %w", err)
-	}
-	marker.lock, err = store.TryLock(path)
-	return marker, err
-}
-
-func (m *runMarker) write() error {
-	data, err := json.Marshal(m.markerContent)
-	if err != nil {
 		return err
 	}
-	return os.WriteFile(m.path, data, 0o666)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o666)
+	if err != nil {
+		return fmt.Errorf("a log needs a second file beside it while its run lasts: %w", err)
+	}
+	lock, err := store.TryLock(path)
+	if err != nil {
+		_ = file.Close()
+		return err
+	}
+	l.marker = &runMarker{path: path, file: file, lock: lock, markerContent: markerContent{Run: rand.Text()}}
+	return l.marker.writeStart()
+}
+
+func (l *Log) takeOver(ctx context.Context, path string, marker []byte) error {
+	firstLine, rest, _ := bytes.Cut(marker, []byte("\n"))
+	if err := waitForEarlierRun(ctx, path, firstLine, l.options.OnWait); err != nil {
+		return err
+	}
+	unseen := unseenChanges(rest)
+	if len(unseen) == 0 {
+		return nil
+	}
+	l.isUnused.Store(false)
+	if err := mendEnd(l.path); err != nil {
+		return err
+	}
+	for _, entry := range unseen {
+		if err := l.write(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeStart empties the marker, and writes its first line.
+func (m *runMarker) writeStart() error {
+	if err := os.Truncate(m.path, 0); err != nil {
+		return err
+	}
+	return json.NewEncoder(m.file).Encode(m.markerContent)
 }
 
 func (m *runMarker) remove() {
 	m.lock.Release()
+	_ = m.file.Close()
 	_ = os.Remove(m.path) // If it stays, the next run finds no process of this one.
 }
 
@@ -156,5 +190,5 @@ func (l *Log) NoteSlurmArray(dir string) error {
 		return nil
 	}
 	l.marker.SlurmDir = text.Exact(dir)
-	return l.marker.write()
+	return l.marker.writeStart()
 }

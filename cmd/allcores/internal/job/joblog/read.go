@@ -174,18 +174,8 @@ func chunks(pieces iter.Seq2[piece, error]) iter.Seq2[[]piece, error] {
 
 // mapPieces yields what decode makes of each piece, in order, using all CPUs. It ends at the first error.
 func mapPieces[T any](name string, decode func(piece, *T) error) iter.Seq2[*T, error] {
-	type decoded struct {
-		values []T
-		err    error
-	}
-	decodeAll := func(_ context.Context, chunk []piece) (decoded, error) {
-		values := make([]T, len(chunk))
-		for i, p := range chunk {
-			if err := decode(p, &values[i]); err != nil {
-				return decoded{values: values[:i], err: err}, nil //nolint:nilerr // The values before it come first.
-			}
-		}
-		return decoded{values: values}, nil
+	decodeAll := func(_ context.Context, chunk []piece) (decoded[T], error) { //nolint:unparam // Pipe needs the error.
+		return decodeChunk(chunk, decode), nil
 	}
 	return func(yield func(*T, error) bool) {
 		for chunk, err := range allcores.Pipe(context.Background(), chunks(pieces(name)), decodeAll, allcores.Queue(4)) {
@@ -200,6 +190,22 @@ func mapPieces[T any](name string, decode func(piece, *T) error) iter.Seq2[*T, e
 			}
 		}
 	}
+}
+
+// decoded is the values of a chunk, up to the piece that gave err.
+type decoded[T any] struct {
+	values []T
+	err    error
+}
+
+func decodeChunk[T any](chunk []piece, decode func(piece, *T) error) decoded[T] {
+	values := make([]T, len(chunk))
+	for i, p := range chunk {
+		if err := decode(p, &values[i]); err != nil {
+			return decoded[T]{values: values[:i], err: err}
+		}
+	}
+	return decoded[T]{values: values}
 }
 
 // Read yields a log's entries. Damage is an error here. A log that does not exist has none.
