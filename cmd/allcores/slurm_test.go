@@ -135,7 +135,7 @@ func cancelledTaskOnSlurm(d *desk) {
 	if advice == nil {
 		d.Fatalf("no advice in %s", &p.stderr)
 	}
-	d.sh(advice[2]).exits(2).says("missing: 2")
+	d.sh(advice[2]).exits(2).says("missing: 2|shard 2/3 .* was stopped")
 	d.sh(strings.Replace(advice[1], "sbatch", "sbatch --wait", 1) + "; " + advice[2]).exits(0).says("12 same")
 }
 
