@@ -36,6 +36,23 @@ func (e export) check() error {
 	return store.CheckWritable(e.name)
 }
 
+// dropEarlier is check for a report of verdicts. It also removes the earlier one, which could pass for the new.
+func (e *export) dropEarlier() error {
+	if err := e.check(); err != nil || !e.isFile() {
+		return err
+	}
+	target, isStream := store.FollowLinks(e.name)
+	info, err := os.Stat(target)
+	if err != nil || isStream || !info.Mode().IsRegular() {
+		return nil //nolint:nilerr // There is no earlier report.
+	}
+	e.mode = info.Mode().Perm()
+	if err := os.Remove(target); err != nil {
+		return os.Truncate(target, 0) // Its directory may be read-only.
+	}
+	return nil
+}
+
 func (e export) write(con *ui.Console) error {
 	if e.name == stdoutName {
 		return e.render(con.Out)

@@ -1,10 +1,11 @@
 package main
 
 // This file, with its halves for each system, makes every change to the process as a whole: signal handlers, the
-// controlling terminal, the cgroup, GOMAXPROCS, inherited descriptors, adopting orphans, and starting anew. No
-// package under internal does any of that on its own.
+// controlling terminal, its mode, the directory, the cgroup, Go's own settings, inherited descriptors, adopting orphans,
+// and starting anew. No package under internal does any of that on its own.
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -13,12 +14,16 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
 
+	"golang.org/x/term"
+
 	"github.com/allcores/allcores/cgroup"
 	"github.com/allcores/allcores/cmd/allcores/internal/executor"
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
@@ -31,6 +36,8 @@ type host struct {
 	// ctx ends on a signal, so that jobs stop and scratch space is removed.
 	ctx   context.Context
 	fresh *executor.Fresh
+	// startDir is set while the process is in another directory.
+	startDir string
 }
 
 func newHost() *host {
@@ -67,6 +74,58 @@ func notifyUnlessIgnored(to chan<- os.Signal, signals ...os.Signal) {
 		if !signal.Ignored(s) {
 			signal.Notify(to, s)
 		}
+	}
+}
+
+// enter changes the directory, until leave.
+func (h *host) enter(dir string) error {
+	var err error
+	h.startDir, err = os.Getwd()
+	if err != nil {
+		return err
+	}
+	return changeDir(dir)
+}
+
+func (h *host) leave() error {
+	if h.startDir == "" {
+		return nil
+	}
+	return changeDir(h.startDir)
+}
+
+func changeDir(dir string) error {
+	if err := os.Chdir(dir); err != nil {
+		return err
+	}
+	return os.Setenv("PWD", dir)
+}
+
+// spareMemory is for a command that holds much for long, and makes little garbage. Go would let its heap double.
+func (*host) spareMemory() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(-1)
+		debug.SetGCPercent(100)
+	}
+}
+
+// keys returns a reader of answers: single keys from a terminal, and otherwise the first letter of each line.
+func (h *host) keys() func() (byte, bool) {
+	stdin := bufio.NewReader(input.Interruptible(h.ctx, os.Stdin))
+	return func() (byte, bool) {
+		if before, err := term.MakeRaw(int(os.Stdin.Fd())); err == nil {
+			defer term.Restore(int(os.Stdin.Fd()), before) //nolint:errcheck // The terminal is gone then.
+		}
+		isLineEnd := func(key byte) bool { return key == '\n' || key == '\r' }
+		key, err := stdin.ReadByte()
+		for err == nil && isLineEnd(key) {
+			key, err = stdin.ReadByte()
+		}
+		// The rest of a word, or of an arrow key's code, must not answer the next question.
+		for skipped := key; stdin.Buffered() > 0 && !isLineEnd(skipped); {
+			skipped, _ = stdin.ReadByte() // It is in the buffer.
+		}
+		return key, err == nil
 	}
 }
 

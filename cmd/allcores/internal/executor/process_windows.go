@@ -31,7 +31,14 @@ func startProcess(spec *job.Spec, _ Isolation) (*process, error) {
 	p := &process{allCopied: make(chan struct{})}
 	// WaitDelay is only for the goroutine that writes stdin. The output has pipes of its own.
 	p.cmd = &exec.Cmd{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.Dir, WaitDelay: killGrace}
-	if len(spec.Stdin) > 0 {
+	if spec.StdinFile != "" {
+		file, err := os.Open(spec.StdinFile)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close() // The process gets a handle of its own.
+		p.cmd.Stdin = file
+	} else if len(spec.Stdin) > 0 {
 		p.cmd.Stdin = bytes.NewReader(spec.Stdin)
 	}
 	for stream, to := range map[*io.Writer]io.Writer{&p.cmd.Stdout: spec.Stdout, &p.cmd.Stderr: spec.Stderr} {

@@ -57,7 +57,14 @@ func (s *streams) open(spec *job.Spec) ([]uintptr, error) {
 		return nil, err
 	}
 	files := []uintptr{uintptr(null), uintptr(null), uintptr(null)}
-	if len(spec.Stdin) > 0 {
+	if spec.StdinFile != "" {
+		file, err := unix.Open(spec.StdinFile, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return nil, &os.PathError{Op: "open", Path: spec.StdinFile, Err: err}
+		}
+		s.input.read = descriptor(file)
+		files[0] = uintptr(file)
+	} else if len(spec.Stdin) > 0 {
 		s.input, err = openPipe()
 		if err != nil {
 			return nil, err

@@ -3,23 +3,47 @@ package golden
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
+// A Reason is why a result cannot be accepted.
+type Reason int
+
+// The reasons.
+const (
+	// NotRepeatable is for a result that the tool would not give again.
+	NotRepeatable Reason = iota + 1
+	// Incomplete is for unowned files that only some jobs have made.
+	Incomplete
+	// UnnamedCrash is for a new crash whose input was not named.
+	UnnamedCrash
+	// OtherBuild is for a result that an earlier check got from another command or build than the last check's.
+	OtherBuild
+)
+
+// A Refusal is a chosen result that was not accepted.
+type Refusal struct {
+	*verdict.Result
+	Reason Reason
+}
+
 // Accepted is what Accept has done.
 type Accepted struct {
 	Results *verdict.Results
 	Count   int
-	// Refused has the chosen results that could not be accepted, and Crashes those that were not named.
-	Refused, Crashes []*verdict.Result
+	// Waiting has the results that are also in groups which have not been accepted.
+	Waiting  []*verdict.Result
+	Refused  []Refusal
+	Migrated bool
 }
 
-// Accept makes some results of the last check the suite's record. With no input or group named, it takes all.
-func Accept(ctx context.Context, dir suite.Dir, inputs []string, groups []int) (Accepted, error) {
-	lock, err := dir.Lock()
+// Accept makes some results of the last check the suite's record. id, if set, is that of the report which was seen.
+func Accept(ctx context.Context, dir suite.Dir, choice verdict.Choice, id string) (Accepted, error) {
+	lock, err := dir.Lock(ctx)
 	if err != nil {
 		return Accepted{}, err
 	}
@@ -28,62 +52,97 @@ func Accept(ctx context.Context, dir suite.Dir, inputs []string, groups []int) (
 	if err != nil {
 		return Accepted{}, err
 	}
-	results, err := verdict.LastCheck(s)
+	results, shown, err := verdict.LastCheck(ctx, s, id)
 	if err != nil {
 		return Accepted{}, err
 	}
-	if results.Scope.WasStopped {
-		return Accepted{}, errors.New("the last check was stopped before it had confirmed its differences: run it again")
-	}
-	chosen, err := results.Select(inputs, groups)
+	chosen, err := shown.Select(choice)
 	if err != nil {
 		return Accepted{}, err
 	}
 
-	isNamed := map[string]bool{}
-	for _, name := range inputs {
-		isNamed[verdict.CleanName(name)] = true
-	}
 	accepted := Accepted{Results: results}
-	updates := map[text.Exact]*suite.Outcome{}
-	for _, result := range chosen {
-		isIncomplete := result.Input == suite.Unowned && results.Scope.Partial && result.Verdict != verdict.Same
-		switch {
-		case !result.IsAcceptable() || isIncomplete:
-			accepted.Refused = append(accepted.Refused, result)
-		case result.IsNewCrash(s.Outcomes[result.Input]) && !isNamed[suite.NameOf(result.Input)]:
-			accepted.Crashes = append(accepted.Crashes, result)
-		case result.Verdict == verdict.Missing || result.Actual != nil:
-			updates[result.Input] = result.Actual
+	var taken []*verdict.Result
+	for _, one := range chosen {
+		if err := CheckCurrent([]*verdict.Result{one.Result}); err != nil {
+			return Accepted{}, err
+		}
+		switch reason := reasonAgainst(one, results.Scope, id != ""); {
+		case reason != 0:
+			accepted.Refused = append(accepted.Refused, Refusal{Result: one.Result, Reason: reason})
+		case one.ByGroups != nil && !results.Approve(one.Result, one.ByGroups):
+			accepted.Waiting = append(accepted.Waiting, one.Result)
+		default:
+			taken = append(taken, one.Result)
 		}
 	}
-	accepted.Count = len(updates)
-	if accepted.Count == 0 {
+	accepted.Count = len(taken)
+	accepted.Migrated = taken != nil && s.Store.IsFormat1
+	if taken != nil {
+		s, err = take(ctx, results, taken)
+		if err != nil {
+			return Accepted{}, err
+		}
+	}
+	if taken == nil && accepted.Waiting == nil {
 		return accepted, nil
 	}
-	return accepted, s.Update(ctx, updates, results.Store)
+	return accepted, results.SaveProgress(s)
 }
 
-// Merge joins the results of all shards into the suite's last check. With anyBuild, the tool's files may differ.
-func Merge(ctx context.Context, s *suite.Suite, dirs []string, anyBuild bool) (*verdict.Results, error) {
-	if err := s.Dir.MakeLocal(); err != nil {
-		return nil, err
+// CheckCurrent refuses results that are no longer, or not yet, differences from the suite.
+func CheckCurrent(results []*verdict.Result) error {
+	for _, result := range results {
+		if result.IsUnconfirmed {
+			return errors.New("the last check was stopped before it had confirmed its differences: run it again")
+		}
+		if result.IsOutdated {
+			return fmt.Errorf("the suite's settings or its record of %s have changed since the last check: "+
+				"run golden check --failed", suite.NameOf(result.Input))
+		}
 	}
-	if err := DropLastCheck(s.Dir); err != nil {
-		return nil, err
+	return nil
+}
+
+// reasonAgainst returns 0 if there is none. wasSeen says that the user has named the report.
+func reasonAgainst(chosen verdict.Chosen, last verdict.Scope, wasSeen bool) Reason {
+	switch {
+	case !chosen.IsRepeatable():
+		return NotRepeatable
+	case chosen.Input == suite.Unowned && last.Partial:
+		return Incomplete
+	case chosen.IsNewCrash() && !chosen.IsNamed:
+		return UnnamedCrash
+	case chosen.Tool != last.Tool && !chosen.IsNamed && !wasSeen:
+		return OtherBuild
+	default:
+		return 0
 	}
-	target := verdict.LastCheckDir(s.Dir)
-	draft, err := target.NewDraft()
-	if err != nil {
-		return nil, err
-	}
-	defer draft.Discard()
-	merged, err := verdict.Merge(ctx, s, dirs, anyBuild, suite.Store(draft.Path))
-	if err != nil {
-		return nil, err
+}
+
+// take writes some results into their suite, and returns its new version.
+func take(ctx context.Context, results *verdict.Results, taken []*verdict.Result) (*suite.Suite, error) {
+	s := results.Suite
+	revision := suite.Revision{Settings: s.Settings, Found: results.Store, Gone: map[text.Exact]bool{}}
+	for _, result := range results.Findings {
+		if result.Verdict == verdict.Missing {
+			revision.Gone[result.Input] = true
+		}
 	}
 	past := readHistory(s.Dir)
-	past.add(merged.All)
-	past.save(s.Dir)
-	return merged, merged.Save(draft, target.Path)
+	var entries []historyEntry
+	isTaken := map[*verdict.Result]bool{}
+	for _, result := range taken {
+		isTaken[result] = true
+		revision.Updates = append(revision.Updates, suite.Update{Input: result.Input, Old: result.Recorded, New: result.Actual})
+		if result.Actual != nil && result.Actual.Source != (suite.Hash{}) {
+			entries = append(entries, past.of(string(result.Input)).expecting(result.Actual))
+		}
+	}
+	if err := s.Revise(ctx, revision); err != nil {
+		return nil, err
+	}
+	past.saveWith(s.Dir, entries)
+	results.Drop(func(result *verdict.Result) bool { return isTaken[result] })
+	return suite.Open(s.Dir)
 }

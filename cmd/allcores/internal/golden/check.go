@@ -1,15 +1,16 @@
 package golden
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/trace"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
@@ -22,8 +23,10 @@ type CheckOptions struct {
 	Tool  sandbox.Tool
 	Suite *suite.Suite
 	// From is set if the inputs are not where the suite says.
-	From     string
-	Only     []string
+	From string
+	Only []string
+	// Failed chooses the inputs that failed when they were last checked.
+	Failed   bool
 	Shard    input.Shard
 	FailFast bool
 	// ResultsDir, if set, takes the results in place of the suite, which is then only read.
@@ -31,31 +34,14 @@ type CheckOptions struct {
 	Listener   Listener
 }
 
-func (o CheckOptions) isPartial() bool { return o.Only != nil || o.Shard.Count > 1 }
-
-// source refuses what cannot be checked, and returns where the inputs are.
-func (o CheckOptions) source() (string, error) {
-	unowned := o.Suite.Outcomes[suite.Unowned]
-	if o.isPartial() && (len(unowned.Files) > 0 || unowned.Flaky) {
-		var inputs []string
-		for name := range o.Suite.Outcomes {
-			inputs = append(inputs, string(name))
-		}
-		advice := sandbox.SuggestOutput(inputs, unowned.Files)
-		return "", fmt.Errorf("part of this suite cannot be checked alone, since it has %s that belong to no input: "+
-			"record it with %s", text.Count(len(unowned.Files), "file"), advice)
+// DropEarlierResults keeps those that a check would replace from passing for its own. It must come before anything
+// that can make the check fail.
+func DropEarlierResults(dir suite.Dir, resultsDir string, shard input.Shard) error {
+	if err := verdict.Supersede(dir); err != nil || resultsDir == "" {
+		return err
 	}
-	if err := (input.Filter{Include: o.Only}).Check(); err != nil {
-		return "", err
-	}
-	if o.From != "" {
-		return o.From, nil
-	}
-	return o.Suite.Source()
+	return store.RemoveAll(verdict.ShardDir(resultsDir, shard).Path)
 }
-
-// DropLastCheck removes the results of the last check, so that they cannot pass for those of one that never ends.
-func DropLastCheck(dir suite.Dir) error { return store.RemoveAll(verdict.LastCheckDir(dir).Path) }
 
 // PrepareShards refuses what could not be checked in shards on other machines. It returns a directory for their
 // results.
@@ -63,24 +49,11 @@ func PrepareShards(options CheckOptions) (string, error) {
 	if input.IsPipe(options.From) {
 		return "", errors.New("other machines cannot read a pipe: give --from a file or a directory")
 	}
-	if _, err := options.source(); err != nil {
+	if _, err := newCheck(options); err != nil {
 		return "", err
 	}
 	dir := options.Suite.Dir
 	return dir.Local(""), dir.MakeLocal()
-}
-
-// DropEarlierResults removes those that a check with these options would replace. It must come before anything
-// that can make the check fail.
-func DropEarlierResults(dir suite.Dir, resultsDir string, shard input.Shard) error {
-	// Results in a read-only suite cannot be accepted, and so do no harm.
-	if err := DropLastCheck(dir); err != nil && resultsDir == "" && dir.MakeLocal() == nil {
-		return err
-	}
-	if resultsDir == "" {
-		return nil
-	}
-	return store.RemoveAll(verdict.ShardDir(resultsDir, shard).Path)
 }
 
 // Checked is a check's results. Close must follow.
@@ -99,7 +72,7 @@ func (c Checked) Close() {
 // Check compares a tool with a suite, and saves the results. What differs runs again, to tell a change from chance.
 // If ctx ends once jobs have begun, the results so far are returned, and cannot pass.
 func Check(ctx context.Context, options CheckOptions) (Checked, error) {
-	from, err := options.source()
+	c, err := newCheck(options)
 	if err != nil {
 		return Checked{}, err
 	}
@@ -108,19 +81,14 @@ func Check(ctx context.Context, options CheckOptions) (Checked, error) {
 	if err != nil {
 		return Checked{}, err
 	}
-	c := &check{CheckOptions: options, past: readHistory(options.Suite.Dir)}
-	c.results = &verdict.Results{Suite: options.Suite, Store: suite.Store(draft.Path)}
-	err = c.run(ctx, from)
-	if err == nil && target.Path != "" {
-		err = c.results.Save(draft, target.Path)
+	c.results.Store = suite.Store{Dir: draft.Path}
+	err = c.run(ctx)
+	if err == nil {
+		err = c.save(ctx, draft, target.Path)
 	}
 	if err != nil {
 		draft.Discard()
 		return Checked{}, err
-	}
-	if options.ResultsDir == "" {
-		c.past.add(c.results.All)
-		c.past.save(options.Suite.Dir)
 	}
 	return Checked{Results: c.results, draft: draft}, nil
 }
@@ -139,219 +107,276 @@ func (o CheckOptions) resultsTarget() store.AtomicDir {
 
 type check struct {
 	CheckOptions
+	// failed is nil unless only those inputs are chosen.
+	failed  map[text.Exact]bool
 	past    history
+	finder  strayFinder
 	results *verdict.Results
+
+	// hasBegun says that there are results, even if the check is stopped.
+	hasBegun bool
+	// entries are for the history.
+	entries     []historyEntry
+	firstStrays []suite.File
 }
 
-func (c *check) run(ctx context.Context, from string) error {
-	leaveOut := []string{string(c.Suite.Dir)}
-	if c.ResultsDir != "" {
-		leaveOut = append(leaveOut, c.ResultsDir)
+// newCheck refuses what cannot be checked.
+func newCheck(options CheckOptions) (*check, error) {
+	c := &check{CheckOptions: options, results: &verdict.Results{Suite: options.Suite}}
+	if err := (input.Filter{Include: c.Only}).Check(); err != nil {
+		return nil, err
 	}
-	corpus, err := sandbox.OpenCorpus(ctx, c.Tool, c.Suite.Settings, from, leaveOut...)
+	unowned, err := c.Suite.Load(suite.Unowned)
+	if err != nil {
+		return nil, err
+	}
+	c.finder = strayFinder{listener: c.Listener, expect: c.Suite.Load, expectedUnowned: unowned}
+	if c.Failed {
+		if err := c.chooseFailed(); err != nil {
+			return nil, err
+		}
+	}
+	c.results.Scope.Partial = c.Only != nil || c.failed != nil || c.Shard.Count > 1
+	if c.results.Scope.Partial && c.expectsUnowned() {
+		return nil, fmt.Errorf("part of this suite cannot be checked alone, since it has %s that belong to no input: "+
+			"record it again with --force, which finds the input of each", text.Count(len(unowned.Files), "file"))
+	}
+	if c.From == "" {
+		c.From, err = c.Suite.Source()
+	}
+	return c, err
+}
+
+// expectsUnowned is true for a suite that takes all its jobs together to check.
+func (c *check) expectsUnowned() bool {
+	unowned := c.finder.expectedUnowned
+	return len(unowned.Files) > 0 || unowned.Flaky || unowned.Damage != nil
+}
+
+// chooseFailed leaves all inputs chosen where running fewer would prove nothing.
+func (c *check) chooseFailed() error {
+	failed, err := verdict.LastFailures(c.Suite)
+	if err != nil {
+		return err
+	}
+	if len(failed) == 0 || failed[suite.Unowned] || c.expectsUnowned() {
+		c.Listener(ChecksAll{NoneFailed: len(failed) == 0})
+	} else {
+		c.failed = failed
+	}
+	return nil
+}
+
+func (c *check) source() (sandbox.Source, error) {
+	source := sandbox.Source{
+		From:      c.From,
+		Settings:  c.Suite.Settings,
+		LeaveOut:  []string{string(c.Suite.Dir)},
+		KeepsCopy: (c.Only != nil || c.failed != nil) && c.ResultsDir == "",
+	}
+	if c.ResultsDir != "" {
+		source.LeaveOut = append(source.LeaveOut, c.ResultsDir)
+	}
+	var err error
+	if c.Suite.Start != "" {
+		source.RecordedIn, err = c.Suite.Dir.Absolute(c.Suite.Start)
+	}
+	return source, err
+}
+
+func (c *check) run(ctx context.Context) error {
+	source, err := c.source()
+	if err != nil {
+		return err
+	}
+	corpus, err := sandbox.OpenCorpus(ctx, c.Tool, source)
 	if err != nil {
 		return err
 	}
 	defer corpus.Close()
-	c.results.Scope = verdict.Scope{
-		Provenance: verdict.Provenance{Suite: c.Suite.Digest, Command: c.Tool.Command.Hash(""), Only: c.Only},
-		Shard:      c.Shard,
-		Partial:    c.isPartial(),
-	}
-	err = c.runPasses(ctx, corpus)
-	wasStopped := ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || errors.Is(err, ctx.Err()))
-	if wasStopped && c.results.All != nil {
-		c.results.Scope.WasStopped = true
-		c.results.Sort()
-	} else if err != nil {
+	scope := &c.results.Scope
+	scope.Provenance = verdict.Provenance{Suite: c.Suite.Digest, Command: c.Tool.Command.Hash(""), Only: c.Only}
+	scope.Shard = c.Shard
+	scope.Tool = corpus.Stamp()
+
+	// These take about as long as to verify a kept copy.
+	recordedNames := sync.OnceValues(func() ([]string, error) {
+		c.past = readHistory(c.Suite.Dir)
+		return c.Suite.Names()
+	})
+	go recordedNames() //nolint:errcheck // The second call gets the error.
+	err = inSandbox(ctx, corpus, c.Listener, func(box *sandbox.Sandbox) error {
+		names, err := recordedNames()
+		if err != nil {
+			return err
+		}
+		return c.runPasses(ctx, box, names)
+	})
+	scope.WasStopped = ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || errors.Is(err, ctx.Err()))
+	if err != nil && !(scope.WasStopped && c.hasBegun) {
 		return err
 	}
 	if c.ResultsDir != "" {
-		c.results.Scope.Build = corpus.Build()
+		scope.Build = corpus.Build()
 	}
 	if err := corpus.CheckToolUnchanged(); err != nil {
 		return err
 	}
-	return c.results.NumberGroups(context.WithoutCancel(ctx))
+	ctx = context.WithoutCancel(ctx)
+	if !scope.Partial && !scope.WasStopped && scope.NotRun == 0 {
+		if err := c.results.AddOrphans(ctx); err != nil {
+			return err
+		}
+	}
+	return c.results.FindCauses(ctx)
 }
 
-func (c *check) runPasses(ctx context.Context, corpus *sandbox.Corpus) error {
-	err := inSandbox(ctx, corpus, c.Listener, func(box *sandbox.Sandbox) error { return c.firstPass(ctx, box) })
+func (c *check) runPasses(ctx context.Context, box *sandbox.Sandbox, recorded []string) error {
+	if len(box.BrokenLinks) > 0 {
+		c.Listener(BrokenLinks{Names: box.BrokenLinks})
+	}
+	inputs, err := c.plan(box, recorded)
 	if err != nil {
 		return err
 	}
-	c.results.Sort()
-	again, unowned := c.toConfirm()
-	if again == nil {
-		return nil
+	if !c.expectsUnowned() {
+		c.finder.tracer = trace.New(box.Inputs, false)
 	}
-	return inSandbox(ctx, corpus, c.Listener, func(box *sandbox.Sandbox) error {
-		return c.secondPass(ctx, box, again, unowned)
-	})
+	if err := c.firstPass(ctx, box, inputs); err != nil {
+		return err
+	}
+	return c.confirm(ctx, box)
 }
 
-// checkOnly refuses a pattern that matches nothing, since the inputs that it was meant for would go unchecked.
-func (c *check) checkOnly(box *sandbox.Sandbox) error {
+// plan returns the inputs that this check is to run, and judges those that are missing.
+func (c *check) plan(box *sandbox.Sandbox, recorded []string) ([]string, error) {
+	missing := slices.DeleteFunc(recorded, func(name string) bool {
+		_, isPresent := slices.BinarySearch(box.Inputs, name)
+		return isPresent
+	})
+	isLeftOut := func(name string) bool {
+		return c.failed != nil && !c.failed[text.Exact(name)] || c.Only != nil && !input.Matches(c.Only, name)
+	}
+	inputs := slices.DeleteFunc(slices.Clone(box.Inputs), isLeftOut)
+	missing = slices.DeleteFunc(missing, isLeftOut)
+	if err := c.checkChoice(inputs, missing); err != nil {
+		return nil, err
+	}
+	c.results.Scope.Total = len(inputs) + len(missing)
+	if c.ResultsDir != "" {
+		c.results.Scope.Inputs = box.TreeHash()
+	}
+
+	isForeign := func(name string) bool { return !c.Shard.Has(name) }
+	for _, name := range slices.DeleteFunc(missing, isForeign) {
+		outcome, err := c.Suite.Load(text.Exact(name))
+		if err != nil {
+			return nil, err
+		}
+		c.results.Add(verdict.JudgeMissing(text.Exact(name), outcome))
+	}
+	return c.past.order(box, slices.DeleteFunc(inputs, isForeign)), nil
+}
+
+// checkChoice refuses a pattern that chooses nothing, since the inputs that it was meant for would go unchecked.
+func (c *check) checkChoice(inputs, missing []string) error {
 	for _, glob := range c.Only {
-		filter := input.Filter{Include: []string{glob}}
-		isFound := slices.ContainsFunc(box.Inputs, filter.Chooses)
-		for name := range c.Suite.Outcomes {
-			isFound = isFound || name != suite.Unowned && filter.Chooses(string(name))
+		chooses := input.Filter{Include: []string{glob}}.Chooses
+		if slices.ContainsFunc(inputs, chooses) || slices.ContainsFunc(missing, chooses) {
+			continue
 		}
-		if !isFound {
-			return fmt.Errorf("no input matches --only %s", glob)
+		if c.failed != nil {
+			return fmt.Errorf("no input that has failed matches --only %s", glob)
 		}
+		return fmt.Errorf("no input matches --only %s", glob)
+	}
+	if len(inputs)+len(missing) == 0 {
+		return errors.New("the inputs that have failed are no longer there: check without --failed")
 	}
 	return nil
 }
 
-// plan returns the inputs that this check is to run, and the results of those that are missing.
-func (c *check) plan(box *sandbox.Sandbox) (inputs []string, missing []verdict.Result) {
-	only := input.Filter{Include: c.Only}
-	total := 0
-	for _, name := range box.Inputs {
-		if only.Chooses(name) {
-			total++
-			if c.Shard.Has(name) {
-				inputs = append(inputs, name)
-			}
-		}
-	}
-	for name, expected := range c.Suite.Outcomes {
-		_, isPresent := slices.BinarySearch(box.Inputs, string(name))
-		if name != suite.Unowned && !isPresent && only.Chooses(string(name)) {
-			total++
-			if c.Shard.Has(string(name)) {
-				missing = append(missing, verdict.JudgeMissing(expected))
-			}
-		}
-	}
-	c.results.Scope.Total = total
-	c.results.Scope.Inputs = box.TreeHash()
-	return c.past.order(box, inputs), missing
-}
-
-func (c *check) firstPass(ctx context.Context, box *sandbox.Sandbox) error {
-	if links := box.Links.BrokenLinks; len(links) > 0 {
-		c.Listener(BrokenLinks{Names: links})
-	}
-	if err := c.checkOnly(box); err != nil {
-		return err
-	}
-	inputs, missing := c.plan(box)
-	results := make([]verdict.Result, len(inputs), len(inputs)+len(missing)+1)
+func (c *check) firstPass(ctx context.Context, box *sandbox.Sandbox, inputs []string) error {
+	c.hasBegun = true
+	c.entries = make([]historyEntry, len(inputs))
+	c.finder.wasCutShort = map[string]bool{}
+	same := make([]verdict.Passed, len(inputs))
+	missing := len(c.results.Findings)
+	var mu sync.Mutex
 	running := newWatch(c.past, c.Listener)
-	pass := sandbox.Pass{
-		Inputs:   inputs,
-		Keep:     sandbox.Keep{Store: c.results.Store, Expected: c.Suite.Outcomes},
-		Starting: func(i int) { running.start(inputs[i]) },
-		Done: func(i int, run sandbox.Run) error {
-			running.end(run.Input)
-			results[i] = verdict.Judge(c.Suite.Outcomes[run.Input], run.Outcome)
-			results[i].Seconds = run.Wall.Seconds()
-			isSame := c.announce(&results[i])
-			c.Listener(InputDone{IsFine: isSame})
-			if !isSame && c.FailFast {
-				return job.ErrHalt
-			}
+	pass := sandbox.Pass{Inputs: inputs, Store: c.results.Store, Starting: func(i int) { running.start(inputs[i]) }}
+	pass.Done = func(i int, run sandbox.Run) error {
+		running.end(run.Input)
+		finding := c.judge(i, run)
+		fails := finding != nil && finding.Verdict.Fails()
+		c.Listener(InputDone{IsFine: !fails})
+		if finding == nil {
+			same[i] = verdict.Passed{Input: run.Input, Seconds: run.Wall.Seconds()}
 			return nil
-		},
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		c.results.Add(finding)
+		if run.Status.WasCutShort() {
+			c.finder.wasCutShort[inputs[i]] = true
+		}
+		if fails && c.FailFast {
+			return job.ErrHalt
+		}
+		return nil
 	}
-	err := c.Listener.stage(Checking, len(inputs), func() error { return box.RunPass(ctx, pass) })
+	var err error
+	c.firstStrays, err = c.finder.runPass(ctx, box, Checking, pass)
 
 	// What has run is kept even after an error, for a check that was stopped.
 	c.results.Scope.Running = running.close()
-	results = slices.DeleteFunc(results, func(result verdict.Result) bool { return result.Verdict == "" })
-	c.results.Scope.NotRun = len(inputs) - len(results)
-	results = append(results, missing...)
-	c.results.All = results
-	if err != nil || c.results.Scope.NotRun > 0 {
-		return err // The unowned files are those of only some jobs.
-	}
-	return c.judgeUnowned(ctx, box, pass.Keep)
+	c.results.Same = slices.DeleteFunc(same, func(passed verdict.Passed) bool { return passed.Input == "" })
+	c.results.Scope.NotRun = len(inputs) + missing - len(c.results.Same) - len(c.results.Findings)
+	c.results.Sort()
+	return err
 }
 
-// announce tells the listener of a result that differs, and reports whether it is the same.
-func (c *check) announce(result *verdict.Result) (isSame bool) {
-	if result.Verdict == verdict.Same {
-		return true
+// judge returns nil for a run about which there is nothing to say.
+func (c *check) judge(i int, run sandbox.Run) *verdict.Result {
+	entry := c.past.of(string(run.Input))
+	inputChanged := entry.inputChanged(run)
+	judged := verdict.Of(run.Expected, run.Outcome, c.Suite.Settings)
+	entry.Seconds = float32(run.Wall.Seconds())
+	entry.Failed = judged.Fails()
+	if judged == verdict.Same {
+		entry = entry.expecting(run.Outcome)
 	}
-	c.Listener(Found{Result: result, Expected: c.Suite.Outcomes[result.Input]})
-	return false
-}
-
-func (c *check) judgeUnowned(ctx context.Context, box *sandbox.Sandbox, keep sandbox.Keep) error {
-	expected := c.Suite.Outcomes[suite.Unowned]
-	actual, err := box.Unowned(ctx, keep)
-	if err != nil {
-		return err
-	}
-	if len(actual.Files) == 0 && len(expected.Files) == 0 && !expected.Flaky {
+	c.entries[i] = entry
+	if judged == verdict.Same && !inputChanged {
 		return nil
 	}
-	result := verdict.Judge(expected, actual)
-	wasCutShort := func(other verdict.Result) bool { return other.Verdict == verdict.Timeout }
-	if result.Verdict == verdict.Changed && slices.ContainsFunc(c.results.All, wasCutShort) {
-		result.Verdict = verdict.Timeout // A job that was ended may have left the files unfinished.
+	result := verdict.Judge(run.Expected, run.Outcome, c.Suite.Settings)
+	result.InputChanged = inputChanged
+	result.Seconds = run.Wall.Seconds()
+	if judged.Fails() {
+		c.Listener(Found{Result: result})
 	}
-	c.announce(&result)
-	c.results.All = append(c.results.All, result)
-	return nil
+	return result
 }
 
-// toConfirm returns the results whose inputs must run again, longest first. If the unowned files have changed, it
-// returns their result too, and it takes every job to make them again.
-func (c *check) toConfirm() (again []*verdict.Result, unowned *verdict.Result) {
-	all := c.results.All
-	if len(all) > 0 && all[0].Input == suite.Unowned && all[0].Verdict == verdict.Changed {
-		unowned = &all[0]
+func (c *check) save(ctx context.Context, draft *store.Draft, path string) error {
+	if c.ResultsDir == "" && path != "" {
+		c.past.saveWith(c.Suite.Dir, c.entries)
+		c.Suite.SaveHashes()
+		return c.results.SaveAsLast(ctx, draft)
 	}
-	for i, result := range all {
-		differs := result.Verdict == verdict.Changed || result.Verdict == verdict.New
-		hasRun := result.Input != suite.Unowned && result.Verdict != verdict.Missing
-		if hasRun && (differs || unowned != nil) {
-			again = append(again, &all[i])
-		}
-	}
-	slices.SortStableFunc(again, func(a, b *verdict.Result) int { return cmp.Compare(b.Seconds, a.Seconds) })
-	return again, unowned
-}
-
-func (c *check) secondPass(
-	ctx context.Context,
-	box *sandbox.Sandbox,
-	again []*verdict.Result,
-	unowned *verdict.Result,
-) error {
-	if box.TreeHash() != c.results.Scope.Inputs {
-		return errors.New("the inputs changed while they were being checked")
-	}
-	inputs := make([]string, len(again))
-	for i, result := range again {
-		inputs[i] = string(result.Input)
-	}
-	err := c.Listener.stage(CheckingAgain, len(inputs), func() error {
-		return box.RunAll(ctx, inputs, sandbox.Keep{}, func(i int, run sandbox.Run) error {
-			isConfirmed := again[i].Confirm(c.Suite.Outcomes[run.Input], run.Outcome)
-			c.Listener(InputDone{IsFine: isConfirmed})
-			return nil
-		})
-	})
-	if err != nil {
+	c.results.NumberGroups()
+	if err := c.Suite.CheckNotReplaced(); err != nil || path == "" {
 		return err
 	}
-	firstFlaky := slices.IndexFunc(again, func(result *verdict.Result) bool { return result.Second != nil })
-	if unowned != nil {
-		second, err := box.Unowned(ctx, sandbox.Keep{})
-		if err != nil {
-			return err
-		}
-		if !unowned.Confirm(c.Suite.Outcomes[suite.Unowned], second) {
-			firstFlaky = max(0, firstFlaky)
-		}
+	c.noteRecords()
+	return c.results.SaveShard(draft, path)
+}
+
+// noteRecords lets merge prove that the inputs which are the same were compared with what its own suite has.
+func (c *check) noteRecords() {
+	slices.SortFunc(c.entries, byKey)
+	for _, same := range c.results.Same {
+		c.results.Scope.Records += history(c.entries).of(string(same.Input)).Record
 	}
-	if firstFlaky >= 0 {
-		explainFlakiness(ctx, box, inputs[firstFlaky], c.Listener)
-	}
-	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
-	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
 )
 
@@ -19,10 +18,11 @@ type Stage int
 const (
 	Unpacking Stage = iota
 	Recording
-	Probing
 	RecordingAgain
 	Checking
 	CheckingAgain
+	// Tracing finds which job writes a file. It may come several times.
+	Tracing
 )
 
 // An Event is one of the types below.
@@ -41,10 +41,11 @@ type InputDone struct{ IsFine bool }
 type StageEnded struct{}
 
 // Found is a difference, as soon as a check has seen it once.
-type Found struct {
-	Result   *verdict.Result
-	Expected *suite.Outcome
-}
+type Found struct{ Result *verdict.Result }
+
+// ChecksAll says that all inputs run, where only the failed ones were asked for. Either none has failed, or the check
+// is about files that belong to no one input.
+type ChecksAll struct{ NoneFailed bool }
 
 // Overdue says that an input has run for far longer than usual, and still does.
 type Overdue struct {
@@ -68,6 +69,7 @@ func (StageStarted) isEvent() {}
 func (InputDone) isEvent()    {}
 func (StageEnded) isEvent()   {}
 func (Found) isEvent()        {}
+func (ChecksAll) isEvent()    {}
 func (Overdue) isEvent()      {}
 func (BrokenLinks) isEvent()  {}
 func (PathShows) isEvent()    {}
@@ -82,7 +84,7 @@ func (l Listener) stage(stage Stage, inputs int, work func() error) error {
 	return work()
 }
 
-// inSandbox calls work with a fresh copy of the inputs, which is gone afterwards.
+// inSandbox calls work with a copy of the inputs, which is gone afterwards.
 func inSandbox(
 	ctx context.Context,
 	corpus *sandbox.Corpus,

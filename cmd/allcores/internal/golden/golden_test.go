@@ -14,6 +14,8 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/golden"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/trace"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
@@ -44,12 +46,13 @@ func (p *project) write(dir, name, content string) {
 func (p *project) tool(fake fakeTool) sandbox.Tool {
 	self, err := os.Executable() // The program must exist, but never runs.
 	p.must(err)
-	command, err := sandbox.ParseCommand([]string{self}, false)
+	command, err := sandbox.ParseCommand([]string{self}, false, suite.Settings{})
 	p.must(err)
 	return sandbox.Tool{
 		Command:  command,
 		Executor: executor.Fake(func(spec *job.Spec) executor.Behaviour { return fake(spec.Dir, spec.Args[1]) }),
 		Pool:     job.NewPool(2, machine.Placement{}),
+		Watch:    trace.Scan,
 		Timeout:  time.Minute,
 	}
 }
@@ -75,8 +78,9 @@ func (p *project) check(fake fakeTool, want string) {
 	p.must(err)
 	defer checked.Close()
 	var got []string
-	for _, result := range checked.All {
-		got = append(got, strings.TrimSuffix(fmt.Sprintf("%s:%s:%d", result.Input, result.Verdict, result.Group), ":0"))
+	for result := range checked.All() {
+		groups := strings.Trim(fmt.Sprint(result.Groups), "[]")
+		got = append(got, strings.TrimSuffix(fmt.Sprintf("%s:%s:%s", result.Input, result.Verdict, groups), ":"))
 	}
 	isAllSame := strings.Count(want, ":same") == len(got)
 	if strings.Join(got, " ") != want || checked.Passed() != isAllSame {
@@ -112,11 +116,11 @@ func TestEachVerdictAndWhatAcceptMakesOfIt(t *testing.T) {
 		}
 		p.check(changed,
 			"chance:flaky crash:changed:2 gone:missing:3 new:new:4 one:changed:1 same:same slow:timeout two:changed:1")
-		accepted, err := golden.Accept(t.Context(), p.dir, nil, nil)
-		if err != nil || accepted.Count != 4 || len(accepted.Refused) != 2 || len(accepted.Crashes) != 1 {
+		accepted, err := golden.Accept(t.Context(), p.dir, verdict.Choice{}, "")
+		if err != nil || accepted.Count != 4 || len(accepted.Refused) != 3 {
 			t.Errorf("accepted %+v, %v", accepted, err)
 		}
-		_, err = golden.Accept(t.Context(), p.dir, []string{"crash"}, nil)
+		_, err = golden.Accept(t.Context(), p.dir, verdict.Choice{Inputs: []string{"crash"}}, "")
 		p.must(err)
 		p.check(changed, "chance:flaky crash:same new:same one:same same:same slow:timeout two:same")
 	})
@@ -128,7 +132,7 @@ func TestAFileThatNoOutputNamesIsCompared(t *testing.T) {
 		p.check(func(dir, input string) executor.Behaviour {
 			p.write(dir, input+".core", "")
 			return echo(dir, input)
-		}, ":changed:1 a:same b:same")
+		}, "a:changed:1 b:changed:1")
 	})
 }
 

@@ -2,80 +2,100 @@ package golden
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
-	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
-	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// A history is how each input fared when it last ran in this checkout. It only orders jobs, so losing it is no error.
-type history map[text.Exact]historyEntry
+// A history is how each input fared when it last ran in this checkout, in the order of their keys. It only orders jobs
+// and adds remarks, so losing it is no error.
+type history []historyEntry
 
+// A historyEntry has short hashes, since there may be millions. Its fields are exported for the cache.
 type historyEntry struct {
-	Input   text.Exact `json:"input"`
-	Seconds float64    `json:"seconds"`
-	Failed  bool       `json:"failed,omitempty"`
+	Key uint64
+	// Source stands for the input's bytes when it last gave the outcome that Record stands for. Both may be 0.
+	Source, Record uint64
+	Seconds        float32
+	Failed         bool
 }
 
-const historyFile = "history.jsonl"
+const historyFile = "history-1"
 
-var historyFormat = store.Format{Name: "a history", Version: 1}
+func readHistory(dir suite.Dir) history { return store.ReadCache[history](dir.Local(historyFile)) }
 
-func readHistory(dir suite.Dir) history {
-	lines, _, _ := store.ReadLines[store.Versioned, historyEntry](dir.Local(historyFile), historyFormat)
-	h := make(history, len(lines.Entries))
-	for _, entry := range lines.Entries {
-		h[entry.Input] = entry
+func byKey(a, b historyEntry) int { return cmp.Compare(a.Key, b.Key) }
+
+// of returns an entry that has at least its Key.
+func (h history) of(name string) historyEntry {
+	entry := historyEntry{Key: xxh3.HashString(name)}
+	if at, found := slices.BinarySearchFunc(h, entry, byKey); found {
+		return h[at]
 	}
-	return h
+	return entry
 }
 
-func (h history) add(results []verdict.Result) {
-	for _, result := range results {
-		h[result.Input] = historyEntry{
-			Input:   result.Input,
-			Seconds: result.Seconds,
-			Failed:  result.Verdict != verdict.Same,
+// expecting returns the entry for an input whose record is an outcome that it has just given.
+func (e historyEntry) expecting(outcome *suite.Outcome) historyEntry {
+	e.Source = outcome.Source.Short()
+	e.Record = outcome.Digest().Short()
+	e.Failed = false
+	return e
+}
+
+// inputChanged reports whether an input's bytes are known to be others than those that gave its record.
+func (e historyEntry) inputChanged(run sandbox.Run) bool {
+	switch {
+	case run.Expected == nil:
+		return false
+	case run.Expected.Source != suite.Hash{}:
+		return run.Expected.Source != run.Source
+	default:
+		return e.Record != 0 && e.Source != run.Source.Short() && e.Record == run.Expected.Digest().Short()
+	}
+}
+
+// saveWith stores the history, with some entries added or replaced. One without a Key counts for nothing.
+func (h history) saveWith(dir suite.Dir, entries []historyEntry) {
+	known := len(h)
+	for _, entry := range entries {
+		if at, found := slices.BinarySearchFunc(h[:known], entry, byKey); found {
+			h[at] = entry
+		} else if entry.Key != 0 {
+			h = append(h, entry)
 		}
 	}
-}
-
-func (h history) save(dir suite.Dir) {
-	lines := store.Lines[store.Versioned, historyEntry]{
-		Header:  store.Versioned{Format: historyFormat.Version},
-		Entries: slices.Collect(maps.Values(h)),
-	}
-	_ = lines.Write(dir.Local(historyFile))
+	slices.SortFunc(h, byKey)
+	store.WriteCache(dir.Local(historyFile), h)
 }
 
 // order puts the last failures first, for a quick answer, and then the longest jobs, so that none is left to run
 // alone at the end. Without a history, the largest inputs stand in for the longest.
 func (h history) order(box *sandbox.Sandbox, inputs []string) []string {
 	type ranked struct {
-		name    string
-		seconds float64
-		size    int64
-		failed  int
+		position int32
+		seconds  float32
+		size     int64
 	}
 	ranks := make([]ranked, len(inputs))
 	for i, name := range inputs {
-		entry := h[text.Exact(name)]
-		ranks[i] = ranked{name: name, seconds: entry.Seconds, size: box.SizeOf(name)}
+		entry := h.of(name)
+		ranks[i] = ranked{position: int32(i), seconds: entry.Seconds, size: box.SizeOf(name)}
 		if entry.Failed {
-			ranks[i].failed = 1
+			const longerThanAny = 1e6
+			ranks[i].seconds += longerThanAny
 		}
 	}
 	slices.SortFunc(ranks, func(a, b ranked) int {
-		return cmp.Or(b.failed-a.failed, cmp.Compare(b.seconds, a.seconds), cmp.Compare(b.size, a.size),
-			cmp.Compare(a.name, b.name))
+		return cmp.Or(cmp.Compare(b.seconds, a.seconds), cmp.Compare(b.size, a.size), int(a.position-b.position))
 	})
 	ordered := make([]string, len(ranks))
 	for i, rank := range ranks {
-		ordered[i] = rank.name
+		ordered[i] = inputs[rank.position]
 	}
 	return ordered
 }

@@ -8,8 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/trace"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
@@ -31,16 +35,28 @@ type RecordOptions struct {
 
 // Recorded is what a recording has found.
 type Recorded struct {
-	Suite  *suite.Suite
-	Inputs []string
+	Dir                suite.Dir
+	Inputs, KnownFlaky int
 	// Failures has the runs in which the tool failed by itself, which a check will expect.
 	Failures []sandbox.Run
 	// Unstable has the outcomes that no check can pass, in order.
 	Unstable []Unstable
+	// Unowned has the files whose writer could not be found.
+	Unowned []suite.File
+	// WithoutStdin has the inputs for which --stdin names no file.
+	WithoutStdin []string
 }
 
 // Unstable is an outcome that was cut short, or that differs from that of a second run.
 type Unstable struct{ First, Second *suite.Outcome }
+
+// SharedError refuses a recording in which several jobs write one file.
+type SharedError struct{ verdict.SharedFile }
+
+func (e SharedError) Error() string {
+	return e.Describe() + ", so one would hide a change in the other: give each job its own file, as with -o {}.out " +
+		"or in $TMPDIR, or leave it out with --ignore " + text.ShellLine(string(e.Path))
+}
 
 // Record runs each input twice, in two copies of the inputs, and makes a suite of the outcomes.
 func Record(ctx context.Context, options RecordOptions) (*Recorded, error) {
@@ -48,7 +64,8 @@ func Record(ctx context.Context, options RecordOptions) (*Recorded, error) {
 	if err != nil {
 		return nil, err
 	}
-	corpus, err := sandbox.OpenCorpus(ctx, options.Tool, options.Settings, options.From, string(options.Dir))
+	source := sandbox.Source{From: options.From, Settings: options.Settings, LeaveOut: []string{string(options.Dir)}}
+	corpus, err := sandbox.OpenCorpus(ctx, options.Tool, source)
 	if err != nil {
 		return nil, err
 	}
@@ -56,13 +73,17 @@ func Record(ctx context.Context, options RecordOptions) (*Recorded, error) {
 	if err := options.Dir.MakeLocal(); err != nil {
 		return nil, err
 	}
-	lock, err := options.Dir.Lock()
+	lock, err := options.Dir.Lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer lock.Release()
+	// Another recording may have had the lock.
+	if _, err := options.Dir.CheckRecordable(options.Force); err != nil {
+		return nil, err
+	}
 
-	r := &recording{RecordOptions: options, corpus: corpus, suite: suite.New(options.Dir, options.Settings)}
+	r := &recording{RecordOptions: options, corpus: corpus, report: &Recorded{Dir: options.Dir}}
 	if err := r.run(ctx); err != nil {
 		if isNew {
 			_ = store.RemoveAll(options.Dir.Local(""))
@@ -70,34 +91,37 @@ func Record(ctx context.Context, options RecordOptions) (*Recorded, error) {
 		}
 		return nil, err
 	}
-	return r.report(), nil
+	return r.report, nil
 }
 
 type recording struct {
 	RecordOptions
 	corpus *sandbox.Corpus
-	suite  *suite.Suite
+	finder strayFinder
+	report *Recorded
 
 	// These are in the same order. A second outcome is kept only if it differs from the first.
-	inputs   []string
-	runs     []sandbox.Run
-	ranAgain []bool
-	seconds  []*suite.Outcome
+	inputs  []string
+	runs    []sandbox.Run
+	seconds []*suite.Outcome
 
-	secondUnowned *suite.Outcome
+	firstStrays []suite.File
+	unowned     *suite.Outcome
+	// unfinished has the strays that were stored, and that turned out to belong to no outcome.
+	unfinished map[text.Exact]bool
 }
 
 func (r *recording) run(ctx context.Context) error {
-	if err := r.suite.SetSource(r.From); err != nil {
+	if err := r.notePlaces(); err != nil {
 		return err
 	}
-	draft, err := r.suite.NewDraft()
+	draft, err := suite.NewDraft(r.Dir, r.Settings)
 	if err != nil {
 		return err
 	}
 	defer draft.Discard()
 	err = inSandbox(ctx, r.corpus, r.Listener, func(box *sandbox.Sandbox) error {
-		return r.firstPass(ctx, box, sandbox.Keep{Store: suite.Store(draft.Path)})
+		return r.firstPass(ctx, box, draft.Store)
 	})
 	if err != nil {
 		return err
@@ -109,42 +133,55 @@ func (r *recording) run(ctx context.Context) error {
 	if err := r.corpus.CheckToolUnchanged(); err != nil {
 		return err
 	}
-	past := history{}
-	for _, run := range r.runs {
-		r.suite.Outcomes[run.Input] = run.Outcome
-		past[run.Input] = historyEntry{Input: run.Input, Seconds: run.Wall.Seconds()}
-	}
-	if err := r.suite.Save(draft); err != nil {
-		return err
-	}
-	past.save(r.Dir)
-	return DropLastCheck(r.Dir)
+	return r.save(ctx, draft)
 }
 
-func (r *recording) position(input text.Exact) int {
-	at, _ := slices.BinarySearch(r.inputs, string(input))
+func (r *recording) notePlaces() error {
+	var err error
+	if !input.IsPipe(r.From) {
+		r.Settings.From, err = r.Dir.Relative(r.From)
+		if err != nil {
+			return err
+		}
+	}
+	r.Settings.Start, err = r.Dir.Relative(".")
+	return err
+}
+
+func (r *recording) position(name text.Exact) int {
+	at, _ := slices.BinarySearch(r.inputs, string(name))
 	return at
 }
 
-func (r *recording) firstPass(ctx context.Context, box *sandbox.Sandbox, keep sandbox.Keep) error {
-	if err := box.Links.CheckLinks(r.From); err != nil {
+func (r *recording) firstPass(ctx context.Context, box *sandbox.Sandbox, into suite.Store) error {
+	if err := (input.Listing{BrokenLinks: box.BrokenLinks}).CheckLinks(r.From); err != nil {
+		return err
+	}
+	if err := r.Settings.CheckKnownFlaky(box.Inputs); err != nil {
+		return err
+	}
+	var err error
+	r.report.WithoutStdin, err = box.WithoutStdin()
+	if err != nil {
 		return err
 	}
 	r.inputs = box.Inputs
 	r.runs = make([]sandbox.Run, len(r.inputs))
-	err := r.Listener.stage(Recording, len(r.inputs), func() error {
-		return box.RunAll(ctx, history(nil).order(box, r.inputs), keep, func(_ int, run sandbox.Run) error {
-			r.runs[r.position(run.Input)] = run
-			r.Listener(InputDone{IsFine: !run.Status.WasCutShort()})
-			return nil
-		})
-	})
+	r.finder = strayFinder{listener: r.Listener, tracer: trace.New(r.inputs, true), wasCutShort: map[string]bool{}}
+	pass := sandbox.Pass{Inputs: history(nil).order(box, r.inputs), Store: into}
+	pass.Done = func(_ int, run sandbox.Run) error {
+		r.runs[r.position(run.Input)] = run
+		r.Listener(InputDone{IsFine: !run.Status.WasCutShort()})
+		return nil
+	}
+	r.firstStrays, err = r.finder.runPass(ctx, box, Recording, pass)
 	if err != nil {
 		return err
 	}
-	r.suite.Outcomes[suite.Unowned], err = box.Unowned(ctx, keep)
-	if err != nil {
-		return err
+	for _, run := range r.runs {
+		if run.Status.WasCutShort() {
+			r.finder.wasCutShort[string(run.Input)] = true
+		}
 	}
 	return r.checkTestsSomething(box)
 }
@@ -169,7 +206,7 @@ func (r *recording) checkTestsSomething(box *sandbox.Sandbox) error {
 	}
 	// A status that is not 0 is something that a tool which does nothing would not give.
 	showsSomething := func(run sandbox.Run) bool { return len(run.Parts()) > 0 || !run.Status.OK() }
-	if !r.StatusOnly && !slices.ContainsFunc(r.runs, showsSomething) && len(r.suite.Outcomes[suite.Unowned].Files) == 0 {
+	if !r.StatusOnly && !slices.ContainsFunc(r.runs, showsSomething) && len(r.firstStrays) == 0 {
 		return errors.New("no job printed anything or wrote a file in the copy of the inputs, so even true would pass " +
 			"this suite: give outputs a relative path, or use --status-only if only the exit status counts")
 	}
@@ -189,80 +226,93 @@ func checkAnySucceeded(runs []sandbox.Run) error {
 		"If all are meant to fail, use --expect-failures", first.Input, reason)
 }
 
-// secondPass finds the output that differs by chance.
+// secondPass finds the output that differs by chance, and the writer of each stray.
 func (r *recording) secondPass(ctx context.Context, box *sandbox.Sandbox) error {
 	if !slices.Equal(box.Inputs, r.inputs) {
 		return errors.New("the inputs changed while they were being recorded")
 	}
-	r.ranAgain = make([]bool, len(r.inputs))
 	r.seconds = make([]*suite.Outcome, len(r.inputs))
-	unowned := r.suite.Outcomes[suite.Unowned]
-	err := r.Listener.stage(Probing, 0, func() error { return box.Probe(ctx, r.pending(), unowned.Files, r.compare) })
+	pass := sandbox.Pass{Inputs: r.finder.secondOrder(history(nil).order(box, r.inputs))}
+	pass.Done = func(_ int, second sandbox.Run) error {
+		i := r.position(second.Input)
+		if !r.runs[i].SameOutput(second.Outcome) {
+			r.seconds[i] = second.Outcome
+		}
+		r.Listener(InputDone{IsFine: r.seconds[i] == nil})
+		return nil
+	}
+	secondStrays, err := r.finder.runPass(ctx, box, RecordingAgain, pass)
 	if err != nil {
 		return err
 	}
-	order := history(nil).order(box, r.pending())
-	if len(unowned.Files) > 0 {
-		slices.Reverse(order) // If two jobs write one file, the other one now wins.
+	if err := r.finder.clearSuspects(ctx, box, r.Tool.Pool.Width()); err != nil {
+		return err
 	}
-	err = r.Listener.stage(RecordingAgain, len(order), func() error {
-		return box.RunAll(ctx, order, sandbox.Keep{}, func(_ int, run sandbox.Run) error {
-			r.compare(run)
-			return nil
-		})
-	})
+	owned, err := r.finder.conclude(box.DeclaredOwners)
 	if err != nil {
 		return err
 	}
-	second, err := box.Unowned(ctx, sandbox.Keep{})
-	if err != nil {
-		return err
+	if owned.shared != nil {
+		return SharedError{owned.shared[0]}
 	}
-	if !unowned.SameOutput(second) {
-		unowned.Flaky = true
-		r.secondUnowned = second
-	}
-	firstFlaky := slices.IndexFunc(r.runs, func(run sandbox.Run) bool { return run.Flaky })
-	if firstFlaky >= 0 || unowned.Flaky {
-		explainFlakiness(ctx, box, r.inputs[max(0, firstFlaky)], r.Listener)
+	r.unfinished = owned.unfinished
+	r.compare(owned.byWriter(r.firstStrays), owned.byWriter(secondStrays))
+	if at := slices.IndexFunc(r.report.Unstable, func(u Unstable) bool { return u.Second != nil }); at >= 0 {
+		explainFlakiness(ctx, box, r.inputs[r.position(r.report.Unstable[at].First.Input)], r.Listener)
 	}
 	return nil
 }
 
-// pending returns the inputs that still need a second run.
-func (r *recording) pending() []string {
-	var inputs []string
-	for i, run := range r.runs {
-		if !r.ranAgain[i] && !run.Status.WasCutShort() {
-			inputs = append(inputs, r.inputs[i])
+// compare gives the strays of both passes to their inputs, and marks the outcomes that differ.
+func (r *recording) compare(firstStrays, secondStrays map[text.Exact][]suite.File) {
+	compareOne := func(first, second *suite.Outcome) *suite.Outcome {
+		if second == nil {
+			second = first
+		}
+		first = first.WithFiles(firstStrays[first.Input])
+		second = second.WithFiles(secondStrays[first.Input])
+		switch {
+		case first.Status.WasCutShort():
+			r.report.Unstable = append(r.report.Unstable, Unstable{First: first})
+		case r.Settings.IsKnownFlaky(first.Input):
+			r.report.KnownFlaky++
+		case !first.SameOutput(second):
+			first.Flaky = true
+			r.report.Unstable = append(r.report.Unstable, Unstable{First: first, Second: second})
+		}
+		return first
+	}
+	for i := range r.runs {
+		r.runs[i].Outcome = compareOne(r.runs[i].Outcome, r.seconds[i])
+		if hasFailed(r.runs[i]) {
+			r.report.Failures = append(r.report.Failures, r.runs[i])
 		}
 	}
-	return inputs
+	r.unowned = compareOne(new(suite.Outcome), nil)
+	r.report.Inputs = len(r.inputs)
+	r.report.Unowned = r.unowned.Files
 }
 
-func (r *recording) compare(second sandbox.Run) {
-	i := r.position(second.Input)
-	r.ranAgain[i] = true
-	first := r.runs[i].Outcome
-	if !first.SameOutput(second.Outcome) {
-		first.Flaky = true
-		r.seconds[i] = second.Outcome
+func (r *recording) save(ctx context.Context, draft *suite.Draft) error {
+	for path := range r.unfinished {
+		part := suite.Part{Area: suite.FilesArea, File: suite.File{Path: path}}
+		_ = os.Remove(draft.Store.Path(part)) // Not all are stored.
 	}
-	r.Listener(InputDone{IsFine: !first.Flaky})
-}
-
-func (r *recording) report() *Recorded {
-	recorded := &Recorded{Suite: r.suite, Inputs: r.inputs}
-	for i, run := range r.runs {
-		if hasFailed(run) {
-			recorded.Failures = append(recorded.Failures, run)
-		}
-		if run.Flaky || run.Status.WasCutShort() {
-			recorded.Unstable = append(recorded.Unstable, Unstable{First: run.Outcome, Second: r.seconds[i]})
-		}
+	inPlace := func(suite.Part) suite.Store { return draft.Store }
+	entries, err := allcores.Map(ctx, r.runs, func(_ context.Context, run sandbox.Run) (historyEntry, error) {
+		entry := history(nil).of(string(run.Input)).expecting(run.Outcome)
+		entry.Seconds = float32(run.Wall.Seconds())
+		return entry, draft.Add(run.Outcome, inPlace)
+	})
+	if err != nil {
+		return input.CauseOf(err)
 	}
-	if unowned := r.suite.Outcomes[suite.Unowned]; unowned.Flaky {
-		recorded.Unstable = append(recorded.Unstable, Unstable{First: unowned, Second: r.secondUnowned})
+	if err := draft.Add(r.unowned, inPlace); err != nil {
+		return err
 	}
-	return recorded
+	if err := draft.Commit(); err != nil {
+		return err
+	}
+	history(nil).saveWith(r.Dir, entries)
+	return store.RemoveAll(verdict.LastCheckDir(r.Dir).Path)
 }

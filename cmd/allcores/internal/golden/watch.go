@@ -32,8 +32,8 @@ func newWatch(past history, listener Listener) *watch {
 
 func (w *watch) start(input string) {
 	overdue := Overdue{Input: input, Running: overdueWithoutHistory}
-	if entry, isKnown := w.past[text.Exact(input)]; isKnown {
-		overdue.Usual = time.Duration(entry.Seconds * float64(time.Second))
+	if entry := w.past.of(input); entry.Seconds > 0 {
+		overdue.Usual = time.Duration(float64(entry.Seconds) * float64(time.Second))
 		overdue.Running = max(leastOverdue, overdueFactor*overdue.Usual)
 	}
 	w.mu.Lock()

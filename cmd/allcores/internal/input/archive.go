@@ -60,6 +60,7 @@ func (t *Tree) listArchive() error {
 		return nil
 	}
 
+	t.archiveOrigin = originOf(info)
 	whole := func() *io.SectionReader { return io.NewSectionReader(t.archive, 0, info.Size()) }
 	var total tally
 	add := func(m member) error {

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
@@ -36,6 +39,50 @@ func Walk(dir string, visit func(name string, entry fs.DirEntry) error) error {
 		}
 		return visit(filepath.ToSlash(strings.TrimPrefix(full, prefix)), entry)
 	})
+}
+
+// WalkUnsorted is Walk in any order, which is faster, and does not hold all of a large directory.
+func WalkUnsorted(dir string, visit func(name string, entry fs.DirEntry) error) error {
+	for pending := []string{""}; len(pending) > 0; pending = pending[1:] {
+		prefix := pending[0]
+		err := eachEntry(filepath.Join(dir, prefix), func(entry fs.DirEntry) error {
+			err := visit(prefix+entry.Name(), entry)
+			if err == nil && entry.IsDir() {
+				pending = append(pending, prefix+entry.Name()+"/")
+			}
+			if errors.Is(err, fs.SkipDir) {
+				return nil
+			}
+			return err
+		})
+		// A directory may be removed after it was seen.
+		if err != nil && (prefix == "" || !errors.Is(err, fs.ErrNotExist)) {
+			return err
+		}
+	}
+	return nil
+}
+
+func eachEntry(dir string, visit func(fs.DirEntry) error) error {
+	file, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for {
+		entries, err := file.ReadDir(1024)
+		if err == io.EOF {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			if err := visit(entry); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 // ListDirectory lists a directory in which jobs are to run.
@@ -120,7 +167,7 @@ func (l *lister) addLink(name, full string, within []string) error {
 		if err != nil {
 			return err
 		}
-		return l.add(member{name: name, mode: fs.ModeSymlink, link: link})
+		return l.add(member{name: name, mode: fs.ModeSymlink, link: link, origin: xxh3.HashString(link)})
 	}
 	info, err := os.Stat(target)
 	if err != nil {
@@ -140,13 +187,15 @@ func contains(dir, path string) bool {
 // addFile passes over devices, pipes and sockets.
 func (l *lister) addFile(name, full string, info fs.FileInfo) error {
 	if info.IsDir() {
-		return l.add(member{name: name, mode: info.Mode()})
+		return l.add(member{name: name, mode: info.Mode(), origin: uint64(fs.ModeDir)})
 	}
 	if !info.Mode().IsRegular() {
 		return nil
 	}
 	open := func() (io.ReadCloser, error) { return os.Open(full) }
-	return l.add(member{name: name, mode: info.Mode(), size: info.Size(), modified: info.ModTime(), open: open})
+	return l.add(member{
+		name: name, mode: info.Mode(), size: info.Size(), modified: info.ModTime(), open: open, origin: originOf(info),
+	})
 }
 
 func (l *lister) add(m member) error {

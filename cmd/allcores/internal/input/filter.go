@@ -25,10 +25,11 @@ func (f Filter) Check() error {
 
 // Chooses reports whether a relative path passes.
 func (f Filter) Chooses(name string) bool {
-	return (len(f.Include) == 0 || matches(f.Include, name)) && !matches(f.Exclude, name)
+	return (len(f.Include) == 0 || Matches(f.Include, name)) && !Matches(f.Exclude, name)
 }
 
-func matches(globs []string, name string) bool {
+// Matches reports whether any of some globs covers a relative path.
+func Matches(globs []string, name string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool { return matchesOne(glob, name) })
 }
 

@@ -29,6 +29,8 @@ type member struct {
 	modified time.Time
 	// link is the target of a symbolic link, or with a regular mode that of a hard link.
 	link string
+	// origin is set only in a directory.
+	origin uint64
 	// open is nil unless the member has content of its own.
 	open func() (io.ReadCloser, error)
 }
@@ -49,10 +51,14 @@ type Tree struct {
 	archive     *os.File
 	streamHash  uint64
 	brokenLinks []string // These are a directory's, which are not copied.
+
+	archiveOrigin uint64
+	origins       map[string]uint64 // origins is filled when it is first needed.
 }
 
-// Close releases the archive.
+// Close releases the archive, and the list of members.
 func (t *Tree) Close() {
+	t.members = nil
 	if t.archive != nil {
 		_ = t.archive.Close() // It was only read.
 	}
@@ -63,6 +69,8 @@ type Listing struct {
 	Files []string
 	// BrokenLinks lead to nothing, to something that cannot be reached, or out of an archive.
 	BrokenLinks []string
+	// ReachesOutside says that Confine has replaced links of an archive.
+	ReachesOutside bool
 }
 
 // Where returns the part of the listing that keep accepts.

@@ -66,6 +66,8 @@ type unpacker struct {
 	root  *os.Root
 	dirs  map[string]bool      // dirs has those that were made.
 	files map[string]fileState // files has all other members so far.
+
+	reachesOutside bool
 }
 
 type fileState struct {
@@ -74,7 +76,7 @@ type fileState struct {
 }
 
 func (u *unpacker) listing(brokenLinks []string) Listing {
-	var listing Listing
+	listing := Listing{Files: make([]string, 0, len(u.files))}
 	for _, name := range brokenLinks {
 		if !isClutter(name) {
 			listing.BrokenLinks = append(listing.BrokenLinks, name)
@@ -90,6 +92,7 @@ func (u *unpacker) listing(brokenLinks []string) Listing {
 			listing.Files = append(listing.Files, name)
 		}
 	}
+	listing.ReachesOutside = u.reachesOutside
 	listing.sort()
 	return listing
 }
@@ -112,6 +115,7 @@ func (u *unpacker) confine(ctx context.Context) (brokenLinks []string, err error
 		}
 	}
 	for _, name := range leadOut {
+		u.reachesOutside = true
 		delete(u.files, name)
 		if err := u.root.Remove(name); err != nil {
 			return nil, err

@@ -23,6 +23,8 @@ type Spec struct {
 	Dir  string
 	// Stdin is all that the process can read. It need not read it all.
 	Stdin []byte
+	// StdinFile, if set, is the path of a file that the process reads in place of Stdin.
+	StdinFile string
 	// Stdout and Stderr may be nil, which discards. An error from either ends the process.
 	Stdout, Stderr io.Writer
 	// Timeout is 0 for none. Time in which allcores itself is stopped does not count.

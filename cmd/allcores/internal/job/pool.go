@@ -117,6 +117,14 @@ func (p *Pool) Width() int {
 	return p.size
 }
 
+// Size is the most jobs that run at once.
+func (p *Pool) Size() int { return p.size }
+
+// Narrowed returns a pool like this one, with at most so many slots.
+func (p *Pool) Narrowed(slots int) *Pool {
+	return &Pool{place: p.place, budget: p.budget, size: max(1, min(slots, p.Width()))}
+}
+
 func (p *Pool) addCost(result Result) {
 	if p.isAuto {
 		p.cpuTime.Add(int64(result.User + result.System))

@@ -4,6 +4,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -27,7 +28,10 @@ func ReplaceFile(name string, content []byte) error {
 	if isStream || old != nil && !old.Mode().IsRegular() {
 		return appendTo(name, content)
 	}
-	err = replaceByRename(target, old, content)
+	err = replaceByRename(target, old, func(to io.Writer) error {
+		_, err := to.Write(content)
+		return err
+	})
 	if old != nil && forbidsRename(err) {
 		return overwrite(target, old.Size(), content)
 	}
@@ -61,9 +65,14 @@ func FollowLinks(name string) (target string, isStream bool) {
 	return name, false
 }
 
-func replaceByRename(target string, old fs.FileInfo, content []byte) error {
-	// os.CreateTemp would make the file private, whatever the user's umask says.
-	partial := filepath.Join(filepath.Dir(target), ".allcores-"+strconv.FormatUint(rand.Uint64(), 36))
+// partialBeside returns a name for a file that will take the target's place. os.CreateTemp would make that file
+// private, whatever the user's umask says.
+func partialBeside(target string) string {
+	return filepath.Join(filepath.Dir(target), ".allcores-"+strconv.FormatUint(rand.Uint64(), 36))
+}
+
+func replaceByRename(target string, old fs.FileInfo, fill func(io.Writer) error) error {
+	partial := partialBeside(target)
 	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
@@ -76,7 +85,7 @@ func replaceByRename(target string, old fs.FileInfo, content []byte) error {
 			return err
 		}
 	}
-	if _, err := file.Write(content); err != nil {
+	if err := fill(file); err != nil {
 		return err
 	}
 	if err := file.Sync(); err != nil {

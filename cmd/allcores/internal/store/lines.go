@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 
 	"github.com/zeebo/xxh3"
@@ -46,34 +47,25 @@ type Lines[Header header, Entry any] struct {
 	Entries []Entry
 }
 
-// Write writes the file, and waits until it is on the disk.
-func (l Lines[Header, Entry]) Write(path string) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	buffer := bufio.NewWriter(file)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(l.Header); err != nil {
-		return err
-	}
-	for i := range l.Entries {
-		if err := encoder.Encode(&l.Entries[i]); err != nil {
+// WriteLines replaces a file of JSON Lines in one step, and waits until it is on the disk.
+func WriteLines[Header header, Entry any](path string, first Header, entries iter.Seq[Entry]) error {
+	return replaceByRename(path, nil, func(to io.Writer) error {
+		buffer := bufio.NewWriter(to)
+		encoder := json.NewEncoder(buffer)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(first); err != nil {
 			return err
 		}
-	}
-	if err := buffer.Flush(); err != nil {
-		return err
-	}
-	if err := file.Sync(); err != nil {
-		return err
-	}
-	return file.Close()
+		for entry := range entries {
+			if err := encoder.Encode(entry); err != nil {
+				return err
+			}
+		}
+		return buffer.Flush()
+	})
 }
 
-// ReadLines is the reverse of Lines.Write. It also returns a hash of the whole file.
+// ReadLines is the reverse of WriteLines. It also returns a hash of the whole file.
 func ReadLines[Header header, Entry any](path string, format Format) (Lines[Header, Entry], [16]byte, error) {
 	var lines Lines[Header, Entry]
 	file, err := os.Open(path)

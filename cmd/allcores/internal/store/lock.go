@@ -1,8 +1,10 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"os"
+	"time"
 )
 
 // ErrLocked says that another process holds a lock.
@@ -11,6 +13,21 @@ var ErrLocked = errors.New("another allcores is using it")
 // A Lock keeps other allcores processes away from a file or directory.
 type Lock struct {
 	file *os.File // file is nil where the file system has no locks.
+}
+
+// WaitForLock is TryLock, but waits until the lock is free, or ctx has ended.
+func WaitForLock(ctx context.Context, path string) (*Lock, error) {
+	for {
+		lock, err := TryLock(path)
+		if !errors.Is(err, ErrLocked) {
+			return lock, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
 }
 
 // IsHeld is false where the file system has no locks, so that the Lock keeps nobody away.

@@ -3,6 +3,9 @@ package store
 import (
 	"encoding/binary"
 	"io/fs"
+	"time"
+
+	"github.com/zeebo/xxh3"
 )
 
 // A Stamp changes whenever a file does, and takes no reading of the file.
@@ -24,4 +27,24 @@ func (s Stamp) AppendTo(data []byte) []byte {
 		data = binary.LittleEndian.AppendUint64(data, uint64(number))
 	}
 	return data
+}
+
+// Hash stands for the stamp where many are held.
+func (s Stamp) Hash() uint64 {
+	var buffer [32]byte
+	return xxh3.Hash(s.AppendTo(buffer[:0]))
+}
+
+// IsSettled reports whether any later change of the file will give it another stamp. A file system's clock moves in
+// steps, so a file that has just been written can be written again without a trace.
+func (s Stamp) IsSettled(now time.Time) bool {
+	last := s.Changed
+	if last == 0 {
+		last = s.Modified
+	}
+	step := 20 * time.Millisecond
+	if last%int64(time.Second) == 0 {
+		step = 2 * time.Second // Some file systems keep only seconds, and FAT only every other one.
+	}
+	return now.Sub(time.Unix(0, last)) > step
 }

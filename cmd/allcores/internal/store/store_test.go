@@ -96,7 +96,7 @@ func TestLinesComeBackOrAreRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "lines")
 	format := store.Format{Name: "a list", Version: 2}
 	written := store.Lines[store.Versioned, int]{Header: store.Versioned{Format: 1}, Entries: []int{3, 4}}
-	must(t, written.Write(path))
+	must(t, store.WriteLines(path, written.Header, slices.Values(written.Entries)))
 	read, _, err := store.ReadLines[store.Versioned, int](path, format)
 	if err != nil || !slices.Equal(read.Entries, written.Entries) {
 		t.Errorf("got %v, %v", read, err)

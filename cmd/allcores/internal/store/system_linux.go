@@ -2,7 +2,6 @@ package store
 
 import (
 	"io/fs"
-	"os"
 	"slices"
 	"syscall"
 
@@ -19,7 +18,7 @@ func exchange(a, b string) error {
 
 // isOwnAndLocal reports whether a directory is this user's, and on a file system that no other machine can lock.
 func isOwnAndLocal(dir string, info fs.FileInfo) bool {
-	if !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+	if !info.IsDir() || !isOwn(info) {
 		return false
 	}
 	var stat unix.Statfs_t

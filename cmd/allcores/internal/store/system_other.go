@@ -7,8 +7,6 @@ import (
 	"io/fs"
 )
 
-func changeTime(fs.FileInfo) int64 { return 0 }
-
 func exchange(string, string) error { return errors.ErrUnsupported }
 
 func isOwnAndLocal(string, fs.FileInfo) bool { return false }

@@ -39,3 +39,17 @@ func copyOwner(file *os.File, old fs.FileInfo) {
 	_ = file.Chown(-1, int(stat.Gid))
 	_ = file.Chown(int(stat.Uid), -1)
 }
+
+func isOwn(info fs.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Getuid() }
+
+func openPlain(path string, flags int) (*os.File, error) {
+	for {
+		descriptor, err := unix.Open(path, flags|unix.O_CLOEXEC, 0o666)
+		if err == nil {
+			return os.NewFile(uintptr(descriptor), path), nil
+		}
+		if !errors.Is(err, unix.EINTR) {
+			return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		}
+	}
+}

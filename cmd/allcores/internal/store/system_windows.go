@@ -15,3 +15,8 @@ func TryLock(path string) (*Lock, error) {
 
 // copyOwner does nothing, since a new file inherits its rights from the directory here.
 func copyOwner(*os.File, fs.FileInfo) {}
+
+// isOwn is true, since each user has their own place for temporary files here.
+func isOwn(fs.FileInfo) bool { return true }
+
+func openPlain(path string, flags int) (*os.File, error) { return os.OpenFile(path, flags, 0o666) }

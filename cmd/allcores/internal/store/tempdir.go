@@ -33,6 +33,7 @@ func (d *TempDir) Path() (string, error) {
 		}
 		d.lock, d.err = TryLock(d.path)
 		sweep(filepath.Dir(d.path))
+		sweepKept(d.path)
 	})
 	return d.path, d.err
 }

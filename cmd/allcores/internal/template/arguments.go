@@ -63,7 +63,7 @@ func (u *argumentUse) note(path []syntax.Node) {
 }
 
 // placeInputs parses a command for records. If it has no placeholder, the inputs are added to it.
-func placeInputs(words []string, shell bool, groups int) (*Template, error) {
+func placeInputs(words []string, shell bool, groups int, inputIsStdin bool) (*Template, error) {
 	inputs := inputPlaceholders(groups)
 	var spread []string
 	for _, word := range words {
@@ -93,7 +93,7 @@ func placeInputs(words []string, shell bool, groups int) (*Template, error) {
 		}
 	}
 	switch {
-	case hasPlaceholders:
+	case hasPlaceholders, inputIsStdin:
 		return t, nil
 	case shell:
 		return appendToScript(spread[len(spread)-1], inputs, names)

@@ -21,6 +21,8 @@ type RecordOptions struct {
 	InBatches bool
 	// InTree says that jobs run in another directory, and that their inputs are relative paths below it.
 	InTree bool
+	// InputIsStdin says that a job reads its input, which so is not added to a command without a placeholder.
+	InputIsStdin bool
 }
 
 // A RecordCommand is the command of run or golden.
@@ -37,7 +39,7 @@ func NewRecordCommand(words []string, options RecordOptions) (*RecordCommand, er
 	if err := checkBraces(words, options.Shell, groups); err != nil {
 		return nil, err
 	}
-	t, err := placeInputs(words, options.Shell, groups)
+	t, err := placeInputs(words, options.Shell, groups, options.InputIsStdin)
 	if err != nil {
 		return nil, err
 	}

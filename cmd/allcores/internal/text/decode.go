@@ -17,3 +17,9 @@ func Decode(r io.Reader) io.Reader {
 	}
 	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))
 }
+
+// DecodeString is Decode for a text that is held whole.
+func DecodeString(s string) string {
+	decoded, _, _ := transform.String(unicode.BOMOverride(transform.Nop), s) // Bad UTF-16 is replaced, and no error.
+	return decoded
+}

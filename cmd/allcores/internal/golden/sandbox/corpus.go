@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/mask"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/trace"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
@@ -22,68 +24,89 @@ type Tool struct {
 	Command  *template.RecordCommand
 	Executor job.Executor
 	Pool     *job.Pool
+	// Watch is trace.Watch, or another way to see which files jobs touch.
+	Watch func(dir string, seesEachWrite bool) trace.Watcher
 
 	Timeout   time.Duration
 	MaxOutput int64
 }
 
 // ParseCommand reads the command of a Tool.
-func ParseCommand(words []string, shell bool) (*template.RecordCommand, error) {
-	command, err := template.NewRecordCommand(words, template.RecordOptions{Shell: shell, InTree: true})
+func ParseCommand(words []string, shell bool, settings suite.Settings) (*template.RecordCommand, error) {
+	options := template.RecordOptions{Shell: shell, InTree: true, InputIsStdin: settings.Stdin == "{}"}
+	command, err := template.NewRecordCommand(words, options)
 	if err != nil {
 		return nil, err
 	}
 	if command.UsesPosition() {
-		return nil, errByPosition
+		return nil, suite.ErrByPosition
 	}
 	return command, nil
 }
 
+// A Source says where the inputs are, and what a suite makes of them.
+type Source struct {
+	From     string
+	Settings suite.Settings
+	// LeaveOut has directories that are not copied.
+	LeaveOut []string
+	// RecordedIn is where record was started, or "" if that is not known.
+	RecordedIn string
+	// KeepsCopy says that the copy of a large corpus is to be kept for the next check.
+	KeepsCopy bool
+}
+
 // A Corpus is a tool with a tree of inputs, of which it makes sandboxes.
 type Corpus struct {
-	tool     Tool
-	settings suite.Settings
-	outputs  outputs
-	masks    []*regexp.Regexp
+	tool Tool
+	Source
+	outputs, stdin suite.Paths
+	masks          []*regexp.Regexp
 	// localPrograms are those whose path depends on the checkout.
 	localPrograms []string
 	// toolStamps are from before the first job.
 	toolStamps map[string]store.Stamp
-
-	tree *input.Tree
 	// temp holds an archive that came from a pipe.
 	temp store.TempDir
 }
 
-// OpenCorpus checks all that it can before any work. A directory is copied without those in leaveOut. Close must
-// follow.
-func OpenCorpus(
-	ctx context.Context,
-	tool Tool,
-	settings suite.Settings,
-	from string,
-	leaveOut ...string,
-) (*Corpus, error) {
-	c := &Corpus{tool: tool, settings: settings, localPrograms: localPrograms(tool.Command)}
+// OpenCorpus checks all that it can before any work. Close must follow.
+func OpenCorpus(ctx context.Context, tool Tool, source Source) (*Corpus, error) {
+	c := &Corpus{tool: tool, Source: source, localPrograms: localPrograms(tool.Command)}
 	c.toolStamps = c.stampTool()
+	if err := c.parseSettings(); err != nil {
+		return nil, err
+	}
+	if !input.IsPipe(c.From) {
+		return c, nil
+	}
+	c.KeepsCopy = false
 	var err error
-	c.outputs, err = parseOutputs(settings.Outputs)
+	c.From, err = c.savePipe(ctx, c.From)
 	if err != nil {
-		return nil, err
-	}
-	c.masks, err = compileMasks(settings.Masks)
-	if err != nil {
-		return nil, err
-	}
-	if err := settings.Filter().Check(); err != nil {
-		return nil, err
-	}
-	c.tree, err = c.openTree(ctx, from, leaveOut)
-	if err != nil {
-		_ = c.temp.Remove() // A later run sweeps up what is left.
+		c.Close()
 		return nil, err
 	}
 	return c, nil
+}
+
+func (c *Corpus) parseSettings() error {
+	var err error
+	c.outputs, err = suite.ParsePaths("--output", c.Settings.Outputs...)
+	if err != nil {
+		return err
+	}
+	if c.Settings.Stdin != "" {
+		c.stdin, err = suite.ParsePaths("--stdin", c.Settings.Stdin)
+		if err != nil {
+			return err
+		}
+	}
+	c.masks, err = mask.Compile(c.Settings.Masks)
+	if err != nil {
+		return err
+	}
+	return c.Settings.CheckGlobs()
 }
 
 func localPrograms(command *template.RecordCommand) []string {
@@ -96,18 +119,12 @@ func localPrograms(command *template.RecordCommand) []string {
 	return programs
 }
 
-func (c *Corpus) openTree(ctx context.Context, from string, leaveOut []string) (*input.Tree, error) {
-	if input.IsDirectory(from) {
-		return input.OpenDirectory(from, leaveOut...)
+// openTree lists the inputs as they are now. The list of a large tree takes much memory, so it is not held for long.
+func (c *Corpus) openTree() (*input.Tree, error) {
+	if input.IsDirectory(c.From) {
+		return input.OpenDirectory(c.From, c.LeaveOut...)
 	}
-	if !input.IsPipe(from) {
-		return input.OpenArchive(from)
-	}
-	saved, err := c.savePipe(ctx, from)
-	if err != nil {
-		return nil, err
-	}
-	return input.OpenArchive(saved)
+	return input.OpenArchive(c.From)
 }
 
 // savePipe copies an archive that could be unpacked only once, and returns the copy's path.
@@ -137,6 +154,5 @@ func (c *Corpus) savePipe(ctx context.Context, pipe string) (string, error) {
 
 // Close releases the inputs.
 func (c *Corpus) Close() {
-	c.tree.Close()
 	_ = c.temp.Remove() // A later run sweeps up what is left.
 }

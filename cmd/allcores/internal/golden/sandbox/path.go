@@ -6,7 +6,6 @@ package sandbox
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -52,29 +51,26 @@ func padPath(parent, prefix string) string {
 }
 
 // DependsOnPath reports whether an input's outcome changes with the sandbox's path and with nothing else, as when a
-// hash or compression hides that path from masking. It moves the sandbox away and back to see, so it must come last.
+// hash or compression hides that path from masking. It moves the sandbox away and back to see.
 func (s *Sandbox) DependsOnPath(ctx context.Context, input string) (bool, error) {
-	home := s.home
-	var seen [3][2]suite.Hash
-	for i, place := range []string{home, padPath(filepath.Dir(home), "moved"), home} {
-		if place != s.home {
-			if err := os.Rename(s.home, place); err != nil {
-				return false, err
-			}
-			s.setHome(place)
+	var seen [3]suite.Hash
+	for i, place := range []string{s.home, padPath(filepath.Dir(s.home), "away"), s.home} {
+		if err := s.renewAt(ctx, place); err != nil {
+			return false, err
 		}
-		err := s.RunAll(ctx, []string{input}, Keep{}, func(_ int, run Run) error {
-			seen[i][0] = run.Digest()
+		var outcome *suite.Outcome
+		note := func(_ int, run Run) error {
+			outcome = run.Outcome
 			return nil
-		})
+		}
+		if err := s.RunPass(ctx, Pass{Inputs: []string{input}, Done: note}); err != nil {
+			return false, err
+		}
+		strays, err := s.Strays(ctx, nil, suite.Store{})
 		if err != nil {
 			return false, err
 		}
-		unowned, err := s.Unowned(ctx, Keep{})
-		if err != nil {
-			return false, err
-		}
-		seen[i][1] = unowned.Digest()
+		seen[i] = outcome.WithFiles(strays).Digest()
 	}
 	return seen[0] != seen[1] && seen[0] == seen[2], nil
 }

@@ -2,17 +2,16 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/trace"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
@@ -23,72 +22,104 @@ import (
 // A Run is an outcome, with what else is known of its job.
 type Run struct {
 	*suite.Outcome
-	Wall time.Duration
+	// Expected is nil for an input that the suite lacks.
+	Expected *suite.Outcome
+	Wall     time.Duration
 	// Failure and Complaint are set if the job failed. Complaint is the first line of its stderr.
 	Failure   error
 	Complaint string
 }
 
-// A Keep says which parts go into a store: those that the expected outcome of their input lacks. The zero Keep keeps
-// none.
-type Keep struct {
-	Store    suite.Store
-	Expected map[text.Exact]*suite.Outcome
-}
-
 // A Pass is one run of the tool on some inputs, which start in this order. Its functions are called from several
-// goroutines at once, with an input's position.
+// goroutines at once, with an input's position. Only Inputs must be set.
 type Pass struct {
 	Inputs []string
-	Keep   Keep
-	// Starting may be nil. Done is not called for a job that was stopped, and may return job.ErrHalt.
+	// Expect returns the record of an input, which says what files its job writes.
+	Expect func(text.Exact) (*suite.Outcome, error)
+	// Store takes the parts that the record lacks.
+	Store  suite.Store
+	Tracer *trace.Tracer
+	// Width limits the number of jobs at once.
+	Width int
+
 	Starting func(i int)
-	Done     func(i int, run Run) error
+	// Done is not called for a job that was stopped. It may return job.ErrHalt.
+	Done func(i int, run Run) error
 }
 
-// RunAll runs a pass that needs no Starting.
-func (s *Sandbox) RunAll(ctx context.Context, inputs []string, keep Keep, done func(i int, run Run) error) error {
-	return s.RunPass(ctx, Pass{Inputs: inputs, Keep: keep, Done: done})
+// A runner is the state of one pass.
+type runner struct {
+	*Sandbox
+	Pass
+	// tasks has the one that is running in each slot.
+	tasks [job.MaxSlots + 1]*task
+}
+
+// A task is one job, with the files that it owns: those that --output names, and those that it has written before.
+type task struct {
+	name              string
+	expected          *suite.Outcome
+	declared, learned []string
 }
 
 // RunPass runs the tool on some inputs.
 func (s *Sandbox) RunPass(ctx context.Context, pass Pass) error {
+	s.isPristine = false
+	pool := s.tool.Pool
+	if pass.Width > 0 {
+		pool = pool.Narrowed(pass.Width)
+	}
+	if pass.Tracer != nil {
+		pass.Tracer.Begin(s.watcherFor(pass), pool.Size())
+		defer pass.Tracer.LookLast()
+	}
+	r := &runner{Sandbox: s, Pass: pass}
 	build := s.tool.Command.Builder(s.base)
 	loop := &job.Loop{
 		Executor: s.tool.Executor,
 		Build: func(record input.Record, slot int) (job.Spec, error) {
 			spec, err := build(record, slot)
 			spec.Env = append(slices.Clip(spec.Env), "TMPDIR="+s.tmpDir(slot))
+			spec.StdinFile = s.stdinOf(record.Fields[0])
 			return spec, err
 		},
-		Listener:  func(event job.Event) error { return s.listen(pass, event) },
+		Listener:  r.listen,
 		MaxOutput: s.tool.MaxOutput,
 	}
 	killsBefore := machine.MemoryKills()
-	err := loop.Run(ctx, s.tool.Pool, input.Names(pass.Inputs))
+	err := loop.Run(ctx, pool, input.Names(pass.Inputs))
 	if machine.MemoryKills() > killsBefore {
 		return errOutOfMemory
 	}
 	return err
 }
 
-func (s *Sandbox) listen(pass Pass, event job.Event) error {
+func (s *Sandbox) watcherFor(pass Pass) trace.Watcher {
+	if len(pass.Inputs) < 2 {
+		return nil
+	}
+	if s.watcher == nil {
+		s.watcher = s.tool.Watch(s.dir, pass.Tracer.IsThorough())
+	}
+	return relevantWatcher{Watcher: s.watcher, box: s}
+}
+
+func (r *runner) listen(event job.Event) error {
 	switch event := event.(type) {
 	case job.Starting:
-		if pass.Starting != nil {
-			pass.Starting(event.Record.Seq - 1)
+		if r.Starting != nil {
+			r.Starting(event.Record.Seq - 1)
 		}
-		name := event.Record.Fields[0]
-		return named(name, errors.Join(s.emptyTmpDir(event.Slot), s.clearOutputs(name)))
+		return named(event.Record.Fields[0], r.prepare(event.Attempt))
 	case job.Finished:
 		if event.Kind == job.Stopped {
 			return nil
 		}
-		run, err := s.observe(event.Attempt, pass.Keep)
-		if err != nil {
+		run, err := r.finish(event.Attempt)
+		if err != nil || r.Done == nil {
 			return named(event.Record.Fields[0], err)
 		}
-		return pass.Done(event.Record.Seq-1, run)
+		return r.Done(event.Record.Seq-1, run)
 	}
 	return nil
 }
@@ -100,62 +131,118 @@ func named(input string, err error) error {
 	return fmt.Errorf("%s: %w", input, err)
 }
 
-// clearOutputs removes a job's outputs, so that nothing can stand in for them, and makes their directories.
-func (s *Sandbox) clearOutputs(name string) error {
-	for _, output := range s.outputs.of(name) {
-		if output == name {
-			continue
-		}
-		if dir := path.Dir(output); dir != "." && dir != path.Dir(name) {
-			if err := s.root.MkdirAll(dir, 0o777); err != nil {
+func (r *runner) prepare(attempt *job.Attempt) error {
+	t, err := r.newTask(attempt.Record.Fields[0])
+	if err != nil {
+		return err
+	}
+	r.tasks[attempt.Slot] = t
+	if err := r.emptyTmpDir(attempt.Slot); err != nil {
+		return err
+	}
+	for _, output := range t.declared {
+		if dir := path.Dir(output); dir != "." && dir != path.Dir(t.name) {
+			if err := r.root.MkdirAll(dir, 0o777); err != nil {
 				return err
 			}
 		}
-		if err := s.remove(output); err != nil {
+	}
+	owned := slices.Concat(t.declared, t.learned)
+	for i, output := range owned {
+		if err := r.clear(output, i < len(t.declared)); err != nil {
 			return err
 		}
+	}
+	if r.Tracer != nil {
+		r.Tracer.Start(t.name, owned)
 	}
 	return nil
 }
 
-// remove tries the one system call first that is nearly always enough.
-func (s *Sandbox) remove(name string) error {
-	err := s.root.Remove(name)
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
+func (r *runner) newTask(name string) (*task, error) {
+	t := &task{name: name, declared: r.outputs.Of(name)}
+	if r.Expect == nil {
+		return t, nil
+	}
+	var err error
+	t.expected, err = r.Expect(text.Exact(name))
+	if t.expected == nil {
+		return t, err
+	}
+	for _, file := range t.expected.Files {
+		if path := string(file.Path); !suite.Covers(t.declared, path) && !r.Settings.Ignores(path) {
+			t.learned = append(t.learned, path)
+		}
+	}
+	return t, nil
+}
+
+// clear makes sure that nothing stands in for a job's output. What is there, another job has written.
+func (r *runner) clear(output string, isDeclared bool) error {
+	info, err := r.root.Lstat(output)
+	if err != nil && !isAbsent(err) {
+		return err
+	}
+	contest := func(name string, _ fs.FileInfo) error {
+		if r.Tracer != nil && !r.Settings.Ignores(name) {
+			r.Tracer.Contest(name)
+		}
 		return nil
 	}
-	err = s.root.RemoveAll(name)
-	if errors.Is(err, fs.ErrPermission) { // A tool may make its directories read-only.
-		return store.RemoveAll(filepath.Join(s.dir, name))
+	if before := r.Files.findFile(output); before != nil {
+		if info == nil || info.Mode().IsRegular() && !info.ModTime().Equal(fixedTime) {
+			return contest(output, info)
+		}
+		return nil
 	}
-	return err
+	if info == nil || info.IsDir() && !isDeclared {
+		return nil
+	}
+	if err := r.eachFileAt(output, contest); err != nil {
+		return err
+	}
+	return r.remove(output)
+}
+
+func (r *runner) finish(attempt *job.Attempt) (Run, error) {
+	t := r.tasks[attempt.Slot]
+	var finished []string
+	if r.Tracer != nil {
+		finished = r.Tracer.End(t.name)
+	}
+	run, err := r.observe(attempt, t)
+	if err != nil {
+		return Run{}, err
+	}
+	return run, r.takeStrays(finished)
 }
 
 // observe turns what a job has printed and written into its outcome.
-func (s *Sandbox) observe(attempt *job.Attempt, keep Keep) (Run, error) {
+func (r *runner) observe(attempt *job.Attempt, t *task) (Run, error) {
 	if attempt.Kind == job.Broken {
 		return Run{}, attempt.Cause
 	}
-	name := attempt.Record.Fields[0]
 	outcome := &suite.Outcome{
-		Input:  text.Exact(name),
+		Input:  text.Exact(t.name),
 		Status: suite.StatusOf(attempt.Status),
-		Source: s.before.source(name),
+		Source: r.sourceOf(t.name),
 	}
-	run := Run{Outcome: outcome, Wall: attempt.Wall, Failure: attempt.Err()}
+	run := Run{Outcome: outcome, Expected: t.expected, Wall: attempt.Wall, Failure: attempt.Err()}
 	stderr := startOf(attempt.Stderr)
-	if err := s.checkSpace(stderr); err != nil {
+	if err := r.checkSpace(stderr); err != nil {
 		return Run{}, err
 	}
 	if outcome.Status.WasCutShort() {
-		return run, s.clearOutputs(name)
+		// How far it got is chance, so its files are only taken out of the way.
+		_, err := r.newCapture(outcome.Input, nil, suite.Store{}).filesOf(t)
+		return run, err
 	}
 	if !attempt.OK() {
 		firstLine, _, _ := strings.Cut(strings.TrimSpace(stderr), "\n")
 		run.Complaint = strings.Clone(firstLine[:min(len(firstLine), longestComplaint)])
 	}
 
-	c := s.newCapture(keep, outcome.Input)
+	c := r.newCapture(outcome.Input, t.expected, r.Store)
 	var err error
 	outcome.Stdout, err = c.stream(suite.StdoutArea, attempt.Stdout)
 	if err != nil {
@@ -165,15 +252,30 @@ func (s *Sandbox) observe(attempt *job.Attempt, keep Keep) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	for _, output := range s.outputs.of(name) {
-		files, err := c.output(output)
-		if err != nil {
-			return Run{}, err
-		}
-		outcome.Files = append(outcome.Files, files...)
+	outcome.Files, err = c.filesOf(t)
+	if err != nil {
+		return Run{}, err
 	}
-	slices.SortFunc(outcome.Files, suite.ByPath)
-	return run, s.checkNotMade(outcome.Files)
+	return run, r.checkNotMade(outcome.Files)
+}
+
+// filesOf captures those that a job owns.
+func (c capture) filesOf(t *task) ([]suite.File, error) {
+	var all []suite.File
+	for i, output := range slices.Concat(t.declared, t.learned) {
+		take := c.declared
+		if i >= len(t.declared) {
+			take = c.learned
+		}
+		files, err := take(output)
+		// A file that goes while it is read has a second writer, which the tracer will name.
+		if err != nil && !isAbsent(err) {
+			return nil, err
+		}
+		all = append(all, files...)
+	}
+	slices.SortFunc(all, suite.ByPath)
+	return all, nil
 }
 
 const longestComplaint = 300
@@ -189,71 +291,4 @@ func startOf(spool *store.Spool) string {
 	defer reader.Close()
 	start, _ := io.ReadAll(io.LimitReader(reader, 16<<10)) // As much as there is will do.
 	return string(start)
-}
-
-// A capture hashes the parts of one outcome, and stores those that are to be kept.
-type capture struct {
-	*Sandbox
-	input    text.Exact
-	store    suite.Store
-	expected *suite.Outcome
-}
-
-func (s *Sandbox) newCapture(keep Keep, input text.Exact) capture {
-	c := capture{Sandbox: s, input: input}
-	if !s.settings.HashOnly {
-		c.store = keep.Store
-		c.expected = keep.Expected[input]
-	}
-	return c
-}
-
-func (c capture) stream(area suite.Area, spool *store.Spool) (suite.Blob, error) {
-	if spool.Size() == 0 {
-		return suite.Blob{}, nil
-	}
-	return c.part(suite.Part{Area: area, File: suite.File{Path: c.input}}, spool.Open)
-}
-
-// output captures the files at an output's path. It then removes them, to keep the sandbox small.
-func (c capture) output(output string) ([]suite.File, error) {
-	info, err := c.root.Lstat(output)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	var files []suite.File
-	add := func(name string, info fs.FileInfo) error {
-		file, err := c.file(suite.FilesArea, name, info.Mode())
-		files = append(files, file)
-		return err
-	}
-	if info.IsDir() {
-		err = c.walk(output, add)
-	} else {
-		err = add(output, info)
-	}
-	if err != nil || output == string(c.input) {
-		return files, err
-	}
-	return files, c.remove(output)
-}
-
-func (c capture) file(area suite.Area, name string, mode fs.FileMode) (suite.File, error) {
-	file := suite.File{Path: text.Exact(name), Kind: kindOf(mode)}
-	var err error
-	file.Blob, err = c.part(suite.Part{Area: area, File: file}, c.content(name, mode))
-	return file, err
-}
-
-// part hashes a part, and reads it again only if it is to be kept.
-func (c capture) part(part suite.Part, open content) (suite.Blob, error) {
-	var err error
-	part.Blob, err = c.masker.digest(open)
-	if err != nil || c.store == "" || c.expected.Has(part) {
-		return part.Blob, err
-	}
-	return part.Blob, c.store.Write(part, func(to io.Writer) error { return c.masker.copy(to, open) })
 }

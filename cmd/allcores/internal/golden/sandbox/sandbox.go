@@ -3,12 +3,15 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"time"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/mask"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/trace"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
@@ -18,13 +21,10 @@ import (
 // fixedTime is every input's time, and SOURCE_DATE_EPOCH.
 var fixedTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// A Sandbox is a fresh copy of the inputs, in which jobs run.
+// A Sandbox is a copy of the inputs, in which jobs run.
 type Sandbox struct {
 	*Corpus
-	// Inputs are the files that the suite's filter chooses, in order.
-	Inputs []string
-	// Links has the broken links that it would have chosen.
-	Links input.Listing
+	Contents
 
 	// temp holds home, and tmp holds the jobs' TMPDIRs, which need a shorter path.
 	temp, tmp store.TempDir
@@ -35,22 +35,71 @@ type Sandbox struct {
 	started time.Time
 	// home holds only the copy, which is dir.
 	home, dir string
+	moves     int
 	root      *os.Root
 	base      job.Spec
-	masker    masker
-	owners    owners
-	before    snapshot
+	maskers   []mask.Masker
+	watcher   trace.Watcher
+
+	// isPristine says that nothing in the copy has changed.
+	isPristine bool
+	// taken has the strays that were removed while the pass ran.
+	takenMu sync.Mutex
+	taken   []suite.File
 }
 
-// NewSandbox copies the inputs. Close must follow.
+// Contents is what a copy holds before any job has run.
+type Contents struct {
+	// Inputs are the files that the suite's filter chooses, in order. BrokenLinks are those that it would have chosen.
+	Inputs, BrokenLinks []string
+	Files               snapshot
+	// LinkedInputs has the hash of what each input that is a link leads to.
+	LinkedInputs map[string]suite.Hash
+	// ReachesOutside says that an archive's links have brought in files that are not part of it.
+	ReachesOutside bool
+	// Version identifies the source from which the copy was made. It is 0 if that cannot be relied on.
+	Version uint64
+}
+
+// NewSandbox copies the inputs, or brings a kept copy up to date. Close must follow.
 func (c *Corpus) NewSandbox(ctx context.Context) (*Sandbox, error) {
-	s := &Sandbox{Corpus: c, masker: masker{patterns: c.masks}}
-	s.temp.Parent = placeFor(c.tree)
-	s.tmp.Parent = tmpParent(s.temp.Parent)
-	if err := s.fill(ctx); err != nil {
+	s := &Sandbox{Corpus: c}
+	if err := s.open(ctx); err != nil {
+		s.closeCopy() // It may be half made, and must not be kept.
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+func (s *Sandbox) open(ctx context.Context) error {
+	var err error
+	if s.KeepsCopy {
+		err = s.fillFromKept(ctx)
+	} else {
+		err = s.fillAnew(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.noteStart(); err != nil {
+		return err
+	}
+	return s.checkNamesakes()
+}
+
+func (s *Sandbox) fillAnew(ctx context.Context) error {
+	tree, err := s.openTree()
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	if err := s.makeHome(placeFor(tree)); err != nil {
+		return err
+	}
+	if err := s.openCopy(); err != nil {
+		return err
+	}
+	return s.unpack(ctx, tree)
 }
 
 // placeFor returns a place in memory for the inputs, if the user has chosen no place and they surely fit together
@@ -68,7 +117,10 @@ func placeFor(tree *input.Tree) string {
 	return inMemory
 }
 
-func (s *Sandbox) fill(ctx context.Context) error {
+// makeHome makes the directories around the copy, in a place or with "" among the temporary files.
+func (s *Sandbox) makeHome(place string) error {
+	s.temp.Parent = place
+	s.tmp.Parent = tmpParent(place)
 	temp, err := s.temp.Path()
 	if err != nil {
 		return err
@@ -81,34 +133,29 @@ func (s *Sandbox) fill(ctx context.Context) error {
 	if filepath.Dir(s.tmpRoot) != filepath.Dir(temp) {
 		s.volumes = append(s.volumes, s.tmpRoot)
 	}
-	s.masker.addNumberedPath(s.tmpRoot+string(filepath.Separator), slotDigits, "<scratch>/tmp")
 	s.setHome(padPath(temp, ""))
-	for _, program := range s.localPrograms {
-		s.masker.addPath(program, filepath.Base(program))
-	}
-	for _, dir := range []string{s.home, s.dir} {
-		if err := os.Mkdir(dir, 0o777); err != nil {
-			return err
-		}
-	}
-	listing, err := s.tree.Unpack(ctx, input.Unpacking{Dir: s.dir, Confine: true, Time: fixedTime})
-	if err != nil {
+	return os.Mkdir(s.home, 0o777)
+}
+
+func (s *Sandbox) openCopy() error {
+	if err := os.MkdirAll(s.dir, 0o777); err != nil {
 		return err
 	}
-	if err := s.choose(listing); err != nil {
-		return err
-	}
+	var err error
 	s.root, err = os.OpenRoot(s.dir)
-	if err != nil {
-		return err
+	return err
+}
+
+// closeCopy lets go of the copy, so that it can be moved.
+func (s *Sandbox) closeCopy() {
+	if s.watcher != nil {
+		s.watcher.Close()
+		s.watcher = nil
 	}
-	if err := s.takeSnapshot(ctx); err != nil {
-		return err
+	if s.root != nil {
+		_ = s.root.Close() // It is a directory.
+		s.root = nil
 	}
-	if err := s.noteStart(); err != nil {
-		return err
-	}
-	return s.checkNamesakes()
 }
 
 // noteStart goes by a new directory's time, since that of files lags behind the clock.
@@ -128,32 +175,39 @@ func (s *Sandbox) noteStart() error {
 // setHome sets all that depends on the sandbox's path.
 func (s *Sandbox) setHome(home string) {
 	s.home = home
-	s.dir = filepath.Join(home, "in")
-	s.masker.addPath(s.dir, "<inputs>")
-	s.masker.addPath(s.home, "<scratch>")
+	s.dir = filepath.Join(home, copyName)
+	s.maskers = s.newMaskers()
 	env := s.tool.Command.Env(s.dir, "LC_ALL=C", "LANG=C", "LANGUAGE", "TZ=UTC", "OLDPWD",
 		"TMPDIR", "SOURCE_DATE_EPOCH="+strconv.FormatInt(fixedTime.Unix(), 10))
 	// What a job leaves running could still change its outputs, and would lose its directory in the end.
 	s.base = job.Spec{Dir: s.dir, Env: env, Timeout: s.tool.Timeout, WaitForGroup: true}
 }
 
-// choose applies the suite's filter.
-func (s *Sandbox) choose(all input.Listing) error {
-	chosen := all.Where(s.settings.Filter().Chooses)
-	if len(chosen.Files) == 0 {
-		return fmt.Errorf("no input matches: %s has %d files, and none is chosen", s.tree.Name, len(all.Files))
-	}
-	s.Inputs = chosen.Files
-	s.Links = input.Listing{BrokenLinks: chosen.BrokenLinks}
-	var err error
-	s.owners, err = s.outputs.assign(s.Inputs)
-	return err
+// Renew undoes all that jobs have done, and gives the copy another path, so that output which depends on that shows.
+func (s *Sandbox) Renew(ctx context.Context) error {
+	s.moves++
+	return s.renewAt(ctx, padPath(filepath.Dir(s.home), "moved"+strconv.Itoa(s.moves)+"-"))
 }
 
-// Close removes the copy.
-func (s *Sandbox) Close() error {
-	if s.root != nil {
-		_ = s.root.Close() // It is a directory.
+func (s *Sandbox) renewAt(ctx context.Context, home string) error {
+	s.closeCopy()
+	if home != s.home {
+		if err := os.Rename(s.home, home); err != nil {
+			return err
+		}
+		s.setHome(home)
 	}
+	if err := s.openCopy(); err != nil {
+		return err
+	}
+	return s.restore(ctx)
+}
+
+// Close removes the copy, or keeps it for the next check.
+func (s *Sandbox) Close() error {
+	if s.isWorthKeeping() {
+		s.keep()
+	}
+	s.closeCopy()
 	return errors.Join(s.temp.Remove(), s.tmp.Remove())
 }

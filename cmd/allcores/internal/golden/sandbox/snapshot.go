@@ -1,65 +1,89 @@
 package sandbox
 
-// A snapshot of the copy is taken before the first job. Comparing the copy with it after the last job finds the files
-// that jobs have made, changed or deleted, and that no --output names.
-
 import (
 	"context"
-	"fmt"
-	"io"
+	"encoding/hex"
 	"io/fs"
-	"path"
+	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/mask"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
-	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// A snapshot is all files of a sandbox, in order.
+// A snapshot of the copy is taken before the first job. Comparing the copy with it finds all that jobs have made,
+// changed or deleted.
+
+// A snapshot is all files and directories of a sandbox, in order.
 type snapshot []fileState
 
+// A fileState is small, since there may be millions. Its fields are exported for the cache.
 type fileState struct {
-	name  string
-	stamp store.Stamp
-	// blob is without masks. For a symbolic link it is that of the link, and target is the hash of what that leads to.
-	blob   suite.Blob
-	target *suite.Hash
+	Name string
+	Mode fs.FileMode
+	// Stamp is the hash of a store.Stamp, and Origin stands for the file in the source.
+	Stamp, Origin uint64
+	// Size and Hash are those of the bytes without masks. A symbolic link's bytes are its target.
+	Size int64
+	Hash suite.Hash
+	// captured is the Stamp that the file had when it was captured as the output of a job, or else 0.
+	captured uint64
+}
+
+// stampOfNothing is the captured stamp of a file that its job has deleted.
+const stampOfNothing = 1
+
+func (s snapshot) position(name string) (int, bool) {
+	return sort.Find(len(s), func(i int) int { return strings.Compare(name, s[i].Name) })
 }
 
 func (s snapshot) find(name string) *fileState {
-	at, found := slices.BinarySearchFunc(s, name, func(state fileState, name string) int {
-		return strings.Compare(state.name, name)
-	})
-	if !found {
-		return nil
+	if at, found := s.position(name); found {
+		return &s[at]
 	}
-	return &s[at]
+	return nil
 }
 
-// source returns the hash that an input had before any job, through any links.
-func (s snapshot) source(name string) suite.Hash {
-	state := s.find(name)
-	switch {
-	case state == nil: // It was unpacked through a link to a directory, and has another name there.
-		return suite.Hash{}
-	case state.target != nil:
-		return *state.target
-	default:
-		return state.blob.Hash
+// findFile is find without the directories.
+func (s snapshot) findFile(name string) *fileState {
+	if state := s.find(name); state != nil && !state.Mode.IsDir() {
+		return state
 	}
+	return nil
+}
+
+// stampOf leaves out a directory's times, which change with each output in it.
+func stampOf(info fs.FileInfo) uint64 {
+	if info.IsDir() {
+		return store.Stamp{Mode: info.Mode()}.Hash()
+	}
+	return store.StampOf(info).Hash()
+}
+
+// sourceOf returns the hash that an input had before any job, through any links.
+func (s *Sandbox) sourceOf(name string) suite.Hash {
+	if hash, isLink := s.LinkedInputs[name]; isLink {
+		return hash
+	}
+	if state := s.Files.find(name); state != nil {
+		return state.Hash
+	}
+	return suite.Hash{} // It was unpacked through a link to a directory, and has another name there.
 }
 
 // SizeOf returns the bytes of an input.
 func (s *Sandbox) SizeOf(name string) int64 {
-	if state := s.before.find(name); state != nil {
-		return state.blob.Size
+	if state := s.Files.find(name); state != nil {
+		return state.Size
 	}
 	return 0
 }
@@ -67,144 +91,137 @@ func (s *Sandbox) SizeOf(name string) int64 {
 // TreeHash identifies all the files that jobs can read.
 func (s *Sandbox) TreeHash() suite.Hash {
 	hash := xxh3.New()
-	for _, state := range s.before {
-		_, _ = fmt.Fprintf(hash, "%s\x00%x", state.name, state.blob.Hash) // A hash takes anything.
+	var entry []byte
+	for _, state := range s.Files {
+		if !state.Mode.IsDir() {
+			entry = append(append(entry[:0], state.Name...), 0)
+			_, _ = hash.Write(hex.AppendEncode(entry, state.Hash[:])) // A hash takes anything.
+		}
 	}
 	return hash.Sum128().Bytes()
 }
 
-func kindOf(mode fs.FileMode) suite.Kind {
-	switch {
-	case mode&fs.ModeSymlink != 0:
-		return suite.Link
-	case !mode.IsRegular():
-		return suite.Special
-	case mode&0o100 != 0:
-		return suite.Executable
-	default:
-		return suite.Plain
-	}
-}
-
-func (s *Sandbox) content(name string, mode fs.FileMode) content {
-	return func() (io.ReadCloser, error) {
-		switch kindOf(mode) {
-		case suite.Link:
-			target, err := s.root.Readlink(name)
-			return io.NopCloser(strings.NewReader(target)), err
-		case suite.Special: // Opening a pipe would hang.
-			return io.NopCloser(strings.NewReader("")), nil
-		default:
-			return s.root.Open(name)
+// listCopy returns the names of all in the copy. A name that the snapshot has takes no memory of its own.
+func (s *Sandbox) listCopy() ([]string, error) {
+	names := make([]string, 0, max(len(s.Files), len(s.Inputs)))
+	err := input.WalkUnsorted(s.dir, func(name string, _ fs.DirEntry) error {
+		if s.Files == nil {
+			if at, isInput := slices.BinarySearch(s.Inputs, name); isInput {
+				name = s.Inputs[at]
+			}
 		}
-	}
-}
-
-// walk visits all below a directory of the copy, except directories.
-func (s *Sandbox) walk(dir string, visit func(name string, info fs.FileInfo) error) error {
-	return input.Walk(filepath.Join(s.dir, dir), func(name string, entry fs.DirEntry) error {
-		if entry.IsDir() {
-			return nil
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		return visit(path.Join(dir, name), info)
-	})
-}
-
-// list returns a snapshot without hashes.
-func (s *Sandbox) list() (snapshot, error) {
-	var states snapshot
-	err := s.walk(".", func(name string, info fs.FileInfo) error {
-		states = append(states, fileState{name: name, stamp: store.StampOf(info)})
+		names = append(names, name)
 		return nil
 	})
-	slices.SortFunc(states, func(a, b fileState) int { return strings.Compare(a.name, b.name) })
-	return states, err
+	return names, err
 }
 
-func (s *Sandbox) hash(state *fileState) error {
-	var unmasked masker
-	var err error
-	state.blob, err = unmasked.digest(s.content(state.name, state.stamp.Mode))
-	if err != nil || kindOf(state.stamp.Mode) != suite.Link {
+// takeSnapshot removes stale outputs, also of inputs that will not run, and hashes the files that it does not know.
+func (s *Sandbox) takeSnapshot(ctx context.Context, owners *suite.Owners) error {
+	names, err := s.listCopy()
+	if err != nil {
 		return err
 	}
-	if _, isInput := slices.BinarySearch(s.Inputs, state.name); isInput {
-		target, err := unmasked.digest(s.content(state.name, 0))
-		state.target = &target.Hash
+	slices.Sort(names)
+	files := make(snapshot, 0, len(names))
+	for _, name := range names {
+		if owner, _ := owners.Find(name); owner == "" || owner == name {
+			files = append(files, fileState{Name: name})
+		} else if err := s.remove(name); err != nil {
+			return err
+		}
+	}
+	err = allcores.For(ctx, len(files), func(_ context.Context, i int) error { return s.describe(&files[i]) })
+	if err != nil {
+		return input.CauseOf(err)
+	}
+	s.Files = files
+	return s.hashLinkedInputs()
+}
+
+func (s *Sandbox) describe(state *fileState) error {
+	full := filepath.Join(s.dir, state.Name) // No job is running, so this path is what the listing has shown.
+	info, err := os.Lstat(full)
+	if err != nil {
 		return err
+	}
+	state.Mode = info.Mode()
+	state.Stamp = stampOf(info)
+	var blob suite.Blob
+	switch old := s.Files.find(state.Name); {
+	case info.IsDir():
+	case old != nil && old.Stamp == state.Stamp:
+		blob = suite.Blob{Size: old.Size, Hash: old.Hash}
+	case info.Mode().IsRegular():
+		blob, err = suite.HashFile(full)
+	default:
+		blob, err = mask.Masker{}.Digest(s.content(state.Name, state.Mode))
+	}
+	state.Size = blob.Size
+	state.Hash = blob.Hash
+	return err
+}
+
+func (s *Sandbox) hashLinkedInputs() error {
+	s.LinkedInputs = map[string]suite.Hash{}
+	for _, state := range s.Files {
+		if kindOf(state.Mode) != suite.Link {
+			continue
+		}
+		if _, isInput := slices.BinarySearch(s.Inputs, state.Name); isInput {
+			target, err := mask.Masker{}.Digest(s.content(state.Name, 0))
+			if err != nil {
+				return err
+			}
+			s.LinkedInputs[state.Name] = target.Hash
+		}
 	}
 	return nil
 }
 
-// takeSnapshot removes stale outputs, also of inputs that will not run, and hashes the rest.
-func (s *Sandbox) takeSnapshot(ctx context.Context) error {
-	states, err := s.list()
-	if err != nil {
-		return err
-	}
-	s.before = states[:0]
-	for _, state := range states {
-		owner, _ := s.owners.find(state.name)
-		if owner == "" || owner == state.name {
-			s.before = append(s.before, state)
-		} else if err := s.root.Remove(state.name); err != nil {
-			return err
-		}
-	}
-	err = allcores.For(ctx, len(s.before), func(_ context.Context, i int) error { return s.hash(&s.before[i]) })
-	return input.CauseOf(err)
+// A difference is a file or directory that is not as the snapshot says. before is nil for a new one.
+type difference struct {
+	name   string
+	before *fileState
+	isGone bool
+	now    store.Stamp
 }
 
-// Unowned returns what jobs have done to files that are nobody's output.
-func (s *Sandbox) Unowned(ctx context.Context, keep Keep) (*suite.Outcome, error) {
-	now, err := s.list()
+// compare returns the differences, in order. No job may be running.
+func (s *Sandbox) compare(ctx context.Context) ([]difference, error) {
+	names, err := s.listCopy()
 	if err != nil {
 		return nil, err
 	}
-	outcome := &suite.Outcome{Input: suite.Unowned}
-	for _, old := range s.before {
-		if now.find(old.name) == nil && !s.owners.editsItself(old.name) {
-			outcome.Files = append(outcome.Files, suite.File{Path: text.Exact(old.name), Kind: suite.Deleted})
+	var mu sync.Mutex
+	var differences []difference
+	isSeen := make([]bool, len(s.Files))
+	err = allcores.For(ctx, len(names), func(_ context.Context, i int) error {
+		info, err := os.Lstat(s.dir + string(filepath.Separator) + names[i])
+		if err != nil {
+			return err
 		}
-	}
-	touched := slices.DeleteFunc(now, func(state fileState) bool {
-		old := s.before.find(state.name)
-		return old != nil && old.stamp == state.stamp || s.owners.editsItself(state.name)
-	})
-	c := s.newCapture(keep, suite.Unowned)
-	files, err := allcores.Map(ctx, touched, func(_ context.Context, state fileState) (*suite.File, error) {
-		wasWritten, err := s.wasWritten(state)
-		if err != nil || !wasWritten {
-			return nil, err
+		d := difference{name: names[i], now: store.StampOf(info)}
+		if at, isKnown := s.Files.position(d.name); isKnown {
+			isSeen[at] = true
+			d.before = &s.Files[at]
 		}
-		file, err := c.file(suite.UnownedArea, state.name, state.stamp.Mode)
-		return &file, err
+		if d.before == nil || d.before.Stamp != stampOf(info) {
+			mu.Lock()
+			defer mu.Unlock()
+			differences = append(differences, d)
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, input.CauseOf(err)
 	}
-	for _, file := range files {
-		if file != nil {
-			outcome.Files = append(outcome.Files, *file)
+	for i := range s.Files {
+		if !isSeen[i] {
+			differences = append(differences, difference{name: s.Files[i].Name, before: &s.Files[i], isGone: true})
 		}
 	}
-	slices.SortFunc(outcome.Files, suite.ByPath)
-	return outcome, s.checkNotMade(outcome.Files)
-}
-
-// wasWritten is false for a file of which only the attributes have changed, as by a hard link to it. A file that was
-// written counts even with its old bytes, or a stale one could stand in for it.
-func (s *Sandbox) wasWritten(now fileState) (bool, error) {
-	old := s.before.find(now.name)
-	if old == nil || kindOf(old.stamp.Mode) != kindOf(now.stamp.Mode) || old.stamp.Modified != now.stamp.Modified {
-		return true, nil
-	}
-	if err := s.hash(&now); err != nil {
-		return false, err
-	}
-	return now.blob != old.blob, nil
+	slices.SortFunc(differences, func(a, b difference) int { return strings.Compare(a.name, b.name) })
+	s.isPristine = len(differences) == 0
+	return differences, nil
 }

@@ -2,10 +2,10 @@ package sandbox
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -25,8 +25,7 @@ func hashFile(path string) (suite.Hash, bool) {
 	if !isFile(path) {
 		return suite.Hash{}, false
 	}
-	var unmasked masker
-	blob, err := unmasked.digest(func() (io.ReadCloser, error) { return os.Open(path) })
+	blob, err := suite.HashFile(path)
 	return blob.Hash, err == nil
 }
 
@@ -81,12 +80,21 @@ func (c *Corpus) Build() suite.Hash {
 	return all.Sum128().Bytes()
 }
 
+// Stamp changes with the command, and whenever one of the tool's files does. Unlike Build, it reads none of them.
+func (c *Corpus) Stamp() string {
+	stamp := xxh3.HashString(c.tool.Command.Hash(""))
+	for file, one := range c.toolStamps {
+		stamp += xxh3.HashStringSeed(file, one.Hash())
+	}
+	return strconv.FormatUint(stamp, 16)
+}
+
 // checkNamesakes refuses a word, such as the tool's name after a wrapper, by which the user may mean the file in the
 // current directory, while jobs would get another from the inputs.
 func (s *Sandbox) checkNamesakes() error {
 	for _, word := range s.tool.Command.Literals() {
 		absolute, _ := filepath.Abs(word)
-		isAmongInputs := s.before.find(filepath.ToSlash(filepath.Clean(word))) != nil
+		isAmongInputs := s.Files.findFile(filepath.ToSlash(filepath.Clean(word))) != nil
 		if !isAmongInputs || slices.Contains(s.localPrograms, absolute) {
 			continue
 		}

@@ -3,8 +3,8 @@ package suite
 
 import (
 	"cmp"
+	"encoding/binary"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -13,7 +13,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// Unowned is the Input of the outcome that holds the files which jobs make, change or delete, and no --output names.
+// Unowned is the Input of the outcome that holds the files which cannot be given to one input.
 const Unowned text.Exact = ""
 
 // unownedName is what users call that outcome.
@@ -34,6 +34,9 @@ func NameOf(input text.Exact) string {
 // A Hash is XXH3 with 128 bits. It guards against accidents, not against a tool that forges its output.
 type Hash [16]byte
 
+// Short is for where many are held.
+func (h Hash) Short() uint64 { return binary.LittleEndian.Uint64(h[:]) }
+
 // MarshalText writes hexadecimal.
 func (h Hash) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h[:]), nil }
 
@@ -50,6 +53,14 @@ func (h *Hash) UnmarshalText(digits []byte) error {
 type Blob struct {
 	Size int64 `json:"size"`
 	Hash Hash  `json:"hash,omitzero"`
+}
+
+// BlobOf returns the Blob that stands for some bytes.
+func BlobOf(data []byte) Blob {
+	if len(data) == 0 {
+		return Blob{}
+	}
+	return Blob{Size: int64(len(data)), Hash: xxh3.Hash128(data).Bytes()}
 }
 
 // A Kind tells files apart that have the same bytes.
@@ -77,7 +88,7 @@ func ByPath(a, b File) int { return cmp.Compare(a.Path, b.Path) }
 // An Outcome is all that the tool made of one input.
 type Outcome struct {
 	Input text.Exact `json:"input,omitempty"`
-	// Source is the hash of the input itself.
+	// Source is the hash of the input itself. Only a suite of format 1 stores it.
 	Source Hash   `json:"source,omitzero"`
 	Status Status `json:"status,omitzero"`
 	Stdout Blob   `json:"stdout,omitzero"`
@@ -85,19 +96,53 @@ type Outcome struct {
 	Files  []File `json:"files,omitempty"`
 	// Flaky is true if two runs differed when it was recorded.
 	Flaky bool `json:"flaky,omitempty"`
+	// Damage is nil unless the suite does not say clearly what it expects. Nothing is then the same as this outcome.
+	Damage *Damage `json:"-"`
+}
+
+// Damage is what is wrong with a file of the suite.
+type Damage struct {
+	Kind DamageKind
+	Path string
+}
+
+// A DamageKind is one of the following.
+type DamageKind int
+
+// The kinds.
+const (
+	// Unreadable is for a status file with a line that means nothing.
+	Unreadable DamageKind = iota
+	// NotAsListed is for a part that disagrees with a manifest of format 1.
+	NotAsListed
+)
+
+// WithFiles returns a copy of the outcome that has more files. It may be nil if there are none.
+func (o *Outcome) WithFiles(files []File) *Outcome {
+	if len(files) == 0 {
+		return o
+	}
+	more := *o
+	more.Files = slices.Concat(o.Files, files)
+	slices.SortFunc(more.Files, ByPath)
+	return &more
 }
 
 // SameOutput reports whether the tool did the same in both outcomes.
 func (o *Outcome) SameOutput(other *Outcome) bool {
 	return o.Status == other.Status && o.Stdout == other.Stdout && o.Stderr == other.Stderr &&
-		slices.Equal(o.Files, other.Files)
+		slices.Equal(o.Files, other.Files) && o.Damage == nil && other.Damage == nil
 }
 
-// Digest identifies an outcome. It is zero for nil, and for no unowned files.
+// Digest identifies what an outcome expects, in any format. It is zero for nil, and for no unowned files.
 func (o *Outcome) Digest() Hash {
-	if o == nil || o.Input == Unowned && len(o.Files) == 0 {
+	if o == nil || o.Input == Unowned && len(o.Files) == 0 && o.Damage == nil {
 		return Hash{}
 	}
-	encoded, _ := json.Marshal(o) // It has nothing that could fail.
-	return xxh3.Hash128(encoded).Bytes()
+	status, _ := o.Status.MarshalText() // It cannot fail.
+	data := fmt.Appendf(status, "\x00%s\x00%t %t", o.Input, o.Flaky, o.Damage != nil)
+	for _, part := range o.Parts() {
+		data = fmt.Appendf(data, "\x00%s %s\x00%s", partWord(part), part.Path, part.Hash[:])
+	}
+	return xxh3.Hash128(data).Bytes()
 }

@@ -59,18 +59,39 @@ func (o *Outcome) Parts() []Part {
 	return parts
 }
 
-// Has reports whether the outcome has this very part. A nil outcome has none.
-func (o *Outcome) Has(part Part) bool {
+// Add gives the outcome a part. Files must come in order.
+func (o *Outcome) Add(part Part) {
+	switch part.Area {
+	case StdoutArea:
+		o.Stdout = part.Blob
+	case StderrArea:
+		o.Stderr = part.Blob
+	default:
+		o.Files = append(o.Files, part.File)
+	}
+}
+
+// At returns what the outcome has in a part's place. A nil outcome has nothing.
+func (o *Outcome) At(part Part) (File, bool) {
 	switch {
 	case o == nil:
-		return false
+		return File{}, false
 	case part.Area == StdoutArea:
-		return o.Stdout == part.Blob
+		return File{Path: part.Path, Blob: o.Stdout}, o.Stdout.Size > 0
 	case part.Area == StderrArea:
-		return o.Stderr == part.Blob
+		return File{Path: part.Path, Blob: o.Stderr}, o.Stderr.Size > 0
 	}
 	at, found := slices.BinarySearchFunc(o.Files, part.File, ByPath)
-	return found && o.Files[at] == part.File
+	if !found {
+		return File{}, false
+	}
+	return o.Files[at], true
+}
+
+// Has reports whether the outcome has this very part.
+func (o *Outcome) Has(part Part) bool {
+	file, found := o.At(part)
+	return found && file == part.File
 }
 
 // A Change is a part that differs between two outcomes. It is nil on the side that lacks it.
@@ -93,6 +114,12 @@ func (c Change) Sizes() (before, after int64) {
 		after = c.After.Size
 	}
 	return before, after
+}
+
+// Size returns the bytes on both sides together.
+func (c Change) Size() int64 {
+	before, after := c.Sizes()
+	return before + after
 }
 
 // Changes returns the parts that differ between two outcomes, either of which may be nil.

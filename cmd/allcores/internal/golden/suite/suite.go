@@ -1,121 +1,39 @@
 package suite
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"maps"
 	"os"
-	"path/filepath"
 	"slices"
+	"syscall"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-var format = store.Format{Name: "a suite", Version: 1}
+// The committed files are the expectation, and nothing repeats them: no list of all inputs, and no hash of a stored
+// file. So an edit by hand counts, and git merges two versions of a suite whenever it merges their outputs. An input's
+// outcome is read when it is needed, which keeps a check of one input as cheap in a large suite as in a small one.
 
-const (
-	recordedDir  = "recorded"
-	manifestFile = "manifest.jsonl"
-	// localDir holds what belongs to one checkout.
-	localDir = ".local"
-)
-
-// Settings are what record was told, and what a check goes by.
-type Settings struct {
-	// From is relative to the suite, and empty for a pipe.
-	From     text.Exact `json:"from,omitempty"`
-	Include  []string   `json:"include,omitempty"`
-	Exclude  []string   `json:"exclude,omitempty"`
-	Outputs  []string   `json:"outputs,omitempty"`
-	Masks    []string   `json:"masks,omitempty"`
-	HashOnly bool       `json:"hash_only,omitempty"`
-}
-
-// Filter chooses the files that are inputs.
-func (s Settings) Filter() input.Filter { return input.Filter{Include: s.Include, Exclude: s.Exclude} }
-
-// A Dir is the directory of a suite, which need not exist yet.
-type Dir string
-
-// Local returns a path in the part of the suite that git ignores.
-func (d Dir) Local(name string) string { return filepath.Join(string(d), localDir, name) }
-
-// Store returns the store of the recorded parts.
-func (d Dir) Store() Store { return Store(filepath.Join(string(d), recordedDir)) }
-
-func (d Dir) manifest() string { return filepath.Join(string(d.Store()), manifestFile) }
-
-func (d Dir) recorded() store.AtomicDir {
-	return store.AtomicDir{Path: string(d.Store()), WorkDir: d.Local("")}
-}
-
-// MakeLocal makes the directory that git ignores.
-func (d Dir) MakeLocal() error {
-	if err := os.MkdirAll(d.Local(""), 0o777); err != nil {
-		return err
-	}
-	return os.WriteFile(d.Local(".gitignore"), []byte("*\n"), 0o666)
-}
-
-// Lock keeps two changes of a suite from undoing each other.
-func (d Dir) Lock() (*store.Lock, error) {
-	lock, err := store.TryLock(string(d))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, d.notASuite()
-	}
-	return lock, err
-}
-
-func (d Dir) notASuite() error {
-	return fmt.Errorf("%s is not a suite: it has no %s/%s, which golden record writes", d, recordedDir, manifestFile)
-}
-
-// CheckRecordable refuses a directory in which recording would replace something, unless force allows that.
-func (d Dir) CheckRecordable(force bool) (isNew bool, err error) {
-	d.recorded().Recover()
-	entries, err := os.ReadDir(string(d))
-	if errors.Is(err, fs.ErrNotExist) {
-		return true, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	hasManifest := exists(d.manifest())
-	switch {
-	case exists(string(d.Store())) && !hasManifest:
-		return false, fmt.Errorf("%s is not part of a suite, and is in the way", d.Store())
-	case force:
-		return false, nil
-	case hasManifest:
-		return false, fmt.Errorf("%s is a suite already: --force replaces it, and check and accept update it", d)
-	case slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() != localDir }):
-		return false, fmt.Errorf("%s is not empty, and is not a suite: "+
-			"choose another directory, or add the suite to it with --force", d)
-	}
-	return false, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
+var format = store.Format{Name: "a suite", Version: 2}
 
 // A Suite is the recorded outcomes.
 type Suite struct {
 	Dir Dir
 	Settings
-	// Outcomes always has one for Unowned.
-	Outcomes map[text.Exact]*Outcome
-	// Digest identifies the manifest from which the suite was read.
+	// Digest identifies the manifest, which in format 2 has only the settings.
 	Digest Hash
-}
+	Store  Store
 
-// New returns a suite without outcomes. It is not on disk yet.
-func New(dir Dir, settings Settings) *Suite {
-	return &Suite{Dir: dir, Settings: settings, Outcomes: map[text.Exact]*Outcome{Unowned: {}}}
+	outputs Paths
+	hashes  *hashIndex
+	// listed has the outcomes of a suite of format 1, and is otherwise nil.
+	listed map[text.Exact]*Outcome
+	// opened is the directory of the stored files, which every change of the suite replaces.
+	opened fs.FileInfo
 }
 
 type manifestHeader struct {
@@ -123,79 +41,50 @@ type manifestHeader struct {
 	Settings
 }
 
-// A manifestLine is an input's outcome, or one unowned file. In a line each, those read well in a diff.
-type manifestLine struct {
-	Unowned *File `json:"unowned,omitempty"`
-	Outcome
-}
-
-// Open reads a suite's manifest.
+// Open reads a suite's settings.
 func Open(dir Dir) (*Suite, error) {
-	dir.recorded().Recover()
-	manifest, digest, err := store.ReadLines[manifestHeader, manifestLine](dir.manifest(), format)
+	recorded := dir.recorded()
+	recorded.Recover()
+	opened, _ := os.Stat(recorded.Path) // Reading the manifest explains a failure.
+	manifest, digest, err := store.ReadLines[manifestHeader, format1Line](dir.manifest(), format)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, dir.notASuite()
 	}
 	if err != nil {
+		if HasConflict(dir.manifest()) {
+			return nil, fmt.Errorf("%s has the conflict markers of an unfinished merge: "+
+				"keep one side, and then check and accept", dir.manifest())
+		}
 		return nil, err
 	}
-	s := New(dir, manifest.Header.Settings)
-	s.Digest = digest
-	unowned := s.Outcomes[Unowned]
-	for i := range manifest.Entries {
-		line := &manifest.Entries[i]
-		switch {
-		case line.Unowned != nil:
-			unowned.Files = append(unowned.Files, *line.Unowned)
-		case line.Input == Unowned && line.Flaky:
-			unowned.Flaky = true
-		case s.Outcomes[line.Input] != nil || line.Status == Status{}:
-			return nil, fmt.Errorf("%s is damaged: entry %d repeats an input, or lacks its input or status",
-				dir.manifest(), i+2)
-		default:
-			s.Outcomes[line.Input] = &line.Outcome
-		}
+	s := &Suite{
+		Dir:      dir,
+		Settings: manifest.Header.Settings,
+		Digest:   digest,
+		Store:    Store{Dir: recorded.Path, IsFormat1: manifest.Header.Format == 1},
+		hashes:   &hashIndex{path: dir.Local("hashes")},
+		opened:   opened,
 	}
-	slices.SortFunc(unowned.Files, ByPath)
+	s.outputs, err = ParsePaths("--output", s.Outputs...)
+	if err != nil {
+		return nil, err
+	}
+	if s.Store.IsFormat1 {
+		return s, s.readFormat1(manifest.Entries)
+	}
+	if len(manifest.Entries) > 0 {
+		return nil, fmt.Errorf("%s is damaged: in format 2, it has one line", dir.manifest())
+	}
 	return s, nil
 }
 
-// NewDraft returns an empty directory for the parts of a new version of the suite.
-func (s *Suite) NewDraft() (*store.Draft, error) { return s.Dir.recorded().NewDraft() }
-
-// Save makes a draft, which holds the outcomes' parts, the suite on disk.
-func (s *Suite) Save(draft *store.Draft) error {
-	// Whatever the repository around it says, git must keep every file, and keep it byte for byte.
-	for name, content := range map[string]string{".gitignore": "!*\n", ".gitattributes": "* -text -ident\n"} {
-		if err := os.WriteFile(filepath.Join(draft.Path, name), []byte(content), 0o666); err != nil {
-			return err
-		}
+// CheckNotReplaced refuses work that may have read two versions of the suite.
+func (s *Suite) CheckNotReplaced() error {
+	now, err := os.Stat(s.Store.Dir)
+	if err != nil || !os.SameFile(now, s.opened) {
+		return fmt.Errorf("%s was changed while it was being checked: check it again", s.Dir)
 	}
-	manifest := store.Lines[manifestHeader, manifestLine]{
-		Header:  manifestHeader{Versioned: store.Versioned{Format: format.Version}, Settings: s.Settings},
-		Entries: s.manifestLines(),
-	}
-	if err := manifest.Write(filepath.Join(draft.Path, manifestFile)); err != nil {
-		return err
-	}
-	return draft.Commit()
-}
-
-func (s *Suite) manifestLines() []manifestLine {
-	var lines []manifestLine
-	for _, name := range slices.Sorted(maps.Keys(s.Outcomes)) {
-		if name != Unowned {
-			lines = append(lines, manifestLine{Outcome: *s.Outcomes[name]})
-		}
-	}
-	unowned := s.Outcomes[Unowned]
-	for _, file := range unowned.Files {
-		lines = append(lines, manifestLine{Unowned: &file})
-	}
-	if unowned.Flaky {
-		lines = append(lines, manifestLine{Outcome: Outcome{Flaky: true}})
-	}
-	return lines
+	return nil
 }
 
 // Source returns where the inputs are.
@@ -203,13 +92,9 @@ func (s *Suite) Source() (string, error) {
 	if s.From == "" {
 		return "", errors.New("the suite was recorded from a pipe: give its inputs with --from")
 	}
-	dir, err := store.Resolve(string(s.Dir))
+	from, err := s.Dir.Absolute(s.From)
 	if err != nil {
 		return "", err
-	}
-	from := filepath.FromSlash(string(s.From))
-	if !filepath.IsAbs(from) {
-		from = filepath.Join(dir, from)
 	}
 	if !exists(from) {
 		return "", fmt.Errorf("the suite's inputs are not at %s: say where they are with --from", from)
@@ -217,26 +102,135 @@ func (s *Suite) Source() (string, error) {
 	return from, nil
 }
 
-// SetSource notes where the inputs are. The suite's directory must exist.
-func (s *Suite) SetSource(from string) error {
-	if input.IsPipe(from) {
-		s.From = ""
+// Names returns the inputs of which the suite has a status or a stream, in order.
+func (s *Suite) Names() ([]string, error) {
+	var names []string
+	for name := range s.listed {
+		if name != Unowned {
+			names = append(names, string(name))
+		}
+	}
+	if s.listed != nil {
+		slices.Sort(names)
+		return names, nil
+	}
+	for _, area := range []Area{statusArea, StdoutArea, StderrArea} {
+		known := len(names)
+		err := s.Store.walk(area, ".", func(stored string) error {
+			name, isWhole := unescapePath(stored)
+			if !isWhole && area == statusArea {
+				name, isWhole = s.longNameIn(stored)
+			}
+			if _, isKnown := slices.BinarySearch(names[:known], name); isWhole && !isKnown {
+				names = append(names, name)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		slices.Sort(names)
+	}
+	return names, nil
+}
+
+// Load reads and hashes what the suite expects of an input. It returns nil for one that has no status, but never for
+// Unowned. Several goroutines may call it at once.
+func (s *Suite) Load(name text.Exact) (*Outcome, error) {
+	if s.listed != nil {
+		return s.loadFormat1(name)
+	}
+	outcome, err := s.readStatus(name)
+	if outcome == nil || err != nil || s.HashOnly {
+		return outcome, err
+	}
+	if err := s.addDeclared(outcome); err != nil {
+		return nil, err
+	}
+	if name != Unowned {
+		outcome.Stdout, _, err = s.blobOf(Part{StdoutArea, File{Path: name}})
+		if err != nil {
+			return nil, err
+		}
+		outcome.Stderr, _, err = s.blobOf(Part{StderrArea, File{Path: name}})
+		if err != nil {
+			return nil, err
+		}
+	}
+	outcome.Files, err = s.withBlobs(outcome.Files)
+	return outcome, err
+}
+
+// withBlobs hashes files, and leaves out those that are not stored: deleting one is the way to stop expecting it.
+func (s *Suite) withBlobs(files []File) ([]File, error) {
+	stored := files[:0]
+	for _, file := range files {
+		var isStored bool
+		var err error
+		if file.Kind != Deleted {
+			file.Blob, isStored, err = s.blobOf(Part{FilesArea, file})
+		}
+		if err != nil {
+			return nil, err
+		}
+		if isStored || file.Kind == Deleted {
+			stored = append(stored, file)
+		}
+	}
+	return stored, nil
+}
+
+// addDeclared adds the files that --output gives to an input. Its status does not list those.
+func (s *Suite) addDeclared(outcome *Outcome) error {
+	if outcome.Input == Unowned {
 		return nil
 	}
-	dir, err := store.Resolve(string(s.Dir))
-	if err != nil {
-		return err
+	listed := len(outcome.Files)
+	for _, output := range s.outputs.Of(string(outcome.Input)) {
+		err := s.Store.walk(FilesArea, output, func(stored string) error {
+			path, isWhole := unescapePath(stored)
+			file := File{Path: text.Exact(path)}
+			if _, isListed := slices.BinarySearchFunc(outcome.Files[:listed], file, ByPath); isWhole && !isListed {
+				outcome.Files = append(outcome.Files, file)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
 	}
-	// A link to the inputs stays one, since it may be what lies beside the suite in every checkout.
-	from = filepath.Clean(from)
-	parent, err := store.Resolve(filepath.Dir(from))
-	if err != nil {
-		return err
-	}
-	from = filepath.Join(parent, filepath.Base(from))
-	if relative, err := filepath.Rel(dir, from); err == nil { // It fails between the drives of Windows.
-		from = relative
-	}
-	s.From = text.Exact(filepath.ToSlash(from))
+	slices.SortFunc(outcome.Files, ByPath)
 	return nil
+}
+
+// blobOf hashes a stored part.
+func (s *Suite) blobOf(part Part) (blob Blob, isStored bool, err error) {
+	blob, err = s.hashes.blobOf(s.Store.Path(part))
+	if isAbsent(err) {
+		return Blob{}, false, nil
+	}
+	return blob, err == nil, err
+}
+
+// isAbsent is also true if a directory lies in a file's place, or a file in that of its directory.
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR)
+}
+
+// SaveHashes keeps those of large files for the next check.
+func (s *Suite) SaveHashes() { s.hashes.save() }
+
+// HasConflict reports whether a file has the markers that git leaves where it could not merge.
+func HasConflict(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	const mostSearched = 16 << 20
+	content, _ := io.ReadAll(io.LimitReader(file, mostSearched)) // As much as there is will do.
+	hasLine := func(start string) bool {
+		return bytes.HasPrefix(content, []byte(start)) || bytes.Contains(content, []byte("\n"+start))
+	}
+	return hasLine("<<<<<<< ") && hasLine(">>>>>>> ")
 }

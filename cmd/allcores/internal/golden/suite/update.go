@@ -3,106 +3,168 @@ package suite
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
-	"maps"
-	"path"
+	"os"
+	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// Update gives some inputs new outcomes, or with nil removes them, and replaces the suite on disk in one step. The
-// parts that the suite does not have yet must be in found.
-func (s *Suite) Update(ctx context.Context, updates map[text.Exact]*Outcome, found Store) error {
-	old := maps.Clone(s.Outcomes)
-	claims := claimsOf(updates)
-	for name, outcome := range old {
-		if _, isUpdated := updates[name]; !isUpdated {
-			s.Outcomes[name] = claims.takeFrom(outcome)
-		}
+// An Update gives an input a new outcome, or with a nil New removes it. Old is what the suite has now.
+type Update struct {
+	Input    text.Exact
+	Old, New *Outcome
+}
+
+// A Revision is a change of a suite.
+type Revision struct {
+	Settings Settings
+	Updates  []Update
+	// Found has the parts of the new outcomes that the old ones lack.
+	Found Store
+	// Gone has inputs that are no longer there. A renamed input may take a file from one of those.
+	Gone map[text.Exact]bool
+}
+
+// Revise replaces the suite on disk in one step, with one of format 2. The caller must hold the lock, and open the
+// suite anew afterwards.
+func (s *Suite) Revise(ctx context.Context, revision Revision) error {
+	isUpdated := map[text.Exact]bool{}
+	for _, update := range revision.Updates {
+		isUpdated[update.Input] = true
 	}
-	for name, outcome := range updates {
-		s.Outcomes[name] = outcome
-		if outcome == nil {
-			delete(s.Outcomes, name)
-		}
+	names, err := s.Names()
+	if err != nil {
+		return err
 	}
-	draft, err := s.NewDraft()
+	others := slices.DeleteFunc(names, func(name string) bool { return isUpdated[text.Exact(name)] })
+	owners, err := s.Owners(ctx, others)
+	if err != nil {
+		return err
+	}
+	if err := checkOneOwner(revision, owners); err != nil {
+		return err
+	}
+
+	draft, err := NewDraft(s.Dir, revision.Settings)
 	if err != nil {
 		return err
 	}
 	defer draft.Discard()
-	if !s.HashOnly {
-		if err := s.fill(ctx, Store(draft.Path), old, found); err != nil {
-			return err
-		}
+	if s.listed != nil {
+		err = s.migrateInto(ctx, draft, func(name text.Exact) bool { return !isUpdated[name] })
+	} else {
+		err = s.shareAll(ctx, draft.Store, s.replacedBy(revision.Updates, owners))
 	}
-	return s.Save(draft)
+	if err != nil {
+		return err
+	}
+	err = allcores.For(ctx, len(revision.Updates), func(_ context.Context, i int) error {
+		return s.apply(draft, revision.Updates[i], revision.Found)
+	})
+	if err != nil {
+		return input.CauseOf(err)
+	}
+	return draft.Commit()
 }
 
-func (s *Suite) fill(ctx context.Context, draft Store, old map[text.Exact]*Outcome, found Store) error {
-	outcomes := slices.Collect(maps.Values(s.Outcomes))
-	err := allcores.For(ctx, len(outcomes), func(_ context.Context, i int) error {
-		for _, part := range outcomes[i].Parts() {
-			if !old[outcomes[i].Input].Has(part) {
-				if err := draft.Adopt(found, part); err != nil {
-					return err
-				}
+// checkOneOwner refuses to give an input a file that another one has.
+func checkOneOwner(revision Revision, others *Owners) error {
+	takenBy := map[text.Exact]text.Exact{}
+	for _, update := range revision.Updates {
+		for _, part := range update.New.Parts() {
+			if part.IsStream() {
 				continue
 			}
-			// A stored file that was gone before stays gone, and its hash still serves.
-			if err := draft.Adopt(s.Dir.Store(), part); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
+			owner, _ := others.Find(string(part.Path))
+			if earlier, isTaken := takenBy[part.Path]; isTaken {
+				owner = NameOf(earlier)
 			}
+			if owner != "" && !revision.Gone[text.Exact(owner)] && !update.Old.Has(part) {
+				return fmt.Errorf("%s now writes %s, which the suite has as an output of %s: check and accept both",
+					NameOf(update.Input), part.Path, owner)
+			}
+			takenBy[part.Path] = update.Input
+		}
+	}
+	return nil
+}
+
+// replacedBy returns the stored files that do not go into the new version as they are.
+func (s *Suite) replacedBy(updates []Update, others *Owners) map[string]bool {
+	replaced := map[string]bool{filepath.Join(s.Store.Dir, manifestFile): true}
+	for name := range ownFiles {
+		replaced[filepath.Join(s.Store.Dir, name)] = true
+	}
+	for _, update := range updates {
+		replaced[s.Store.statusPath(update.Input)] = true
+		replaced[s.Store.Path(Part{StdoutArea, File{Path: update.Input}})] = true
+		replaced[s.Store.Path(Part{StderrArea, File{Path: update.Input}})] = true
+		old := &Outcome{Input: update.Input}
+		if update.Old != nil {
+			old.Files = update.Old.Files
+		} else {
+			_ = s.addDeclared(old) // Its status may have been deleted by hand. shareAll reports what cannot be read.
+		}
+		for _, part := range old.Parts() {
+			if owner, _ := others.Find(string(part.Path)); owner == "" {
+				replaced[s.Store.Path(part)] = true
+			}
+		}
+	}
+	return replaced
+}
+
+// shareAll puts the suite's files into a store, also those that it cannot read: they may be someone's unfinished work.
+func (s *Suite) shareAll(ctx context.Context, into Store, leaveOut map[string]bool) error {
+	var names []string
+	err := s.Store.walk("", ".", func(name string) error {
+		if !leaveOut[filepath.Join(s.Store.Dir, name)] {
+			names = append(names, name)
 		}
 		return nil
 	})
-	return input.CauseOf(err)
+	if err != nil {
+		return err
+	}
+	return input.CauseOf(allcores.For(ctx, len(names), func(_ context.Context, i int) error {
+		return share(filepath.Join(s.Store.Dir, names[i]), filepath.Join(into.Dir, names[i]))
+	}))
 }
 
-// claims are the places that new outcomes take. A place has one owner, so an input that was renamed takes its output
-// away from its old name, whose record may stay in the suite for now.
-type claims struct{ files, dirs map[place]bool }
-
-func claimsOf(updates map[text.Exact]*Outcome) claims {
-	c := claims{files: map[place]bool{}, dirs: map[place]bool{}}
-	for _, outcome := range updates {
-		for _, part := range outcome.Parts() {
-			c.files[part.place()] = true
-			for _, dir := range part.place().parents() {
-				c.dirs[dir] = true
-			}
+// apply writes one new outcome into a draft that has all the others.
+func (s *Suite) apply(draft *Draft, update Update, found Store) error {
+	if update.New == nil {
+		return nil
+	}
+	storeOf := func(part Part) Store {
+		if update.Old.Has(part) {
+			return s.Store
+		}
+		return found
+	}
+	for _, part := range update.New.Parts() {
+		if s.HashOnly || part.Kind == Deleted {
+			continue
+		}
+		// What goes into the suite is from then on the expectation, so it must be what the user was shown.
+		source := storeOf(part).Path(part)
+		if blob, err := HashFile(source); err != nil || blob != part.Blob {
+			return fmt.Errorf("%s is missing, or was changed after the check: run golden check again", source)
+		}
+		if !part.IsStream() {
+			_ = os.Remove(draft.Store.Path(part)) // An input that is gone may have had a file there.
 		}
 	}
-	return c
-}
-
-func (p place) parents() []place {
-	var parents []place
-	for dir := path.Dir(string(p.path)); dir != "." && dir != "/"; dir = path.Dir(dir) {
-		parents = append(parents, place{p.area, text.Exact(dir)})
+	err := draft.Add(update.New, storeOf)
+	if errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.ENOTDIR) {
+		return fmt.Errorf("a name of %s is a file's in one result and a directory's in another: accept both together",
+			NameOf(update.Input))
 	}
-	return parents
-}
-
-// collide is also true if a file would lie where a directory is needed, or the other way round.
-func (c claims) collide(p place) bool {
-	return c.files[p] || c.dirs[p] || slices.ContainsFunc(p.parents(), func(dir place) bool { return c.files[dir] })
-}
-
-// takeFrom returns an outcome without the parts whose places are claimed.
-func (c claims) takeFrom(outcome *Outcome) *Outcome {
-	rest := *outcome
-	if c.collide(place{StdoutArea, outcome.Input}) {
-		rest.Stdout = Blob{}
-	}
-	if c.collide(place{StderrArea, outcome.Input}) {
-		rest.Stderr = Blob{}
-	}
-	rest.Files = slices.DeleteFunc(slices.Clone(rest.Files), func(file File) bool {
-		return c.collide(place{outcome.filesArea(), file.Path})
-	})
-	return &rest
+	return err
 }

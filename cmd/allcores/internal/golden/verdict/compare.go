@@ -9,6 +9,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/zeebo/xxh3"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/cause"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/mask"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 )
 
@@ -50,14 +52,14 @@ func (r *Results) Compare(change suite.Change) Comparison {
 		c.Content = TooLarge
 		return c
 	}
-	c.Was = c.read(r.Suite.Dir.Store(), change.Before)
+	c.Was = c.read(r.Suite.Store, change.Before)
 	c.Now = c.read(r.Store, change.After)
 	switch {
 	case c.Content == Lost:
 	case strings.Contains(c.Was, "\x00") || strings.Contains(c.Now, "\x00"):
 		c.Content = Binary
 	default:
-		c.Edits = lineEdits(c.Was, c.Now)
+		c.Edits = cause.Lines(c.Was, c.Now)
 	}
 	return c
 }
@@ -78,7 +80,7 @@ func (c *Comparison) read(from suite.Store, part *suite.Part) string {
 func (r *Results) FirstDifference(change suite.Change) (int64, error) {
 	const blockSize = 256 << 10
 	var readers []*bufio.Reader
-	for _, path := range []string{r.Suite.Dir.Store().Path(*change.Before), r.Store.Path(*change.After)} {
+	for _, path := range []string{r.Suite.Store.Path(*change.Before), r.Store.Path(*change.After)} {
 		file, err := os.Open(path)
 		if err != nil {
 			return 0, err
@@ -91,7 +93,7 @@ func (r *Results) FirstDifference(change suite.Change) (int64, error) {
 		was, _ := readers[0].Peek(blockSize)
 		now, _ := readers[1].Peek(blockSize)
 		if len(was) < blockSize || !bytes.Equal(was, now) {
-			return offset + int64(commonPrefix(was, now)), nil
+			return offset + int64(cause.CommonPrefix(was, now)), nil
 		}
 		for _, reader := range readers {
 			_, _ = reader.Discard(blockSize) // These bytes were just seen.
@@ -99,34 +101,58 @@ func (r *Results) FirstDifference(change suite.Change) (int64, error) {
 	}
 }
 
-func commonPrefix[T string | []byte](a, b T) int {
-	n := 0
-	for n < min(len(a), len(b)) && a[n] == b[n] {
-		n++
-	}
-	return n
-}
+// A Relic is something in a record that no job gives any more, so that the suite must be brought up to date.
+type Relic string
 
-// retiredDir is what jobs once had as their PWD.
-const retiredDir = "/proc/self/cwd"
+// The relics, as records have them.
+const (
+	// RetiredDir is what jobs once had as their PWD.
+	RetiredDir Relic = "/proc/self/cwd"
+	// MaskedBinary is from when masks applied to binaries too.
+	MaskedBinary Relic = mask.StandIn
+)
 
-// HoldsRetiredDir reports whether the record of a changed input has a path that no job gets any more, so that the
-// suite must be brought up to date.
-func (r *Results) HoldsRetiredDir() bool {
-	seen := map[int]bool{}
-	for _, result := range r.Differing() {
-		if result.Verdict != Changed || seen[result.Group] {
-			continue
-		}
-		seen[result.Group] = true
-		for _, change := range r.Changes(result) {
+// FindRelic looks at a few changed inputs, and returns "" if they have none.
+func (r *Results) FindRelic() Relic {
+	const mostSearched = 10
+	groups := r.GroupsOf(r.Findings)
+	for _, group := range groups[:min(len(groups), mostSearched)] {
+		for _, change := range group.Results[0].Changes() {
+			if change.Before == nil || change.After == nil || max(change.Sizes()) > largestCompared {
+				continue
+			}
 			var c Comparison
-			if max(change.Sizes()) <= largestCompared &&
-				strings.Contains(c.read(r.Suite.Dir.Store(), change.Before), retiredDir) &&
-				!strings.Contains(c.read(r.Store, change.After), retiredDir) {
-				return true
+			was, now := c.read(r.Suite.Store, change.Before), c.read(r.Store, change.After)
+			isGone := func(relic Relic) bool {
+				return strings.Contains(was, string(relic)) && !strings.Contains(now, string(relic))
+			}
+			if isGone(RetiredDir) {
+				return RetiredDir
+			}
+			if isGone(MaskedBinary) && strings.Contains(was, "\x00") {
+				return MaskedBinary
 			}
 		}
 	}
-	return false
+	return ""
+}
+
+// Conflict returns a file of the result's record that has the markers of an unfinished merge, or "".
+func (r *Results) Conflict(result *Result) string {
+	if result.Recorded == nil {
+		return ""
+	}
+	if damage := result.Recorded.Damage; damage != nil && suite.HasConflict(damage.Path) {
+		return damage.Path
+	}
+	for _, change := range result.Changes() {
+		if change.Before == nil || !suite.HasConflict(r.Suite.Store.Path(*change.Before)) {
+			continue
+		}
+		// A tool may well print such markers.
+		if change.After == nil || !suite.HasConflict(r.Store.Path(*change.After)) {
+			return r.Suite.Store.Path(*change.Before)
+		}
+	}
+	return ""
 }

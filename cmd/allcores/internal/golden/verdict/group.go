@@ -1,179 +1,207 @@
 package verdict
 
-// Results are grouped so that one look can judge many. Each change gets a signature: the set of its edits, without
-// where they are, how often they come, or the input's own name. Results with equal signatures are one group.
-
 import (
 	"context"
 	"fmt"
-	"path"
+	"maps"
+	"math"
 	"slices"
-	"strings"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/cause"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// NumberGroups sets the Group of each result, with the largest group first.
-func (r *Results) NumberGroups(ctx context.Context) error {
-	var differing []*Result
-	for i := range r.All {
-		result := &r.All[i]
-		result.Group = 0
-		if result.Verdict != Same && result.IsAcceptable() {
-			differing = append(differing, result)
-		}
-	}
-	signatures, err := allcores.Map(ctx, differing, func(_ context.Context, result *Result) (suite.Hash, error) {
-		return r.signature(result), nil
+// Results are grouped so that one look can judge many. A group is a cause: one edit of tokens, wherever it shows, or
+// one change that is not of text. A result is in a group for each of its causes, and every difference in it belongs to
+// one of those. So a result whose groups have all been accepted has nothing in it that was not.
+
+// A Cause is what the results of a group have in common.
+type Cause struct {
+	Key suite.Hash `json:"key"`
+	// The rest is set only for an edit of tokens.
+	Role text.Exact `json:"role,omitempty"`
+	Was  text.Exact `json:"was,omitempty"`
+	Now  text.Exact `json:"now,omitempty"`
+}
+
+// IsEdit reports whether the cause is an edit of tokens.
+func (c Cause) IsEdit() bool { return c.Was != c.Now }
+
+// mostOwnCauses is how many causes that no other result has are kept apart. More are one change of that input.
+const mostOwnCauses = 3
+
+// FindCauses sets those of each result. NumberGroups or SaveAsLast must follow.
+func (r *Results) FindCauses(ctx context.Context) error {
+	results := slices.DeleteFunc(r.Failures(), func(result *Result) bool { return !result.IsRepeatable() })
+	pieces, err := allcores.Map(ctx, results, func(_ context.Context, result *Result) ([]piece, error) {
+		return r.piecesOf(result), nil
 	})
 	if err != nil {
 		return err
 	}
-	for i, group := range groupBy(differing, signatures) {
-		for _, result := range group {
-			result.Group = i + 1
+	simplify(results, pieces)
+
+	// A piece that only results with a new status have is a part of that change, such as its error message.
+	isOrdinary := map[piece]bool{}
+	for i, result := range results {
+		for _, p := range pieces[i] {
+			isOrdinary[p] = isOrdinary[p] || !result.ChangesStatus()
 		}
+	}
+	counts := count(pieces)
+	causes := map[suite.Hash]*Cause{}
+	for i, result := range results {
+		own := pieces[i]
+		if result.ChangesStatus() && result.Recorded.Damage == nil {
+			statuses := fmt.Sprint(result.Recorded.Status, result.Actual.Status)
+			own = foldSome(statuses, own, 0, func(p piece) bool { return !isOrdinary[p] })
+		} else {
+			own = foldSome("", own, mostOwnCauses+1, func(p piece) bool { return counts[p] == 1 })
+		}
+		result.causes = causesOf(own, causes)
 	}
 	return nil
 }
 
-func (r *Results) signature(result *Result) suite.Hash {
-	pieces := []string{string(result.Verdict)}
-	switch {
-	case result.Verdict == Missing:
-	case result.Verdict == New:
-		pieces = append(pieces, fmt.Sprint(result.Actual.Status))
-	case result.Input == suite.Unowned:
-		pieces = nil // No input's result is like this one.
-	default:
-		if before := r.Suite.Outcomes[result.Input].Status; before != result.Actual.Status {
-			pieces = append(pieces, fmt.Sprint(before, result.Actual.Status))
-		}
-		for _, change := range r.Changes(result) {
-			pieces = append(pieces, fmt.Sprint(r.Compare(change).signature(result.Input)))
+func count(pieces [][]piece) map[piece]int {
+	counts := map[piece]int{}
+	for _, own := range pieces {
+		for _, p := range own {
+			counts[p]++
 		}
 	}
-	return hashStrings(pieces)
+	return counts
 }
 
-// AlikeChanges returns a result's changes, with those together that one look can judge.
-func (r *Results) AlikeChanges(result *Result) [][]suite.Change {
-	changes := r.Changes(result)
-	sign := func(_ context.Context, change suite.Change) (suite.Hash, error) {
-		return r.Compare(change).signature(result.Input), nil
+// simplify takes edits apart that consist of others, and takes an input's name out of an edit that only it has.
+func simplify(results []*Result, pieces [][]piece) {
+	counts := count(pieces)
+	parts := map[piece][]cause.Edit{}
+	for p := range counts {
+		if p.isEdit() {
+			parts[p] = cause.Split(p.edit, func(e cause.Edit) bool { return counts[piece{role: p.role, edit: e}] > 0 })
+		}
 	}
-	signatures, _ := allcores.Map(context.Background(), changes, sign) // Nothing here can fail.
-	return groupBy(changes, signatures)
-}
-
-// A replacement is one edit, without its position.
-type replacement struct{ was, now string }
-
-func (c Comparison) signature(input text.Exact) suite.Hash {
-	part := c.Part()
-	var pieces []string
-	for _, edit := range c.replacements() {
-		for _, name := range []text.Exact{input, part.Path} {
-			if name != "" {
-				edit.was = strings.ReplaceAll(edit.was, string(name), "\x00")
-				edit.now = strings.ReplaceAll(edit.now, string(name), "\x00")
+	for i, result := range results {
+		var simple []piece
+		for _, p := range pieces[i] {
+			if !p.isEdit() {
+				simple = append(simple, p)
+			}
+			for _, edit := range parts[p] {
+				if edit == p.edit && counts[p] == 1 {
+					edit = edit.Without(string(result.Input))
+				}
+				simple = append(simple, piece{role: p.role, edit: edit})
 			}
 		}
-		pieces = append(pieces, fmt.Sprint(len(edit.was), " ", edit.was, edit.now))
+		pieces[i] = distinct(simple)
 	}
-	slices.Sort(pieces)
-	role := string(part.Area)
-	if !part.IsStream() {
-		role = fmt.Sprint(path.Ext(string(part.Path)), kindOf(c.Before), kindOf(c.After))
-	}
-	return hashStrings(append(slices.Compact(pieces), role))
 }
 
-func kindOf(part *suite.Part) string {
-	if part == nil {
-		return "\x00"
-	}
-	return "\x01" + string(part.Kind)
-}
-
-func blobOf(part *suite.Part) string {
-	if part == nil {
-		return ""
-	}
-	return fmt.Sprint(part.Blob)
-}
-
-func (c Comparison) replacements() []replacement {
-	switch {
-	case c.After == nil && !c.Before.IsStream():
-		return nil // What a missing file held does not matter.
-	case c.Content == Text:
-		var all []replacement
-		for _, edit := range c.Edits {
-			all = append(all, replacement{c.Was[edit.Start:edit.End], edit.New})
+// foldSome makes one piece of those that are chosen, if there are at least so many.
+func foldSome(role string, pieces []piece, least int, isChosen func(piece) bool) []piece {
+	var chosen, others []piece
+	for _, p := range pieces {
+		if isChosen(p) {
+			chosen = append(chosen, p)
+		} else {
+			others = append(others, p)
 		}
-		return all
-	case c.Content != Binary:
-		return []replacement{{blobOf(c.Before), blobOf(c.After)}}
-	case len(c.Was) == len(c.Now):
-		return differingRuns(c.Was, c.Now)
-	default:
-		return []replacement{differingMiddle(c.Was, c.Now)}
 	}
+	if len(chosen) < least {
+		return pieces
+	}
+	return slices.Insert(others, 0, fold(role, chosen))
 }
 
-// differingRuns compares two binaries of the same size, byte by byte.
-func differingRuns(was, now string) []replacement {
-	// A byte or two mean little by themselves, so what leads up to them must agree too.
-	const lead = 8
-	// After so many runs, the rest is taken as one.
-	const mostRuns = 1000
-	var runs []replacement
-	for at := commonPrefix(was, now); at < len(was); at += commonPrefix(was[at:], now[at:]) {
-		start := max(0, at-lead)
-		for at < len(was) && (was[at] != now[at] || len(runs) == mostRuns) {
-			at++
+// causesOf returns one for each piece, from those that are known as far as it can.
+func causesOf(pieces []piece, known map[suite.Hash]*Cause) []*Cause {
+	var causes []*Cause
+	for _, p := range pieces {
+		key := p.key()
+		if known[key] == nil {
+			known[key] = &Cause{Key: key}
+			if p.isEdit() {
+				*known[key] = Cause{Key: key, Role: text.Exact(p.role), Was: text.Exact(p.edit.Was), Now: text.Exact(p.edit.Now)}
+			}
 		}
-		runs = append(runs, replacement{was[start:at], now[start:at]})
-	}
-	return runs
-}
-
-func differingMiddle(was, now string) replacement {
-	start := commonPrefix(was, now)
-	middle := replacement{was[start:], now[start:]}
-	for middle.was != "" && middle.now != "" && middle.was[len(middle.was)-1] == middle.now[len(middle.now)-1] {
-		middle.was = middle.was[:len(middle.was)-1]
-		middle.now = middle.now[:len(middle.now)-1]
-	}
-	return middle
-}
-
-func hashStrings(pieces []string) suite.Hash {
-	hash := xxh3.New()
-	for _, piece := range pieces {
-		_, _ = fmt.Fprint(hash, len(piece), " ", piece) // A hash takes anything.
-	}
-	return hash.Sum128().Bytes()
-}
-
-// groupBy gathers the items with the same key. The largest group comes first, and otherwise the order stays.
-func groupBy[T any](items []T, keys []suite.Hash) [][]T {
-	var groups [][]T
-	position := map[suite.Hash]int{}
-	for i, item := range items {
-		at, isKnown := position[keys[i]]
-		if !isKnown {
-			at = len(groups)
-			position[keys[i]] = at
-			groups = append(groups, nil)
+		if !slices.Contains(causes, known[key]) {
+			causes = append(causes, known[key])
 		}
-		groups[at] = append(groups[at], item)
 	}
-	slices.SortStableFunc(groups, func(a, b []T) int { return len(b) - len(a) })
+	return causes
+}
+
+// NumberGroups gives each cause that has no number yet the next one, starting with the commonest.
+func (r *Results) NumberGroups() {
+	numbers := map[suite.Hash]int{}
+	for i, c := range r.Causes {
+		numbers[c.Key] = i + 1
+	}
+	sizes := map[*Cause]int{}
+	var fresh []*Cause
+	for _, result := range r.Findings {
+		for _, c := range result.causes {
+			if sizes[c] == 0 && numbers[c.Key] == 0 {
+				fresh = append(fresh, c)
+			}
+			sizes[c]++
+		}
+	}
+	slices.SortStableFunc(fresh, func(a, b *Cause) int { return sizes[b] - sizes[a] })
+	for _, c := range fresh {
+		r.Causes = append(r.Causes, *c)
+		numbers[c.Key] = len(r.Causes)
+	}
+	for _, result := range r.Findings {
+		result.Groups = nil
+		for _, c := range result.causes {
+			result.Groups = append(result.Groups, numbers[c.Key])
+		}
+		slices.Sort(result.Groups)
+		result.causes = nil
+	}
+}
+
+// A Group is the results that have one cause.
+type Group struct {
+	Number int
+	Cause
+	Results []*Result
+}
+
+// GroupsOf returns the groups of some results, with the largest first.
+func (r *Results) GroupsOf(results []*Result) []Group {
+	members := map[int][]*Result{}
+	for _, result := range results {
+		for _, number := range result.Groups {
+			members[number] = append(members[number], result)
+		}
+	}
+	var groups []Group
+	for _, number := range slices.Sorted(maps.Keys(members)) {
+		groups = append(groups, Group{Number: number, Cause: r.Causes[number-1], Results: members[number]})
+	}
+	slices.SortStableFunc(groups, func(a, b Group) int { return len(b.Results) - len(a.Results) })
 	return groups
+}
+
+// Example returns the member whose changed parts are smallest.
+func (g Group) Example() *Result {
+	example := g.Results[0]
+	least := int64(math.MaxInt64)
+	for _, result := range g.Results {
+		var size int64
+		for _, change := range result.Changes() {
+			size += change.Size()
+		}
+		if size < least {
+			example = result
+			least = size
+		}
+	}
+	return example
 }

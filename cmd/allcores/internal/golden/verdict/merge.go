@@ -28,19 +28,24 @@ func Merge(ctx context.Context, s *suite.Suite, dirs []string, anyBuild bool, in
 	}
 	provenance := shards[0].Scope.Provenance
 	merged := &Results{Suite: s, Store: into, Scope: Scope{Provenance: provenance, Partial: provenance.Only != nil}}
+	merged.Scope.Tool = fmt.Sprintf("%s %x", provenance.Command, provenance.Build)
 	unowned := unownedJoiner{into: merged, seen: map[text.Exact]suite.File{}}
 	for _, shard := range shards {
-		results := shard.All
+		if err := shard.checkRecords(ctx); err != nil {
+			return nil, err
+		}
+		findings := shard.Findings
 		// A shard's unowned files sort first. They are only a part of all, unless the shard is the only one.
-		if len(shards) > 1 && len(results) > 0 && results[0].Input == suite.Unowned {
-			if err := unowned.add(shard.Store, results[0]); err != nil {
+		if len(shards) > 1 && shard.Find(suite.Unowned) != nil {
+			if err := unowned.add(shard.Store, findings[0]); err != nil {
 				return nil, err
 			}
-			results = results[1:]
+			findings = findings[1:]
 		}
-		merged.All = append(merged.All, results...)
-		err := allcores.For(ctx, len(results), func(_ context.Context, i int) error {
-			return merged.adopt(shard.Store, results[i].Actual)
+		merged.Same = append(merged.Same, shard.Same...)
+		merged.Findings = append(merged.Findings, findings...)
+		err := allcores.For(ctx, len(findings), func(_ context.Context, i int) error {
+			return merged.adopt(shard.Store, findings[i].Recorded, findings[i].Actual)
 		})
 		if err != nil {
 			return nil, input.CauseOf(err)
@@ -51,18 +56,52 @@ func Merge(ctx context.Context, s *suite.Suite, dirs []string, anyBuild bool, in
 	if err := merged.checkComplete(); err != nil {
 		return nil, err
 	}
-	return merged, merged.NumberGroups(ctx)
+	if provenance.Only == nil && len(shards) > 1 {
+		if err := merged.AddOrphans(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return merged, merged.FindCauses(ctx)
 }
 
+// checkRecords refuses a shard whose inputs the suite now expects something else of.
+func (r *Results) checkRecords(ctx context.Context) error {
+	if err := r.loadRecorded(ctx); err != nil {
+		return err
+	}
+	digests, err := allcores.Map(ctx, r.Same, func(_ context.Context, same Passed) (suite.Hash, error) {
+		if same.Input == suite.Unowned {
+			return suite.Hash{}, nil
+		}
+		recorded, err := r.Suite.Load(same.Input)
+		return recorded.Digest(), err
+	})
+	if err != nil {
+		return input.CauseOf(err)
+	}
+	var records uint64
+	for _, digest := range digests {
+		records += digest.Short()
+	}
+	isOutdated := slices.ContainsFunc(r.Findings, func(result *Result) bool { return result.IsOutdated })
+	// In format 1, the digest of the manifest covers all outcomes.
+	if isOutdated || records != r.Scope.Records && !r.Store.IsFormat1 {
+		return fmt.Errorf("shard %v in %s %w", r.Scope.Shard, r.Store.Dir, errOtherSuite)
+	}
+	return nil
+}
+
+var errOtherSuite = errors.New("was checked against another suite, or another version of it")
+
 // adopt takes the parts of an outcome that the suite lacks.
-func (r *Results) adopt(from suite.Store, actual *suite.Outcome) error {
+func (r *Results) adopt(from suite.Store, recorded, actual *suite.Outcome) error {
 	for _, part := range actual.Parts() {
-		if r.Suite.HashOnly || r.Suite.Outcomes[actual.Input].Has(part) {
+		if r.Suite.HashOnly || recorded.Has(part) {
 			continue
 		}
 		// An input that is in two shards is refused later, with a clearer message.
 		if err := r.Store.Adopt(from, part); err != nil && !errors.Is(err, fs.ErrExist) {
-			return fmt.Errorf("the results in %s are not whole: %w", from, err)
+			return fmt.Errorf("the results in %s are not whole: %w", from.Dir, err)
 		}
 	}
 	return nil
@@ -96,16 +135,16 @@ func readShards(s *suite.Suite, dirs []string) ([]*Results, error) {
 
 func checkShards(shards []*Results, anyBuild bool) error {
 	first := shards[0]
-	seen := map[int]suite.Store{}
+	seen := map[int]string{}
 	for _, shard := range shards {
 		part := shard.Scope.Shard
 		if err := checkShard(shard, first, anyBuild); err != nil {
-			return fmt.Errorf("shard %v in %s %w", part, shard.Store, err)
+			return fmt.Errorf("shard %v in %s %w", part, shard.Store.Dir, err)
 		}
 		if other, isRepeat := seen[part.Index]; isRepeat {
-			return fmt.Errorf("shard %v in %s is given twice: also in %s", part, shard.Store, other)
+			return fmt.Errorf("shard %v in %s is given twice: also in %s", part, shard.Store.Dir, other)
 		}
-		seen[part.Index] = shard.Store
+		seen[part.Index] = shard.Store.Dir
 	}
 	const mostCounted = 100_000 // A damaged file may claim any number of shards.
 	var missing []string
@@ -123,51 +162,62 @@ func checkShards(shards []*Results, anyBuild bool) error {
 
 func checkShard(shard, first *Results, anyBuild bool) error {
 	own, other := shard.Scope, first.Scope
-	isForeign := func(result Result) bool {
-		return result.Input != suite.Unowned && !own.Shard.Has(string(result.Input))
+	hasForeign := false
+	for result := range shard.All() {
+		hasForeign = hasForeign || result.Input != suite.Unowned && !own.Shard.Has(string(result.Input))
 	}
 	switch {
 	case own.Suite != shard.Suite.Digest:
-		return errors.New("was checked against another suite, or another version of it")
+		return errOtherSuite
 	case own.Command != other.Command:
-		return fmt.Errorf("ran another command than %s", first.Store)
+		return fmt.Errorf("ran another command than %s", first.Store.Dir)
 	case own.Build != other.Build && !anyBuild:
 		return fmt.Errorf("ran another build of the tool than %s (if each shard builds its own, use --any-build)",
-			first.Store)
+			first.Store.Dir)
 	case own.Inputs != other.Inputs || own.Total != other.Total || !slices.Equal(own.Only, other.Only):
-		return fmt.Errorf("had other inputs than %s", first.Store)
+		return fmt.Errorf("had other inputs than %s", first.Store.Dir)
 	case own.Shard.Count != other.Shard.Count:
-		return fmt.Errorf("is one of another number of shards than %s", first.Store)
+		return fmt.Errorf("is one of another number of shards than %s", first.Store.Dir)
 	case own.WasStopped:
 		return errors.New("was stopped before its end")
 	case own.NotRun > 0:
 		return fmt.Errorf("stopped at its first difference, with %s not run", text.Count(own.NotRun, "input"))
-	case slices.ContainsFunc(shard.All, isForeign):
+	case hasForeign:
 		return errors.New("holds an input of another shard")
 	}
 	return nil
 }
 
 func (r *Results) checkComplete() error {
-	seen := map[text.Exact]bool{}
-	for _, result := range r.All {
-		if seen[result.Input] {
+	inputs := 0
+	last := suite.Unowned
+	for result := range r.All() {
+		if result.Input == suite.Unowned {
+			continue
+		}
+		if result.Input == last {
 			return fmt.Errorf("%s has two results", suite.NameOf(result.Input))
 		}
-		seen[result.Input] = true
+		last = result.Input
+		inputs++
 	}
-	only := input.Filter{Include: r.Scope.Only}
-	for name, outcome := range r.Suite.Outcomes {
-		needsResult := only.Chooses(string(name))
-		if name == suite.Unowned {
-			needsResult = len(outcome.Files) > 0
-		}
-		if needsResult && !seen[name] {
-			return fmt.Errorf("no shard has a result for %s", suite.NameOf(name))
+	names, err := r.Suite.Names()
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if (input.Filter{Include: r.Scope.Only}).Chooses(name) && !r.covers(text.Exact(name)) {
+			return fmt.Errorf("no shard has a result for %s", name)
 		}
 	}
-	delete(seen, suite.Unowned)
-	if len(seen) != r.Scope.Total {
+	unowned, err := r.Suite.Load(suite.Unowned)
+	if err != nil {
+		return err
+	}
+	if len(unowned.Files) > 0 && !r.covers(suite.Unowned) {
+		return fmt.Errorf("no shard has a result for %s", suite.NameOf(suite.Unowned))
+	}
+	if inputs != r.Scope.Total {
 		return errors.New("the shards' results are not whole: some new inputs have none")
 	}
 	return nil
@@ -180,13 +230,11 @@ type unownedJoiner struct {
 	seen   map[text.Exact]suite.File
 }
 
-func (j *unownedJoiner) add(from suite.Store, result Result) error {
-	if result.Verdict == Same {
-		return nil
-	}
+func (j *unownedJoiner) add(from suite.Store, result *Result) error {
 	if j.joined == nil {
-		j.joined = &Result{Input: suite.Unowned, Verdict: Changed, Actual: new(suite.Outcome)}
+		j.joined = &Result{Input: suite.Unowned, Verdict: Changed, Recorded: result.Recorded, Actual: new(suite.Outcome)}
 	}
+	j.joined.Shared = append(j.joined.Shared, result.Shared...)
 	if result.Verdict != Changed {
 		j.joined.Verdict = result.Verdict
 	}
@@ -201,12 +249,12 @@ func (j *unownedJoiner) add(from suite.Store, result Result) error {
 		}
 	}
 	j.joined.Actual.Files = append(j.joined.Actual.Files, fresh.Files...)
-	return j.into.adopt(from, fresh)
+	return j.into.adopt(from, nil, fresh)
 }
 
 func (j *unownedJoiner) finish() {
 	if j.joined != nil {
 		slices.SortFunc(j.joined.Actual.Files, suite.ByPath)
-		j.into.All = append(j.into.All, *j.joined)
+		j.into.Add(j.joined)
 	}
 }

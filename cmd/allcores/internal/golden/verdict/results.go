@@ -2,19 +2,21 @@ package verdict
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
-	"io/fs"
+	"iter"
 	"path/filepath"
 	"slices"
+	"sort"
 
+	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// format 2 has a result's second outcome in place of a sentence about it.
+// In format 2, a result may be in several groups, and all files lie in one directory.
 var format = store.Format{Name: "a check's results", Version: 2}
 
 const resultsFile = "results.jsonl"
@@ -35,34 +37,52 @@ type Provenance struct {
 type Scope struct {
 	Provenance
 	Shard input.Shard `json:"shard,omitzero"`
+	// Records is the sum of the short digests of what a shard has found to be the same.
+	Records uint64 `json:"records,omitempty,string"`
+	// Tool is the stamp of the tool.
+	Tool string `json:"tool,omitempty"`
 	// NotRun counts the inputs that were left when the check was halted.
 	NotRun int `json:"not_run,omitempty"`
 	// WasStopped says that a signal ended the check, so that no difference has been confirmed. Running has the inputs
 	// whose jobs it stopped.
 	WasStopped bool         `json:"stopped,omitempty"`
 	Running    []text.Exact `json:"running,omitempty"`
-	// Partial says that the unowned files are not those of all jobs together.
+	// Partial says that only some inputs were chosen, so that the unowned files are not those of all jobs together.
 	Partial bool `json:"partial,omitempty"`
 }
 
 type header struct {
 	store.Versioned
 	Scope
+	ID       string  `json:"id,omitempty"`
+	Causes   []Cause `json:"causes,omitempty"`
+	Unlisted int     `json:"unlisted,omitempty"`
+}
+
+// Passed is all that is kept of an input that is the same, since there may be millions.
+type Passed struct {
+	Input   text.Exact
+	Seconds float64
 }
 
 // Results is what a check has found.
 type Results struct {
 	Scope Scope
-	// All is sorted by input.
-	All   []Result
+	// Same and Findings are sorted by input. Findings has all results that there is more to say about. The suite keeps
+	// only those of its last check, and counts the others as Unlisted.
+	Same     []Passed
+	Findings []*Result
+	Unlisted int
+	// Causes has that of each group, in the order of their numbers.
+	Causes []Cause
+	// ID names the findings in a hint, so that it cannot come to mean others. It is "" if they have not been kept.
+	ID string
+	// Earlier counts the failures from earlier checks that are kept beside these.
+	Earlier int
+
 	Suite *suite.Suite
 	// Store holds the parts that differ from the suite.
 	Store suite.Store
-}
-
-// LastCheckDir is where a suite keeps the results of its last check or merge.
-func LastCheckDir(dir suite.Dir) store.AtomicDir {
-	return store.AtomicDir{Path: dir.Local("last-check"), WorkDir: dir.Local("")}
 }
 
 // ShardDir is where a check puts its results under --results.
@@ -71,124 +91,150 @@ func ShardDir(resultsDir string, shard input.Shard) store.AtomicDir {
 	return store.AtomicDir{Path: filepath.Join(resultsDir, name), WorkDir: resultsDir}
 }
 
+// read returns results without their Recorded outcomes.
 func read(dir string, s *suite.Suite) (*Results, error) {
 	lines, _, err := store.ReadLines[header, Result](filepath.Join(dir, resultsFile), format)
 	if err != nil {
 		return nil, err
 	}
+	first := lines.Header
+	r := &Results{Scope: first.Scope, ID: first.ID, Causes: first.Causes, Unlisted: first.Unlisted, Suite: s}
+	r.Store = suite.Store{Dir: dir, IsFormat1: first.Format == 1}
 	for _, result := range lines.Entries {
-		needsActual := result.Verdict != Same && result.Verdict != Missing
-		if !slices.Contains(All, result.Verdict) || needsActual && result.Actual == nil {
+		if result.Group > 0 && result.Group <= len(lines.Entries) {
+			result.Groups = []int{result.Group}
+			r.Causes = append(r.Causes, make([]Cause, max(0, result.Group-len(r.Causes)))...)
+			result.Group = 0
+		}
+		needsActual := result.Verdict != Missing && (result.Verdict != Same || result.InputChanged)
+		isNoGroup := func(group int) bool { return group < 1 || group > len(r.Causes) }
+		if !slices.Contains(All, result.Verdict) || needsActual && result.Actual == nil ||
+			slices.ContainsFunc(result.Groups, isNoGroup) {
 			return nil, fmt.Errorf("the results in %s are damaged", dir)
 		}
-	}
-	return &Results{Scope: lines.Header.Scope, All: lines.Entries, Suite: s, Store: suite.Store(dir)}, nil
-}
-
-// LastCheck returns the results of the last check or merge. Those that have been accepted since count as Same.
-func LastCheck(s *suite.Suite) (*Results, error) {
-	r, err := read(LastCheckDir(s.Dir).Path, s)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s has no finished check yet: run golden check first", s.Dir)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for i, result := range r.All {
-		if result.Verdict == Same && !result.InputChanged {
-			continue
-		}
-		switch now := s.Outcomes[result.Input].Digest(); {
-		case now == result.Expected:
-		case now == result.Actual.Digest():
-			r.All[i] = Result{Input: result.Input, Verdict: Same}
-		case result.Verdict == Missing: // It may have lost a file to an input that was accepted.
-		default:
-			return nil, fmt.Errorf("the suite's record of %s has changed since the last check: run golden check again",
-				suite.NameOf(result.Input))
-		}
+		r.Add(&result)
 	}
 	return r, nil
 }
 
-// Sort puts the results in order.
-func (r *Results) Sort() {
-	slices.SortFunc(r.All, func(a, b Result) int { return cmp.Compare(a.Input, b.Input) })
+// Add takes one more result. Sort must follow.
+func (r *Results) Add(result *Result) {
+	if result.Verdict == Same && !result.InputChanged {
+		r.Same = append(r.Same, Passed{Input: result.Input, Seconds: result.Seconds})
+	} else {
+		r.Findings = append(r.Findings, result)
+	}
 }
 
-// Save commits the draft that is the results' Store, which then lies at path.
-func (r *Results) Save(draft *store.Draft, path string) error {
-	lines := store.Lines[header, Result]{
-		Header:  header{store.Versioned{Format: format.Version}, r.Scope},
-		Entries: r.All,
+func byInput(a, b *Result) int { return cmp.Compare(a.Input, b.Input) }
+
+// Sort puts the results in order.
+func (r *Results) Sort() {
+	slices.SortFunc(r.Same, func(a, b Passed) int { return cmp.Compare(a.Input, b.Input) })
+	slices.SortFunc(r.Findings, byInput)
+}
+
+// Find returns an input's finding, or nil.
+func (r *Results) Find(name text.Exact) *Result {
+	if at, found := slices.BinarySearchFunc(r.Findings, &Result{Input: name}, byInput); found {
+		return r.Findings[at]
 	}
-	if err := lines.Write(filepath.Join(draft.Path, resultsFile)); err != nil {
+	return nil
+}
+
+// covers reports whether there is a result for an input.
+func (r *Results) covers(name text.Exact) bool {
+	_, isSame := sort.Find(len(r.Same), func(i int) int { return cmp.Compare(name, r.Same[i].Input) })
+	return isSame || r.Find(name) != nil
+}
+
+// All yields every result, in order.
+func (r *Results) All() iter.Seq[*Result] {
+	return func(yield func(*Result) bool) {
+		for same, findings := r.Same, r.Findings; len(same)+len(findings) > 0; {
+			var next *Result
+			if len(same) == 0 || len(findings) > 0 && findings[0].Input < same[0].Input {
+				next = findings[0]
+				findings = findings[1:]
+			} else {
+				next = &Result{Input: same[0].Input, Verdict: Same, Seconds: same[0].Seconds}
+				same = same[1:]
+			}
+			if !yield(next) {
+				return
+			}
+		}
+	}
+}
+
+// Failures returns the results that fail the check.
+func (r *Results) Failures() []*Result {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(result *Result) bool { return !result.Verdict.Fails() })
+}
+
+// Passed reports whether every input has run, and none fails.
+func (r *Results) Passed() bool {
+	return r.Scope.NotRun == 0 && !r.Scope.WasStopped && len(r.Failures()) == 0
+}
+
+// SaveShard commits the draft that is the results' Store, which then lies at path.
+func (r *Results) SaveShard(draft *store.Draft, path string) error {
+	first := header{Versioned: store.Versioned{Format: format.Version}, Scope: r.Scope, Causes: r.Causes}
+	if err := store.WriteLines(filepath.Join(draft.Path, resultsFile), first, r.All()); err != nil {
 		return err
 	}
-	r.Store = suite.Store(path)
+	r.Store.Dir = path
 	return draft.Commit()
 }
 
-// Passed reports whether every input has run and is the same.
-func (r *Results) Passed() bool {
-	differs := func(result Result) bool { return result.Verdict != Same }
-	return r.Scope.NotRun == 0 && !r.Scope.WasStopped && !slices.ContainsFunc(r.All, differs)
+// loadRecorded sets the Recorded outcome of each finding, and marks those that were compared with another.
+func (r *Results) loadRecorded(ctx context.Context) error {
+	return input.CauseOf(allcores.For(ctx, len(r.Findings), func(_ context.Context, i int) error {
+		result := r.Findings[i]
+		recorded, err := r.Suite.Load(result.Input)
+		if err != nil {
+			return err
+		}
+		result.Recorded = recorded.WithFiles(result.Orphans)
+		// A missing input may have lost a file to one that was accepted.
+		if result.Verdict == Missing || result.Expected == recorded.Format1Digest() {
+			result.Expected = result.Recorded.Digest()
+		}
+		result.IsOutdated = result.IsOutdated || result.Expected != result.Recorded.Digest()
+		return nil
+	}))
 }
 
-// Differing returns the results whose output or input differs from the record.
-func (r *Results) Differing() []*Result {
-	var differing []*Result
-	for i, result := range r.All {
-		if result.Verdict != Same || result.InputChanged {
-			differing = append(differing, &r.All[i])
+// AddOrphans fails a check of all inputs if the suite stores files that are no input's.
+func (r *Results) AddOrphans(ctx context.Context) error {
+	inputs := make([]string, 0, len(r.Same)+len(r.Findings))
+	isWritten := map[text.Exact]bool{}
+	for result := range r.All() {
+		if result.Input != suite.Unowned {
+			inputs = append(inputs, string(result.Input))
+		}
+		for _, part := range result.Actual.Parts() {
+			isWritten[part.Path] = isWritten[part.Path] || !part.IsStream()
 		}
 	}
-	return differing
-}
-
-// Select returns the results of some inputs and groups. With none named, it returns all that differ.
-func (r *Results) Select(inputs []string, groups []int) ([]*Result, error) {
-	if len(inputs)+len(groups) == 0 {
-		return r.Differing(), nil
+	orphans, err := r.Suite.Orphans(ctx, inputs)
+	// One that a job writes is a change of that job's input already.
+	orphans = slices.DeleteFunc(orphans, func(file suite.File) bool { return isWritten[file.Path] })
+	if len(orphans) == 0 || err != nil {
+		return err
 	}
-	isFound := map[string]bool{}
-	for _, name := range inputs {
-		isFound[CleanName(name)] = false
-	}
-	var chosen []*Result
-	for i, result := range r.All {
-		name := suite.NameOf(result.Input)
-		_, isNamed := isFound[name]
-		if isNamed {
-			isFound[name] = true
+	unowned := r.Find(suite.Unowned)
+	if unowned == nil {
+		recorded, err := r.Suite.Load(suite.Unowned)
+		if err != nil {
+			return err
 		}
-		if isNamed || result.Group > 0 && slices.Contains(groups, result.Group) {
-			chosen = append(chosen, &r.All[i])
-		}
+		unowned = &Result{Verdict: Changed, Recorded: recorded, Actual: recorded}
+		r.Same = slices.DeleteFunc(r.Same, func(same Passed) bool { return same.Input == suite.Unowned })
+		r.Findings = slices.Insert(r.Findings, 0, unowned)
 	}
-	for _, name := range inputs {
-		if !isFound[CleanName(name)] {
-			return nil, fmt.Errorf("the last check has no result for %s", name)
-		}
-	}
-	for _, group := range groups {
-		if group < 1 || !slices.ContainsFunc(chosen, func(result *Result) bool { return result.Group == group }) {
-			return nil, fmt.Errorf("the last check has no group %d, or it has been accepted", group)
-		}
-	}
-	return chosen, nil
-}
-
-// CleanName returns the suite.NameOf for a name that the user has typed. It keeps the "./" that tells a file called
-// (unowned) from the unowned files.
-func CleanName(name string) string {
-	if name == "./"+suite.NameOf(suite.Unowned) {
-		return name
-	}
-	return filepath.ToSlash(filepath.Clean(name))
-}
-
-// Changes returns the parts of a result that differ from the record.
-func (r *Results) Changes(result *Result) []suite.Change {
-	return suite.Changes(r.Suite.Outcomes[result.Input], result.Actual)
+	unowned.Orphans = orphans
+	unowned.Recorded = unowned.Recorded.WithFiles(orphans)
+	unowned.Expected = unowned.Recorded.Digest()
+	return nil
 }

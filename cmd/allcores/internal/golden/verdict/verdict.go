@@ -2,6 +2,9 @@
 package verdict
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
@@ -9,84 +12,142 @@ import (
 // A Verdict is how an input compares with the suite.
 type Verdict string
 
-// The verdicts. All but Same fail a check.
+// The verdicts.
 const (
-	Same    Verdict = "same"
-	Changed Verdict = "changed"
-	New     Verdict = "new"
-	Missing Verdict = "missing"
-	Timeout Verdict = "timeout"
-	Flaky   Verdict = "flaky"
+	Same       Verdict = "same"
+	Changed    Verdict = "changed"
+	New        Verdict = "new"
+	Missing    Verdict = "missing"
+	Timeout    Verdict = "timeout"
+	Flaky      Verdict = "flaky"
+	KnownFlaky Verdict = "known-flaky"
 )
 
 // All lists the verdicts, in the order of a summary.
-var All = []Verdict{Same, Changed, New, Missing, Timeout, Flaky}
+var All = []Verdict{Same, Changed, New, Missing, Timeout, Flaky, KnownFlaky}
+
+// Fails reports whether the verdict fails a check.
+func (v Verdict) Fails() bool { return v != Same && v != KnownFlaky }
 
 // A Result is the verdict on one input, or on the unowned files.
 type Result struct {
-	Input   text.Exact `json:"input"`
-	Verdict Verdict    `json:"verdict"`
-	// Detail is only in results of format 1, where it is all that is known of a second run.
-	Detail       string `json:"detail,omitempty"`
-	InputChanged bool   `json:"input_changed,omitempty"`
-	// Group numbers the results that differ alike, from 1.
-	Group   int     `json:"group,omitempty"`
-	Seconds float64 `json:"seconds,omitempty"`
+	Input        text.Exact `json:"input"`
+	Verdict      Verdict    `json:"verdict"`
+	InputChanged bool       `json:"input_changed,omitempty"`
+	Seconds      float64    `json:"seconds,omitempty"`
 
-	// The rest is set only where something differs. Expected is the digest of the suite's outcome.
+	// Recorded is the suite's outcome, or nil if it has none. Expected is its digest at the time of the check.
+	Recorded *suite.Outcome `json:"-"`
 	Expected suite.Hash     `json:"expected,omitzero"`
-	Actual   *suite.Outcome `json:"actual,omitempty"`
-	// Second is the outcome of a second run that differed from Actual.
+	// Actual is nil for a missing input. Second is the outcome of a second run that differed from it.
+	Actual *suite.Outcome `json:"actual,omitempty"`
 	Second *suite.Outcome `json:"second,omitempty"`
+	// Only the unowned files have these. Recorded includes the orphans.
+	Orphans []suite.File `json:"orphans,omitempty"`
+	Shared  []SharedFile `json:"shared,omitempty"`
+
+	// Groups has the number of each cause that is still to be accepted, and Approved the key of each other one.
+	Groups   []int        `json:"groups,omitempty"`
+	Approved []suite.Hash `json:"approved,omitempty"`
+	// causes is set from when they are found until they are numbered.
+	causes []*Cause
+
+	// A result outlasts later checks of other inputs. Tool is the stamp of the tool that gave it, and ShownAs has the
+	// IDs of the reports that have it.
+	Tool    string   `json:"tool,omitempty"`
+	ShownAs []string `json:"shown_as,omitempty"`
+	// IsUnconfirmed says that its check was stopped, and IsOutdated that the suite has changed since.
+	IsUnconfirmed bool `json:"unconfirmed,omitempty"`
+	IsOutdated    bool `json:"outdated,omitempty"`
+
+	// These are only in results of format 1. Detail is all that is known there of a second run.
+	Detail string `json:"detail,omitempty"`
+	Group  int    `json:"group,omitempty"`
 }
 
-// Judge compares an outcome with the expected one, which is nil for an input that the suite lacks.
-func Judge(expected, actual *suite.Outcome) Result {
-	result := Result{Input: actual.Input, InputChanged: expected != nil && expected.Source != actual.Source}
+// A SharedFile is one that several jobs write, so that one may hide a change in another.
+type SharedFile struct {
+	Path text.Exact `json:"path"`
+	// Writers has the inputs that are known to, and Owner the one whose output it is. Either may be empty.
+	Writers []text.Exact `json:"writers,omitempty"`
+	Owner   text.Exact   `json:"owner,omitempty"`
+}
+
+// Describe says who writes the file.
+func (f SharedFile) Describe() string {
+	others := slices.DeleteFunc(slices.Clone(f.Writers), func(name text.Exact) bool { return name == f.Owner })
+	switch {
+	case len(f.Writers) > 1:
+		return fmt.Sprintf("%s and %s both write %s", f.Writers[0], f.Writers[1], f.Path)
+	case f.Owner == "":
+		return fmt.Sprintf("several jobs write %s", f.Path)
+	case len(others) == 0:
+		return fmt.Sprintf("another job writes %s, which is an output of %s", f.Path, f.Owner)
+	default:
+		return fmt.Sprintf("%s writes %s, which is an output of %s", others[0], f.Path, f.Owner)
+	}
+}
+
+// Of compares an outcome with the recorded one, which is nil for an input that the suite lacks.
+func Of(recorded, actual *suite.Outcome, settings suite.Settings) Verdict {
+	isKnownFlaky := settings.IsKnownFlaky(actual.Input)
 	switch {
 	case actual.Status.WasCutShort():
-		result.Verdict = Timeout
-	case expected == nil:
-		result.Verdict = New
-	case expected.Flaky:
-		result.Verdict = Flaky
-	case !actual.SameOutput(expected):
-		result.Verdict = Changed
+		return Timeout
+	case recorded == nil:
+		return New
+	case isKnownFlaky && recorded.Damage == nil && !isNewCrash(recorded, actual):
+		return KnownFlaky
+	case recorded.Flaky && !isKnownFlaky:
+		return Flaky
+	case !actual.SameOutput(recorded):
+		return Changed
 	default:
-		result.Verdict = Same
+		return Same
 	}
-	if result.Verdict != Same || result.InputChanged {
-		result.Expected = expected.Digest()
-		result.Actual = actual
+}
+
+// Judge returns the whole result for Of.
+func Judge(recorded, actual *suite.Outcome, settings suite.Settings) *Result {
+	return &Result{
+		Input:    actual.Input,
+		Verdict:  Of(recorded, actual, settings),
+		Recorded: recorded,
+		Expected: recorded.Digest(),
+		Actual:   actual,
 	}
-	return result
 }
 
 // JudgeMissing returns the result for an input that the suite has, and that is no longer there.
-func JudgeMissing(expected *suite.Outcome) Result {
-	return Result{Input: expected.Input, Verdict: Missing, Expected: expected.Digest()}
+func JudgeMissing(name text.Exact, recorded *suite.Outcome) *Result {
+	return &Result{Input: name, Verdict: Missing, Recorded: recorded, Expected: recorded.Digest()}
 }
 
-// Confirm makes a result Flaky unless a second run had the same outcome as the first. It reports whether it had.
-func (r *Result) Confirm(expected, second *suite.Outcome) bool {
-	first := r.Actual
-	if first == nil {
-		first = expected
+// Confirm makes a result Flaky unless a second run had the same outcome as the first, or was not expected to.
+func (r *Result) Confirm(second *suite.Outcome, settings suite.Settings) {
+	isExcused := settings.IsKnownFlaky(r.Input) && !Of(r.Actual, second, settings).Fails()
+	if r.Verdict != Flaky && r.Verdict != KnownFlaky && !isExcused && !r.Actual.SameOutput(second) {
+		r.Verdict = Flaky
+		r.Second = second
 	}
-	if r.Verdict == Flaky || first.SameOutput(second) {
-		return true
-	}
-	r.Verdict = Flaky
-	r.Expected = expected.Digest()
-	r.Actual = first
-	r.Second = second
-	return false
 }
 
-// IsAcceptable is false for a result that shows no output which the tool would give again.
-func (r *Result) IsAcceptable() bool { return r.Verdict != Flaky && r.Verdict != Timeout }
+// IsRepeatable reports whether the result shows what the tool would give again, so that it could become the record.
+func (r *Result) IsRepeatable() bool {
+	return r.Verdict != Flaky && r.Verdict != KnownFlaky && r.Verdict != Timeout && r.Shared == nil
+}
 
 // IsNewCrash reports whether the tool now crashes on the input, and did not do so in the same way before.
-func (r *Result) IsNewCrash(expected *suite.Outcome) bool {
-	return r.Actual != nil && r.Actual.Status.IsCrash() && (expected == nil || expected.Status != r.Actual.Status)
+func (r *Result) IsNewCrash() bool { return isNewCrash(r.Recorded, r.Actual) }
+
+func isNewCrash(recorded, actual *suite.Outcome) bool {
+	return actual != nil && actual.Status.IsCrash() && (recorded == nil || recorded.Status != actual.Status)
+}
+
+// Changes returns the parts that differ from the record.
+func (r *Result) Changes() []suite.Change { return suite.Changes(r.Recorded, r.Actual) }
+
+// ChangesStatus reports whether an input that the suite has now ends in another way.
+func (r *Result) ChangesStatus() bool {
+	return r.Recorded != nil && r.Actual != nil && r.Recorded.Status != r.Actual.Status
 }

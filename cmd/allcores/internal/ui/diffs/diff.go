@@ -1,11 +1,12 @@
 package diffs
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
@@ -19,21 +20,91 @@ type line struct {
 	text  string
 }
 
-// diff describes a result in full, except that files which changed alike are shown once.
-func (r Report) diff(result *verdict.Result) iter.Seq[line] {
-	return func(yield func(line) bool) {
-		if !yieldAll(yield, slices.Values(r.remarks(result))) || result.Actual == nil || result.Verdict == verdict.Timeout {
+// allCauses takes the place of a group's number.
+const allCauses = 0
+
+// A change is one part that differs, in the form in which it is shown.
+type change struct {
+	name string
+	// facts are what a diff would not show.
+	facts []string
+	// There is a diff only if there are edits.
+	was   string
+	edits []udiff.Edit
+	// footnote counts the files that this one stands for.
+	footnote string
+}
+
+// changes yields those of a result that have a group's cause.
+func (r Report) changes(result *verdict.Result, group int) iter.Seq[change] {
+	return func(yield func(change) bool) {
+		if result.Actual == nil || result.Verdict == verdict.Timeout {
 			return
 		}
-		for _, alike := range r.AlikeChanges(result) {
-			smallest := slices.MinFunc(alike, func(a, b suite.Change) int { return cmp.Compare(sizeOf(a), sizeOf(b)) })
-			if !r.describe(r.Compare(smallest), yield) {
-				return
-			}
-			if len(alike) > 1 && !yield(line{ui.Bold, "and the same change in " + text.Count(len(alike)-1, "more file")}) {
+		all := r.Results.Show(result)
+		if group != allCauses {
+			all = r.ShowCause(result, group)
+		}
+		for shown := range all {
+			if !yield(r.describe(shown)) {
 				return
 			}
 		}
+	}
+}
+
+func (r Report) describe(shown verdict.Shown) change {
+	c := change{name: partName(shown.Part()), facts: r.facts(shown.Comparison)}
+	if shown.Alike > 0 {
+		c.footnote = "and the same change in " + text.Count(shown.Alike, "more file")
+	}
+	if r.View != nil {
+		viewed, script, err := r.View(shown.Comparison)
+		shown.Comparison = viewed
+		switch script = text.Safe(script); {
+		case err != nil:
+			c.facts = append(c.facts, script+" fails: "+text.Safe(err.Error()))
+		case script != "" && viewed.Edits == nil:
+			c.facts = append(c.facts, script+" does not show the difference")
+		case script != "":
+			c.facts = append(c.facts, "as "+script+" shows it")
+		}
+	}
+	if isMissingFile := shown.After == nil && !shown.Before.IsStream(); !isMissingFile {
+		c.was = shown.Was
+		c.edits = shown.Edits
+	}
+	return c
+}
+
+// diff describes a result, or with a group's number that cause in it.
+func (r Report) diff(result *verdict.Result, group int) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		if !yieldAll(yield, slices.Values(r.remarks(result))) {
+			return
+		}
+		for c := range r.changes(result, group) {
+			if !yieldAll(yield, c.lines) {
+				return
+			}
+		}
+	}
+}
+
+func (c change) lines(yield func(line) bool) {
+	if c.facts != nil && !yield(line{ui.Bold, c.name + ": " + strings.Join(c.facts, ", ")}) {
+		return
+	}
+	if c.edits != nil {
+		goesOn := yield(line{ui.Bold, "--- " + c.name + " (recorded)"}) &&
+			yield(line{ui.Bold, "+++ " + c.name + " (now)"}) &&
+			yieldAll(yield, hunks(c.was, c.edits))
+		if !goesOn {
+			return
+		}
+	}
+	if c.footnote != "" {
+		yield(line{ui.Bold, c.footnote})
 	}
 }
 
@@ -50,42 +121,33 @@ func yieldAll(yield func(line) bool, lines iter.Seq[line]) bool {
 // remarks are about a result as a whole.
 func (r Report) remarks(result *verdict.Result) []line {
 	var lines []line
+	remark := func(content string) { lines = append(lines, line{ui.Yellow, text.Safe(content)}) }
+	if result.IsOutdated {
+		remark("the suite has changed since this was checked")
+	}
 	if result.InputChanged {
-		lines = append(lines, line{ui.Yellow, "the input itself has changed since it was recorded"})
+		remark("the input itself has changed since it was recorded")
+	}
+	if path := r.Conflict(result); path != "" {
+		remark(path + " has the conflict markers of an unfinished merge")
+	} else if damage := damageText(result.Recorded); damage != "" {
+		remark(damage)
+	}
+	if result.Orphans != nil {
+		remark("the suite stores files that are no input's output, and that accepting removes")
 	}
 	if result.Actual == nil || result.Verdict == verdict.Timeout {
 		return lines
 	}
 	now := statusText(result.Actual.Status)
-	if expected := r.expected(result); expected == nil {
+	if result.Recorded == nil || result.ChangesStatus() && result.Recorded.Status == (suite.Status{}) {
 		lines = append(lines, line{ui.Bold, "status: " + now})
-	} else if expected.Status != result.Actual.Status {
-		lines = append(lines, line{ui.Bold, "status: " + statusText(expected.Status) + " → " + now})
+	} else if result.ChangesStatus() {
+		lines = append(lines, line{ui.Bold, "status: " + statusText(result.Recorded.Status) + " → " + now})
 	}
 	return lines
 }
 
-func sizeOf(change suite.Change) int64 {
-	before, after := change.Sizes()
-	return before + after
-}
-
-// describe yields the lines for one change, and reports whether more are wanted.
-func (r Report) describe(c verdict.Comparison, yield func(line) bool) bool {
-	name := partName(c.Part())
-	if facts := r.facts(c); facts != nil && !yield(line{ui.Bold, name + ": " + strings.Join(facts, ", ")}) {
-		return false
-	}
-	isMissingFile := c.After == nil && !c.Before.IsStream()
-	if c.Edits == nil || isMissingFile {
-		return true
-	}
-	return yield(line{ui.Bold, "--- " + name + " (recorded)"}) &&
-		yield(line{ui.Bold, "+++ " + name + " (now)"}) &&
-		yieldAll(yield, hunks(c.Was, c.Edits))
-}
-
-// facts are what a diff would not show of a change.
 func (r Report) facts(c verdict.Comparison) []string {
 	var facts []string
 	if before, after := kindText(c.Before), kindText(c.After); before != after && !c.Part().IsStream() {

@@ -1,6 +1,8 @@
 package diffs
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
@@ -13,41 +15,47 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// JSONReport is what --json prints.
-type JSONReport struct {
-	Format  int          `json:"format"`
-	Passed  bool         `json:"passed"`
-	NotRun  int          `json:"not_run"`
-	Results []JSONResult `json:"results"`
-}
-
-// JSONResult is one result of a JSONReport.
+// JSONResult is one result of what --json prints.
 type JSONResult struct {
 	Input        text.Exact      `json:"input"`
 	Verdict      verdict.Verdict `json:"verdict"`
 	Detail       string          `json:"detail,omitempty"`
 	InputChanged bool            `json:"input_changed,omitempty"`
-	Group        int             `json:"group,omitempty"`
-	Seconds      float64         `json:"seconds,omitempty"`
+	// Group is the first of Groups.
+	Group   int     `json:"group,omitempty"`
+	Groups  []int   `json:"groups,omitempty"`
+	Seconds float64 `json:"seconds,omitempty"`
 }
 
-// JSON writes the verdicts for programs.
+// JSON writes the verdicts for programs, one at a time, since there may be millions.
 func (r Report) JSON(to io.Writer) error {
-	report := JSONReport{Format: 1, Passed: r.Passed(), NotRun: r.Scope.NotRun, Results: make([]JSONResult, len(r.All))}
-	for i := range r.All {
-		result := &r.All[i]
-		report.Results[i] = JSONResult{
+	buffer := bufio.NewWriter(to)
+	var one bytes.Buffer
+	encoder := json.NewEncoder(&one)
+	encoder.SetEscapeHTML(false)
+	// Flush returns the error of any write.
+	_, _ = fmt.Fprintf(buffer, `{"format":1,"passed":%t,"not_run":%d,"results":[`, r.Passed(), r.Scope.NotRun)
+	for result := range r.All() {
+		exported := JSONResult{
 			Input:        text.Exact(suite.NameOf(result.Input)),
 			Verdict:      result.Verdict,
-			Detail:       detail(result, r.expected(result)),
+			Detail:       detail(result),
 			InputChanged: result.InputChanged,
-			Group:        result.Group,
+			Groups:       result.Groups,
 			Seconds:      result.Seconds,
 		}
+		if len(result.Groups) > 0 {
+			exported.Group = result.Groups[0]
+		}
+		if err := encoder.Encode(exported); err != nil {
+			return err
+		}
+		_, _ = buffer.Write(bytes.TrimSuffix(one.Bytes(), []byte("\n")))
+		one.Reset()
+		one.WriteByte(',')
 	}
-	encoder := json.NewEncoder(to)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(report)
+	_, _ = buffer.WriteString("]}\n")
+	return buffer.Flush()
 }
 
 type junitReport struct {
@@ -59,6 +67,7 @@ type junitSuite struct {
 	Name     string      `xml:"name,attr"`
 	Tests    int         `xml:"tests,attr"`
 	Failures int         `xml:"failures,attr"`
+	Skipped  int         `xml:"skipped,attr,omitempty"`
 	Cases    []junitCase `xml:"testcase"`
 }
 
@@ -67,6 +76,11 @@ type junitCase struct {
 	Class   string        `xml:"classname,attr"`
 	Time    string        `xml:"time,attr"`
 	Failure *junitFailure `xml:"failure"`
+	Skipped *junitSkipped `xml:"skipped"`
+}
+
+type junitSkipped struct {
+	Message string `xml:"message,attr"`
 }
 
 type junitFailure struct {
@@ -81,24 +95,27 @@ const mostJUnitDiffs = 200
 // JUnit writes a test case for each result.
 func (r Report) JUnit(to io.Writer) error {
 	explanations := r.explanations()
-	tests := junitSuite{Name: text.Safe(filepath.Base(string(r.Suite.Dir))), Tests: len(r.All)}
-	for i := range r.All {
-		result := &r.All[i]
+	tests := junitSuite{Name: text.Safe(filepath.Base(string(r.Suite.Dir)))}
+	for result := range r.All() {
 		test := junitCase{Name: nameOf(result.Input), Class: tests.Name, Time: fmt.Sprintf("%.3f", result.Seconds)}
-		if result.Verdict != verdict.Same {
-			message := joinFacts(string(result.Verdict), detail(result, r.expected(result)))
+		message := joinFacts(string(result.Verdict), detail(result))
+		if result.Verdict.Fails() {
 			test.Failure = &junitFailure{Type: result.Verdict, Message: message, Text: explanations[result]}
 			tests.Failures++
+		} else if result.Verdict == verdict.KnownFlaky {
+			test.Skipped = &junitSkipped{Message: message} // It has run, but proves nothing.
+			tests.Skipped++
 		}
 		tests.Cases = append(tests.Cases, test)
 	}
 	if r.Scope.WasStopped {
 		// Without a failing case, CI would show the inputs that did run as a pass.
 		failure := &junitFailure{Type: "stopped", Message: r.unfinished()}
-		tests.Cases = append(tests.Cases, junitCase{Name: "(stopped)", Class: tests.Name, Time: "0.000", Failure: failure})
-		tests.Tests++
+		stopped := junitCase{Name: "(stopped)", Class: tests.Name, Time: "0.000", Failure: failure}
+		tests.Cases = append(tests.Cases, stopped)
 		tests.Failures++
 	}
+	tests.Tests = len(tests.Cases)
 	if _, err := io.WriteString(to, xml.Header); err != nil {
 		return err
 	}
@@ -110,21 +127,18 @@ func (r Report) JUnit(to io.Writer) error {
 // explanations gives a group's diff to its example, and points the other members there.
 func (r Report) explanations() map[*verdict.Result]string {
 	explanations := map[*verdict.Result]string{}
-	groups, _ := byGroup(r.Differing())
-	for i, group := range groups {
-		example := r.example(group)
-		for _, result := range group {
-			explanations[result] = fmt.Sprintf("Group %d: see %s", result.Group, nameOf(example.Input))
+	for i, group := range r.GroupsOf(r.Findings) {
+		example := group.Example()
+		for _, result := range group.Results {
+			if result != example || i >= mostJUnitDiffs {
+				explanations[result] += fmt.Sprintf("Group %d: see %s\n", group.Number, nameOf(example.Input))
+			}
 		}
-		var diff []string
 		if i < mostJUnitDiffs {
-			r.showGroup(group, true, func(lines ...line) {
-				for _, l := range lines {
-					diff = append(diff, l.text)
-				}
+			r.showGroupWithHint(group, true, func(lines ...line) {
+				explanations[example] += strings.Join(textsOf(lines), "\n") + "\n"
 			})
 		}
-		explanations[example] = strings.Join(diff, "\n")
 	}
 	return explanations
 }

@@ -20,21 +20,33 @@ const (
 // hunks yields a unified diff, one line at a time, so that a huge one takes no memory.
 func hunks(was string, edits []udiff.Edit) iter.Seq[line] {
 	return func(yield func(line) bool) {
+		for h := range numberedHunks(was, edits) {
+			wasCount, nowCount := h.counts()
+			title := fmt.Sprintf("@@ -%d,%d +%d,%d @@", h.wasLine, wasCount, h.nowLine, nowCount)
+			if !yield(line{ui.Cyan, title}) || !h.show(yield) {
+				return
+			}
+		}
+	}
+}
+
+func numberedHunks(was string, edits []udiff.Edit) iter.Seq[hunk] {
+	return func(yield func(hunk) bool) {
 		// These are the line numbers on each side at the offset.
 		offset, wasLine, nowLine := 0, 1, 1
 		for rest := edits; len(rest) > 0; {
 			var h hunk
 			h, rest = nextHunk(was, rest)
 			skipped := countLines(was[offset:h.start])
-			wasLine += skipped
-			nowLine += skipped
-			wasCount, nowCount := h.counts()
-			if !yield(line{ui.Cyan, fmt.Sprintf("@@ -%d,%d +%d,%d @@", wasLine, wasCount, nowLine, nowCount)}) || !h.show(yield) {
+			h.wasLine = wasLine + skipped
+			h.nowLine = nowLine + skipped
+			if !yield(h) {
 				return
 			}
+			wasCount, nowCount := h.counts()
 			offset = h.end
-			wasLine += wasCount
-			nowLine += nowCount
+			wasLine = h.wasLine + wasCount
+			nowLine = h.nowLine + nowCount
 		}
 	}
 }
@@ -44,6 +56,8 @@ type hunk struct {
 	was        string
 	start, end int
 	edits      []udiff.Edit
+	// These are the numbers of its first line on each side.
+	wasLine, nowLine int
 }
 
 func nextHunk(was string, edits []udiff.Edit) (h hunk, rest []udiff.Edit) {

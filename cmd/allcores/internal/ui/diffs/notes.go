@@ -3,6 +3,7 @@ package diffs
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -21,7 +22,7 @@ const mostAnnounced = 10
 var stageLabels = map[golden.Stage]string{
 	golden.Unpacking:      "unpacking",
 	golden.Recording:      "recording",
-	golden.Probing:        "looking for shared outputs",
+	golden.Tracing:        "finding which job writes which file",
 	golden.RecordingAgain: "recording again",
 	golden.Checking:       "checking",
 	golden.CheckingAgain:  "checking again",
@@ -48,8 +49,10 @@ func Listener(console *ui.Console) golden.Listener {
 			line.End()
 		case golden.Found:
 			if announced.Add(1) <= mostAnnounced {
-				console.Notef("%s", headline(event.Result, event.Expected))
+				console.Notef("%s", headline(event.Result))
 			}
+		case golden.ChecksAll:
+			console.Notef("%s", checksAllText(event))
 		case golden.Overdue:
 			if overdue.Add(1) <= mostListed {
 				console.Notef("%s", overdueText(event))
@@ -65,6 +68,13 @@ func Listener(console *ui.Console) golden.Listener {
 			)
 		}
 	}
+}
+
+func checksAllText(event golden.ChecksAll) string {
+	if event.NoneFailed {
+		return "no input is known to fail, so all are checked"
+	}
+	return "some files belong to no one input, so all are checked"
 }
 
 func overdueText(event golden.Overdue) string {
@@ -114,27 +124,31 @@ func listFailures(failures []sandbox.Run) []string {
 // Recorded sums up a recording.
 func Recorded(console *ui.Console, recorded *golden.Recorded, elapsed time.Duration) {
 	summary := fmt.Sprintf("recorded %s in %s, in %s",
-		text.Count(len(recorded.Inputs), "input"), recorded.Suite.Dir, text.Duration(elapsed))
+		text.Count(recorded.Inputs, "input"), recorded.Dir, text.Duration(elapsed))
+	if recorded.KnownFlaky > 0 {
+		summary += "; " + text.Int(recorded.KnownFlaky) + " known-flaky"
+	}
 	if failures := recorded.Failures; len(failures) > 0 {
 		summary += fmt.Sprintf("; the command fails on %s, and a check expects that:%s",
 			text.Int(len(failures)), indented(listFailures(failures)))
 	}
 	console.Notef("%s", summary)
 
-	if files := recorded.Suite.Outcomes[suite.Unowned].Files; len(files) > 0 {
-		console.Notef("%s that jobs wrote or deleted, such as %s, are compared as one result, %s; %s ties each to its job",
-			text.Count(len(files), "file"), files[0].Path, nameOf(suite.Unowned),
-			sandbox.SuggestOutput(recorded.Inputs, files))
+	if names := recorded.WithoutStdin; len(names) > 0 {
+		console.Notef("these have no file for --stdin, and read nothing: %s", text.List(names, 5))
+	}
+	if files := recorded.Unowned; len(files) > 0 {
+		console.Notef("no one input was found to write %s, such as %s; until --ignore leaves those out, "+
+			"they are one result, %s, and only the whole suite can be checked",
+			text.Count(len(files), "file"), files[0].Path, nameOf(suite.Unowned))
 	}
 	var unstable []string
 	for _, u := range recorded.Unstable {
 		unstable = append(unstable, describeUnstable(u))
 	}
 	if unstable != nil {
-		console.Notef(
-			"no check can pass for these, until you record again with --mask, --exclude or a longer --timeout:%s",
-			indented(unstable),
-		)
+		console.Notef("no check can pass for these:%s\nFor a flaky one, golden edit takes --mask, --ignore and "+
+			"--known-flaky. Otherwise, record again with --exclude or a longer --timeout.", indented(unstable))
 	}
 }
 
@@ -143,32 +157,74 @@ func describeUnstable(u golden.Unstable) string {
 	if u.Second == nil {
 		return joinFacts(name, statusText(u.First.Status))
 	}
-	line := joinFacts(name, "flaky", whatDiffers(u.First, u.Second))
-	if u.First.Input == suite.Unowned {
-		line += " (do several jobs write there?)"
-	}
-	return line
+	return joinFacts(name, "flaky", whatDiffers(u.First, u.Second))
 }
+
+const migratedNote = "the suite now has format 2, which takes this release of allcores or a later one"
 
 // Accepted sums up an acceptance.
 func Accepted(console *ui.Console, accepted golden.Accepted) {
-	console.Notef("accepted %s", text.Count(accepted.Count, "result"))
-	var refused []string
-	for _, result := range accepted.Refused {
-		if result.IsAcceptable() {
-			refused = append(
-				refused,
-				nameOf(result.Input)+": only a check of all inputs together shows these files whole",
-			)
-		} else {
-			refused = append(refused, headline(result, accepted.Results.Suite.Outcomes[result.Input]))
-		}
+	if accepted.Migrated {
+		console.Notef(migratedNote)
 	}
-	for _, result := range accepted.Crashes {
-		refused = append(refused, joinFacts(nameOf(result.Input), statusText(result.Actual.Status),
-			"a new crash is accepted only by its input's name"))
+	console.Notef("accepted %s", text.Count(accepted.Count, "result"))
+	if waiting := accepted.Waiting; waiting != nil {
+		var numbers []string
+		for _, group := range accepted.Results.GroupsOf(waiting) {
+			numbers = append(numbers, strconv.Itoa(group.Number))
+		}
+		console.Notef("still waiting for another group (%s) to be accepted: %s",
+			text.List(numbers, 8), text.List(namesOf(waiting), 4))
+	}
+	var refused []string
+	for _, refusal := range accepted.Refused {
+		refused = append(refused, describeRefusal(refusal))
 	}
 	if refused != nil {
 		console.Notef("these cannot be accepted:%s", indented(refused))
 	}
+}
+
+func describeRefusal(refusal golden.Refusal) string {
+	name := nameOf(refusal.Input)
+	switch refusal.Reason {
+	case golden.Incomplete:
+		return joinFacts(name, "only a check of all inputs together shows these files whole")
+	case golden.UnnamedCrash:
+		return joinFacts(name, statusText(refusal.Actual.Status), "a new crash is accepted only by its input's name")
+	case golden.OtherBuild:
+		return joinFacts(name, "it is from an earlier check, of another command or build: name it, or check --failed")
+	default:
+		return headline(refusal.Result)
+	}
+}
+
+// Edited sums up a change of settings.
+func Edited(console *ui.Console, edited golden.Edited) {
+	if edited.Migrated {
+		console.Notef(migratedNote)
+	}
+	summary := "changed the settings, and the record of " + text.Count(edited.Changed, "input")
+	if edited.KnownFlaky > 0 {
+		summary += "; " + text.Int(edited.KnownFlaky) + " known-flaky"
+	}
+	console.Notef("%s", summary)
+}
+
+// Recalled names the command that a check runs without having been given one.
+func Recalled(console *ui.Console, remembered golden.Remembered, isElsewhere bool) {
+	words := text.Convert[string](remembered.Command)
+	if remembered.Shell {
+		words = slices.Insert(words, 0, "--shell")
+	}
+	line := text.ShellLine(words...)
+	if isElsewhere {
+		line += " (from " + string(remembered.Dir) + ")"
+	}
+	console.Notef("checking the last command: %s", line)
+}
+
+// NoDifference answers a diff of inputs that have none.
+func NoDifference(console *ui.Console, inputs []string) {
+	console.Notef("no check has found a difference in %s that is not accepted", text.List(inputs, 5))
 }

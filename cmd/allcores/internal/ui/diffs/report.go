@@ -2,7 +2,6 @@ package diffs
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	pretty "github.com/jedib0t/go-pretty/v6/text"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
@@ -29,73 +27,101 @@ type Report struct {
 	*verdict.Results
 	// Unmerged is the --results directory of a shard, which diff and accept do not see.
 	Unmerged string
+	// View, if set, may turn a binary change into text. It returns the script that did, or "".
+	View func(verdict.Comparison) (viewed verdict.Comparison, script string, err error)
 }
 
-func (r Report) expected(result *verdict.Result) *suite.Outcome {
-	return r.Suite.Outcomes[result.Input]
-}
-
-// hint returns a command line for the suite.
+// hint returns a command line that is about these very results.
 func (r Report) hint(verb string, args ...string) string {
 	dir := string(r.Suite.Dir)
 	if r.Unmerged != "" {
 		return "first " + text.ShellLine("allcores", "golden", "merge", dir, r.Unmerged)
 	}
-	return text.ShellLine(append([]string{"allcores", "golden", verb, dir}, args...)...)
+	if r.ID == "" {
+		return "first check the suite where its results can be kept"
+	}
+	return text.ShellLine(slices.Concat([]string{"allcores", "golden", verb, dir}, args, []string{"--check", r.ID})...)
 }
 
-// byGroup returns the groups in the order of their numbers, and the differing results that have none.
-func byGroup(results []*verdict.Result) (groups [][]*verdict.Result, rest []*verdict.Result) {
-	results = slices.Clone(results)
-	slices.SortStableFunc(results, func(a, b *verdict.Result) int { return a.Group - b.Group })
-	for i, result := range results {
-		switch {
-		case result.Verdict == verdict.Same:
-		case result.Group == 0:
-			rest = append(rest, result)
-		case i == 0 || results[i-1].Group != result.Group:
-			groups = append(groups, []*verdict.Result{result})
-		default:
-			last := len(groups) - 1
-			groups[last] = append(groups[last], result)
+func groupTitle(group verdict.Group) string {
+	first := group.Results[0]
+	return fmt.Sprintf("Group %d, %s %s: %s", group.Number, text.Int(len(group.Results)), first.Verdict,
+		text.List(namesOf(group.Results), 4))
+}
+
+// causeText returns "" for a cause that only its diff can tell.
+func causeText(c verdict.Cause) string {
+	const longest = 60
+	quote := func(tokens text.Exact) string {
+		return strconv.Quote(pretty.Snip(strings.ReplaceAll(string(tokens), "\x00", "{}"), longest, "…"))
+	}
+	switch {
+	case !c.IsEdit():
+		return ""
+	case c.Was == "":
+		return quote(c.Now) + " is added"
+	case c.Now == "":
+		return quote(c.Was) + " is removed"
+	default:
+		return quote(c.Was) + " becomes " + quote(c.Now)
+	}
+}
+
+// groupFacts says what a group's members have in common, and how many have more than that.
+func groupFacts(group verdict.Group) string {
+	var facts []string
+	if what := causeText(group.Cause); what != "" {
+		facts = append(facts, what+".")
+	}
+	others := 0
+	for _, result := range group.Results {
+		if len(result.Groups) > 1 {
+			others++
 		}
 	}
-	return groups, rest
-}
-
-// example returns the member of a group whose changed parts are smallest.
-func (r Report) example(group []*verdict.Result) *verdict.Result {
-	size := func(result *verdict.Result) int64 {
-		var bytes int64
-		for _, change := range r.Changes(result) {
-			bytes += sizeOf(change)
-		}
-		return bytes
+	if others == 1 {
+		facts = append(facts, "1 input is also in another group.")
+	} else if others > 1 {
+		facts = append(facts, text.Int(others)+" inputs are also in other groups.")
 	}
-	return slices.MinFunc(group, func(a, b *verdict.Result) int { return cmp.Compare(size(a), size(b)) })
+	return strings.Join(facts, " ")
 }
 
-// showGroup calls add with each line for a group.
-func (r Report) showGroup(group []*verdict.Result, isBrief bool, add func(...line)) {
-	example := r.example(group)
-	number := strconv.Itoa(example.Group)
-	names := text.List(namesOf(group), 4)
-	add(line{ui.Yellow, fmt.Sprintf("Group %s, %s %s: %s", number, text.Int(len(group)), example.Verdict, names)})
-	if len(group) > 1 && example.Actual != nil {
+func (r Report) acceptHint(group verdict.Group, example *verdict.Result) string {
+	if example.IsNewCrash() {
+		name := string(example.Input)
+		if strings.HasPrefix(name, "-") {
+			name = "./" + name
+		}
+		return "A crash is accepted only by name: " + r.hint("accept", name)
+	}
+	return "To accept: " + r.hint("accept", "--group", strconv.Itoa(group.Number))
+}
+
+// showGroup calls add with each line for a group, and returns its example.
+func (r Report) showGroup(group verdict.Group, isBrief bool, add func(...line)) *verdict.Result {
+	example := group.Example()
+	add(line{ui.Yellow, groupTitle(group)})
+	if facts := groupFacts(group); facts != "" {
+		add(line{ui.Plain, facts})
+	}
+	if len(group.Results) > 1 && example.Actual != nil {
 		add(line{ui.Plain, "The smallest is " + nameOf(example.Input) + ":"})
 	}
+	diff := r.diff(example, group.Number)
 	if isBrief {
-		add(shorten(r.diff(example), r.hint("diff", "--group", number))...)
+		add(shorten(diff, r.hint("diff", "--group", strconv.Itoa(group.Number)))...)
 	} else {
-		for l := range r.diff(example) {
+		for l := range diff {
 			add(l)
 		}
 	}
-	hint := "To accept: " + r.hint("accept", "--group", number)
-	if example.IsNewCrash(r.expected(example)) {
-		hint = "A crash is accepted only by name: " + r.hint("accept", string(example.Input))
-	}
-	add(line{ui.Faint, hint}, line{})
+	return example
+}
+
+func (r Report) showGroupWithHint(group verdict.Group, isBrief bool, add func(...line)) {
+	example := r.showGroup(group, isBrief, add)
+	add(line{ui.Faint, r.acceptHint(group, example)}, line{})
 }
 
 func shorten(all iter.Seq[line], howToSeeAll string) []line {
@@ -139,17 +165,28 @@ func (p page) add(lines ...line) {
 // ShowBrief is Show for all that differs, without what would scroll away.
 func (r Report) ShowBrief(out *ui.Stream) error {
 	p := newPage(out)
-	p.add(r.showStatusChanges(r.Differing())...)
-	groups, rest := byGroup(r.Differing())
+	failures := r.Failures()
+	p.add(r.showStatusChanges(failures)...)
+	groups := r.GroupsOf(failures)
 	for _, group := range groups[:min(len(groups), briefGroups)] {
-		r.showGroup(group, true, p.add)
+		r.showGroupWithHint(group, true, p.add)
 	}
 	if len(groups) > briefGroups {
-		others := slices.Concat(groups[briefGroups:]...)
+		isShown := map[*verdict.Result]bool{}
+		var others []*verdict.Result
+		for _, group := range groups[briefGroups:] {
+			for _, result := range group.Results {
+				if !isShown[result] {
+					isShown[result] = true
+					others = append(others, result)
+				}
+			}
+		}
 		title := fmt.Sprintf("And %s in %s: %s", text.Count(len(others), "input"),
 			text.Count(len(groups)-briefGroups, "more group"), text.List(namesOf(others), 8))
-		p.add(line{ui.Yellow, title}, line{ui.Faint, "To see them: " + r.hint("diff")}, line{})
+		p.add(line{ui.Yellow, title}, line{ui.Faint, "To go through them: " + r.hint("review")}, line{})
 	}
+	rest := ungrouped(failures)
 	for _, result := range rest[:min(len(rest), mostListed)] {
 		p.add(r.headline(result))
 	}
@@ -159,15 +196,23 @@ func (r Report) ShowBrief(out *ui.Stream) error {
 	return p.Flush()
 }
 
-// Show writes some results: each group once, by its smallest example.
-func (r Report) Show(out *ui.Stream, results []*verdict.Result) error {
+// ungrouped returns the failures that cannot be accepted, and so are in no group.
+func ungrouped(results []*verdict.Result) []*verdict.Result {
+	return slices.DeleteFunc(slices.Clone(results), func(result *verdict.Result) bool {
+		return len(result.Groups) > 0 || !result.Verdict.Fails()
+	})
+}
+
+// Show writes some results: each group once, by its smallest example. If numbers are given, it leaves out the others.
+func (r Report) Show(out *ui.Stream, results []*verdict.Result, numbers []int) error {
 	p := newPage(out)
 	p.add(r.showStatusChanges(results)...)
-	groups, rest := byGroup(results)
-	for _, group := range groups {
-		r.showGroup(group, false, p.add)
+	for _, group := range r.GroupsOf(results) {
+		if numbers == nil || slices.Contains(numbers, group.Number) {
+			r.showGroupWithHint(group, false, p.add)
+		}
 	}
-	for _, result := range rest {
+	for _, result := range ungrouped(results) {
 		p.add(r.headline(result))
 	}
 	return p.Flush()
@@ -178,67 +223,11 @@ func (r Report) ShowEach(out *ui.Stream, results []*verdict.Result) error {
 	p := newPage(out)
 	for _, result := range results {
 		p.add(r.headline(result))
-		for l := range r.diff(result) {
+		for l := range r.diff(result, allCauses) {
 			p.add(l)
 		}
 	}
 	return p.Flush()
 }
 
-func (r Report) headline(result *verdict.Result) line {
-	return line{ui.Yellow, headline(result, r.expected(result))}
-}
-
-// Summarise counts the verdicts.
-func (r Report) Summarise(console *ui.Console) {
-	if r.HoldsRetiredDir() {
-		console.Notef("this suite holds /proc/self/cwd, which an earlier allcores gave jobs as their PWD. "+
-			"To upgrade it, check the trusted build of your tool, and then run: %s", r.hint("accept"))
-	}
-	counts := map[verdict.Verdict]int{}
-	groups := 0
-	var edited []string
-	for _, result := range r.All {
-		counts[result.Verdict]++
-		groups = max(groups, result.Group)
-		if result.InputChanged {
-			edited = append(edited, nameOf(result.Input))
-		}
-	}
-	var facts []string
-	for _, v := range verdict.All {
-		if counts[v] > 0 {
-			facts = append(facts, text.Int(counts[v])+" "+string(v))
-		}
-	}
-	if unfinished := r.unfinished(); unfinished != "" {
-		facts = append(facts, unfinished)
-	}
-	summary := strings.Join(facts, ", ")
-	if summary == "" {
-		summary = "no input falls to this shard"
-	}
-	if groups > 0 {
-		summary += "; " + text.Count(groups, "group") + " of differences"
-	}
-	if edited != nil {
-		summary = "inputs that have changed since they were recorded: " + text.List(edited, 5) + "\n" + summary
-	}
-	console.Notef("%s", summary)
-}
-
-// unfinished says what the check has left undone, or returns "".
-func (r Report) unfinished() string {
-	notRun := text.Int(r.Scope.NotRun) + " not run"
-	switch {
-	case r.Scope.WasStopped && len(r.Scope.Running) > 0:
-		running := text.List(text.Convert[string](r.Scope.Running), mostListed)
-		return notRun + " (the check was stopped while it ran " + text.Safe(running) + ")"
-	case r.Scope.WasStopped:
-		return notRun + " (the check was stopped)"
-	case r.Scope.NotRun > 0:
-		return notRun + " (--fail-fast)"
-	default:
-		return ""
-	}
-}
+func (r Report) headline(result *verdict.Result) line { return line{ui.Yellow, headline(result)} }

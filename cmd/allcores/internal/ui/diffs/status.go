@@ -28,15 +28,16 @@ type statusChange struct {
 }
 
 // statusChanges puts crashes first, and otherwise the commonest change.
-func (r Report) statusChanges(results []*verdict.Result) []*statusChange {
+func statusChanges(results []*verdict.Result) []*statusChange {
 	var changes []*statusChange
 	byStatuses := map[[2]suite.Status]*statusChange{}
 	for _, result := range results {
 		var before suite.Status
-		if expected := r.expected(result); expected != nil {
-			before = expected.Status
+		if result.Recorded != nil {
+			before = result.Recorded.Status
 		}
-		if result.Actual == nil || result.Actual.Status == before || result.Verdict == verdict.New && result.Actual.Status.OK() {
+		isFailingNew := result.Recorded == nil && result.Actual != nil && !result.Actual.Status.OK()
+		if !isFailingNew && !result.ChangesStatus() {
 			continue
 		}
 		statuses := [2]suite.Status{before, result.Actual.Status}
@@ -58,15 +59,19 @@ func (r Report) statusChanges(results []*verdict.Result) []*statusChange {
 	return changes
 }
 
+func (c *statusChange) title() string {
+	before := statusText(c.before)
+	if before == "" {
+		before = "new"
+	}
+	return fmt.Sprintf("%s → %s for %s: %s", before, statusText(c.after),
+		text.Count(len(c.results), "input"), text.List(namesOf(c.results), 4))
+}
+
 func (r Report) showStatusChanges(results []*verdict.Result) []line {
 	var lines []line
-	for i, change := range r.statusChanges(results) {
-		before := statusText(change.before)
-		if before == "" {
-			before = "new"
-		}
-		lines = append(lines, line{ui.Red, fmt.Sprintf("%s → %s for %s: %s", before, statusText(change.after),
-			text.Count(len(change.results), "input"), text.List(namesOf(change.results), 4))})
+	for i, change := range statusChanges(results) {
+		lines = append(lines, line{ui.Red, change.title()})
 		if i < mostListed {
 			lines = append(lines, r.stderrOf(change.results[0])...)
 		}
@@ -81,7 +86,7 @@ func (r Report) showStatusChanges(results []*verdict.Result) []line {
 func (r Report) stderrOf(result *verdict.Result) []line {
 	const longestEnd = 4096
 	part := suite.Part{Area: suite.StderrArea, File: suite.File{Path: result.Input, Blob: result.Actual.Stderr}}
-	if part.Size == 0 || r.expected(result).Has(part) {
+	if part.Size == 0 || result.Recorded.Has(part) {
 		return nil // It has said nothing new.
 	}
 	file, err := os.Open(r.Store.Path(part))

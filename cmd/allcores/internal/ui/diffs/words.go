@@ -61,11 +61,24 @@ func whatDiffers(before, after *suite.Outcome) string {
 	return text.List(names, 4)
 }
 
+func damageText(recorded *suite.Outcome) string {
+	switch {
+	case recorded == nil || recorded.Damage == nil:
+		return ""
+	case recorded.Damage.Kind == suite.NotAsListed:
+		return text.Safe(recorded.Damage.Path) + " is missing, or does not have the hash that the manifest gives"
+	case suite.HasConflict(recorded.Damage.Path):
+		return text.Safe(recorded.Damage.Path) + " has conflict markers"
+	default:
+		return text.Safe(recorded.Damage.Path) + " is not a status, such as exit 0, with a list of files"
+	}
+}
+
 // detail explains a verdict in a few words, or returns "".
-func detail(result *verdict.Result, expected *suite.Outcome) string {
+func detail(result *verdict.Result) string {
 	switch result.Verdict {
 	case verdict.Changed:
-		return whatDiffers(expected, result.Actual)
+		return changedDetail(result)
 	case verdict.New:
 		return statusText(result.Actual.Status)
 	case verdict.Timeout:
@@ -74,19 +87,42 @@ func detail(result *verdict.Result, expected *suite.Outcome) string {
 		}
 		return statusText(result.Actual.Status)
 	case verdict.Flaky:
-		return flakyDetail(result, expected)
+		return flakyDetail(result)
+	case verdict.KnownFlaky:
+		if result.Recorded == nil || result.Recorded.SameOutput(result.Actual) {
+			return ""
+		}
+		return "differs in " + whatDiffers(result.Recorded, result.Actual)
 	default:
 		return ""
 	}
 }
 
-func flakyDetail(result *verdict.Result, expected *suite.Outcome) string {
+func changedDetail(result *verdict.Result) string {
+	switch {
+	case result.Shared != nil:
+		first := result.Shared[0]
+		shared := first.Describe()
+		if others := len(result.Shared) - 1; others > 0 {
+			shared += ", and likewise " + text.Count(others, "more file")
+		}
+		return text.Safe(shared + " (golden edit --ignore leaves a scratch file out)")
+	case result.Recorded == nil:
+		return ""
+	case result.Recorded.Damage != nil:
+		return damageText(result.Recorded)
+	default:
+		return whatDiffers(result.Recorded, result.Actual)
+	}
+}
+
+func flakyDetail(result *verdict.Result) string {
 	switch {
 	case result.Second != nil:
 		return "two runs differ in " + whatDiffers(result.Actual, result.Second)
 	case result.Detail != "":
 		return text.Safe(result.Detail)
-	case expected != nil && expected.Flaky:
+	case result.Recorded != nil && result.Recorded.Flaky:
 		return "it was flaky when it was recorded"
 	default:
 		return "two runs differ"
@@ -98,8 +134,8 @@ func joinFacts(facts ...string) string {
 	return strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), ": ")
 }
 
-func headline(result *verdict.Result, expected *suite.Outcome) string {
-	return joinFacts(nameOf(result.Input), string(result.Verdict), detail(result, expected))
+func headline(result *verdict.Result) string {
+	return joinFacts(nameOf(result.Input), string(result.Verdict), detail(result))
 }
 
 // indented returns a line for each of the first few items, each after a line break.

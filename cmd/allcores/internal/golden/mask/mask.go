@@ -1,7 +1,8 @@
-package sandbox
-
+// Package mask takes out of an output what depends on where it was made, and what the user has masked.
+//
 // An output is masked as it is hashed, in blocks, so that its size does not matter. Blocks end at line ends, which
 // makes the result depend on the content alone, and not on how the reads happened to fall.
+package mask
 
 import (
 	"bytes"
@@ -18,47 +19,22 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 )
 
+// StandIn takes the place of what a pattern matches.
+const StandIn = "<masked>"
+
 // blockSize is the longest line that a mask sees whole.
 const blockSize = 256 << 10
 
 var blocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
 
-// A masker takes out of an output what depends on where it was made, and what the user has masked. The zero masker
-// changes nothing.
-type masker struct {
-	paths    []maskedPath
-	patterns []*regexp.Regexp
+// A Masker replaces paths in any output, and then patterns in text. The zero Masker changes nothing.
+type Masker struct {
+	Paths    []Path
+	Patterns []*regexp.Regexp
 }
 
-type maskedPath struct {
-	path, standIn []byte
-	// digits is the length of a number that follows the path, and is masked with it.
-	digits int
-}
-
-func (p maskedPath) replaceIn(block []byte) []byte {
-	var masked []byte
-	for {
-		before, after, found := bytes.Cut(block, p.path)
-		if !found && masked == nil {
-			return block
-		}
-		masked = append(masked, before...)
-		if !found {
-			return masked
-		}
-		masked = append(masked, p.standIn...)
-		block = after[min(p.digits, len(after)):]
-	}
-}
-
-func (m *masker) addPath(path, standIn string) { m.addNumberedPath(path, 0, standIn) }
-
-func (m *masker) addNumberedPath(path string, digits int, standIn string) {
-	m.paths = append(m.paths, maskedPath{path: []byte(path), digits: digits, standIn: []byte(standIn)})
-}
-
-func compileMasks(masks []string) ([]*regexp.Regexp, error) {
+// Compile reads the values of --mask.
+func Compile(masks []string) ([]*regexp.Regexp, error) {
 	var patterns []*regexp.Regexp
 	for _, mask := range masks {
 		pattern, err := regexp.Compile(mask)
@@ -86,11 +62,11 @@ func hidesAll(patterns []*regexp.Regexp) bool {
 	return !strings.ContainsFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
 }
 
-// content opens bytes that can be read more than once.
-type content func() (io.ReadCloser, error)
+// Content opens bytes that can be read more than once.
+type Content func() (io.ReadCloser, error)
 
-// copy writes the masked bytes.
-func (m *masker) copy(to io.Writer, open content) error {
+// Copy writes the masked bytes.
+func (m Masker) Copy(to io.Writer, open Content) error {
 	from, err := open()
 	if err != nil {
 		return err
@@ -98,28 +74,31 @@ func (m *masker) copy(to io.Writer, open content) error {
 	defer from.Close()
 	block := blocks.Get().(*[blockSize]byte)
 	defer blocks.Put(block)
-	held := 0
-	for {
+	for held := 0; ; {
 		n, err := io.ReadFull(from, block[held:])
 		held += n
-		if err == io.EOF || err == io.ErrUnexpectedEOF {
-			_, err = to.Write(m.mask(block[:held]))
+		isLast := err == io.EOF || err == io.ErrUnexpectedEOF
+		if err != nil && !isLast {
 			return err
 		}
-		if err != nil {
-			return err
+		// In a binary, what looks like a number or a date may be code. As for git, a zero byte marks one.
+		if m.Patterns != nil && bytes.IndexByte(block[:held], 0) >= 0 {
+			m.Patterns = nil
 		}
-		end := m.blockEnd(block[:])
-		if _, err := to.Write(m.mask(block[:end])); err != nil {
+		end := held
+		if !isLast {
+			end = m.blockEnd(block[:])
+		}
+		if _, err := to.Write(m.mask(block[:end])); err != nil || isLast {
 			return err
 		}
 		held = copy(block[:], block[end:])
 	}
 }
 
-// blockEnd returns the end of the last line, or failing that a place outside any path.
-func (m *masker) blockEnd(block []byte) int {
-	if len(m.paths)+len(m.patterns) == 0 {
+// blockEnd returns the end of the last line, or failing that a place away from any path.
+func (m Masker) blockEnd(block []byte) int {
+	if len(m.Paths)+len(m.Patterns) == 0 {
 		return len(block)
 	}
 	if newline := bytes.LastIndexByte(block, '\n'); newline >= 0 {
@@ -127,20 +106,20 @@ func (m *masker) blockEnd(block []byte) int {
 	}
 	const longestPath = 4096
 	end := len(block) - longestPath
-	for _, p := range m.paths {
-		from := end - len(p.path) - p.digits + 1
-		if at := bytes.Index(block[from:end+len(p.path)-1], p.path); at >= 0 {
+	for _, p := range m.Paths {
+		from := end - len(p.Path) - p.Digits
+		if at := bytes.Index(block[from:end+len(p.Path)-1], []byte(p.Path)); at >= 0 {
 			return from + at
 		}
 	}
 	return end
 }
 
-func (m *masker) mask(block []byte) []byte {
-	for _, p := range m.paths {
+func (m Masker) mask(block []byte) []byte {
+	for _, p := range m.Paths {
 		block = p.replaceIn(block)
 	}
-	for _, pattern := range m.patterns {
+	for _, pattern := range m.Patterns {
 		if prefix, _ := pattern.LiteralPrefix(); bytes.Contains(block, []byte(prefix)) {
 			block = maskLines(block, pattern)
 		}
@@ -154,7 +133,7 @@ func maskLines(block []byte, pattern *regexp.Regexp) []byte {
 		body := bytes.TrimRight(line, "\r\n") // A change of line ending is never masked.
 		ending := line[len(body):]
 		if pattern.Match(body) {
-			body = pattern.ReplaceAllLiteral(body, []byte("<masked>"))
+			body = pattern.ReplaceAllLiteral(body, []byte(StandIn))
 		}
 		masked = append(masked, body...)
 		masked = append(masked, ending...)
@@ -175,13 +154,13 @@ func (h *countingHash) Write(data []byte) (int, error) {
 	return h.Hasher.Write(data)
 }
 
-// digest returns the size and hash of the masked bytes.
-func (m *masker) digest(open content) (suite.Blob, error) {
+// Digest returns the size and hash of the masked bytes.
+func (m Masker) Digest(open Content) (suite.Blob, error) {
 	hash := hashes.Get().(*countingHash)
 	defer hashes.Put(hash)
 	hash.Reset()
 	hash.size = 0
-	if err := m.copy(hash, open); err != nil || hash.size == 0 {
+	if err := m.Copy(hash, open); err != nil || hash.size == 0 {
 		return suite.Blob{}, err
 	}
 	return suite.Blob{Size: hash.size, Hash: hash.Sum128().Bytes()}, nil

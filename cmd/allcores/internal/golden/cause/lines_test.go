@@ -1,4 +1,4 @@
-package verdict
+package cause
 
 import (
 	"fmt"
@@ -28,7 +28,7 @@ func TestEditsTurnOneTextIntoTheOther(t *testing.T) {
 		}
 		was.WriteString(strings.Repeat("x", random.IntN(2)))
 		now.WriteString(strings.Repeat("x", random.IntN(2)))
-		got, err := udiff.Apply(was.String(), lineEdits(was.String(), now.String()))
+		got, err := udiff.Apply(was.String(), Lines(was.String(), now.String()))
 		if err != nil || got != now.String() {
 			t.Fatalf("seed %d: the edits give another text, or %v", seed, err)
 		}
@@ -44,7 +44,7 @@ func TestALargeTextGetsAnEditForEachChange(t *testing.T) {
 		}
 		fmt.Fprintln(&now, i)
 	}
-	if edits := lineEdits(was.String(), now.String()); len(edits) != 5000 {
+	if edits := Lines(was.String(), now.String()); len(edits) != 5000 {
 		t.Errorf("there are %d edits", len(edits))
 	}
 }

@@ -1,9 +1,10 @@
-package verdict
+package cause
 
 // A general diff takes memory for each line, and time that can grow with their square. So a large text is compared
 // a few lines at a time, from one difference to the next. That diff may be longer than need be, but is always right.
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -17,13 +18,13 @@ const (
 	mostWindows, mostEdits = 30_000, 200_000
 )
 
-// lineEdits returns the edits that turn was into now, each of whole lines.
-func lineEdits(was, now string) []udiff.Edit {
+// Lines returns the edits that turn was into now, each of whole lines.
+func Lines(was, now string) []udiff.Edit {
 	was, now = withoutCommonEnd(was, now)
 	var edits []udiff.Edit
 	done := 0 // This counts the bytes of was that the edits so far cover.
 	for windows := 0; ; windows++ {
-		same := strings.LastIndexByte(was[done:done+commonPrefix(was[done:], now)], '\n') + 1
+		same := strings.LastIndexByte(was[done:done+CommonPrefix(was[done:], now)], '\n') + 1
 		done += same
 		now = now[same:]
 		rest := was[done:]
@@ -37,8 +38,8 @@ func lineEdits(was, now string) []udiff.Edit {
 		if windows == 0 && max(strings.Count(rest, "\n"), strings.Count(now, "\n")) < mostLinesAtOnce {
 			lines = mostLinesAtOnce
 		}
-		window := firstLines(rest, lines)
-		found := udiff.Lines(window, firstLines(now, lines))
+		window := FirstLines(rest, lines)
+		found := alignLines(window, FirstLines(now, lines))
 		// An edit near the window's end may be there only because the window cuts the two sides differently.
 		covered, added := 0, 0
 		for i, edit := range found {
@@ -54,7 +55,8 @@ func lineEdits(was, now string) []udiff.Edit {
 	}
 }
 
-func firstLines(text string, count int) string {
+// FirstLines returns the start of a text.
+func FirstLines(text string, count int) string {
 	end := 0
 	for line := range strings.Lines(text) {
 		end += len(line)
@@ -78,4 +80,37 @@ func withoutCommonEnd(a, b string) (string, string) {
 	}
 	common -= newline + 1
 	return a[:len(a)-common], b[:len(b)-common]
+}
+
+// CommonPrefix returns the number of bytes with which both start.
+func CommonPrefix[T string | []byte](a, b T) int {
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+func alignLines(was, now string) []udiff.Edit {
+	var edits []udiff.Edit
+	for _, span := range spans(slices.Collect(strings.Lines(was)), slices.Collect(strings.Lines(now)), 0) {
+		edits = append(edits, udiff.Edit{Start: span.Start, End: span.End, New: now[span.ReplStart:span.ReplEnd]})
+	}
+	return edits
+}
+
+// ByLine cuts an edit of whole lines into one for each line, if it has as many on both sides.
+func ByLine(was string, edit udiff.Edit) []udiff.Edit {
+	removed := slices.Collect(strings.Lines(was[edit.Start:edit.End]))
+	added := slices.Collect(strings.Lines(edit.New))
+	if len(removed) != len(added) {
+		return []udiff.Edit{edit}
+	}
+	edits := make([]udiff.Edit, len(removed))
+	start := edit.Start
+	for i := range removed {
+		edits[i] = udiff.Edit{Start: start, End: start + len(removed[i]), New: added[i]}
+		start = edits[i].End
+	}
+	return edits
 }

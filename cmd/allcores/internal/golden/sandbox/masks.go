@@ -1,0 +1,43 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/mask"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+)
+
+// newMaskers returns the ways in which an output may be masked to equal the record. The first is for one that is stored.
+//
+// They differ in the starting directory. That is usually the present one, as in -I"$PWD/include". But a check may also
+// be started elsewhere with the paths of the recording, and a record may hold the path itself.
+func (s *Sandbox) newMaskers() []mask.Masker {
+	paths := []mask.Path{
+		{Path: s.tmpRoot + string(filepath.Separator), Digits: slotDigits, StandIn: "<scratch>/tmp"},
+		{Path: s.dir, StandIn: "<inputs>"},
+		{Path: s.home, StandIn: "<scratch>"},
+	}
+	for _, program := range s.localPrograms {
+		paths = append(paths, mask.Path{Path: program, StandIn: filepath.Base(program)})
+	}
+	startingIn := func(dirs ...string) mask.Masker {
+		m := mask.Masker{Paths: slices.Clone(paths), Patterns: s.masks}
+		for _, dir := range slices.Compact(dirs) {
+			if isRoot := filepath.Dir(dir) == dir; dir != "" && !isRoot {
+				m.Paths = append(m.Paths, mask.Path{Path: dir, StandIn: "<cwd>", IsOrdinary: true})
+			}
+		}
+		return m
+	}
+
+	// The shell's $PWD may lead through a link, and a tool may resolve that. A directory that is gone needs no mask.
+	here, _ := os.Getwd()
+	resolved, _ := store.Resolve(".")
+	maskers := []mask.Masker{startingIn(here, resolved), startingIn()}
+	if s.RecordedIn != "" && s.RecordedIn != resolved {
+		maskers = append(maskers, startingIn(s.RecordedIn))
+	}
+	return maskers
+}
