@@ -70,12 +70,17 @@ func TestExportsKeepTextInert(t *testing.T) {
 	}
 }
 
-func TestPageLoadsOffline(t *testing.T) {
-	testenv.Tools(t, "chromium")
-	d := tuneOddValues(t)
-	d.allcores("report", "r.json", "--html", "r.html").exits(0)
-	// The page has no script, so one that is added to it reports what the browser made of it.
-	d.write("probed.html", strings.Replace(d.read("r.html"), "Content-Security-Policy", "unguarded", 1)+`<script>
+// A shownPage is what a browser has made of a page. Foreign counts scripts and what it would load.
+type shownPage struct {
+	Title, Text              string
+	Plots, Foreign, Overflow int
+}
+
+// browse opens a page in a narrow window.
+func (d *desk) browse(name string) shownPage {
+	d.Helper()
+	// The page has no script, so one that is added to it does the looking.
+	d.write("probed.html", strings.Replace(d.read(name), "Content-Security-Policy", "unguarded", 1)+`<script>
 		onload = () => document.body.textContent = JSON.stringify({
 			Title: document.title, Text: document.body.innerText,
 			Plots: [...document.querySelectorAll('svg')].filter(svg => svg.getBoundingClientRect().height > 50).length,
@@ -89,10 +94,14 @@ func TestPageLoadsOffline(t *testing.T) {
 		"--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=500,900", "--dump-dom", address.String()).exits(0)
 	_, body, _ := strings.Cut(browser.stdout.String(), "<body>")
 	body, _, _ = strings.Cut(body, "</body>")
-	page := decode[struct {
-		Title, Text              string
-		Plots, Foreign, Overflow int
-	}](d, body)
+	return decode[shownPage](d, body)
+}
+
+func TestPageLoadsOffline(t *testing.T) {
+	testenv.Tools(t, "chromium")
+	d := tuneOddValues(t)
+	d.allcores("report", "r.json", "--html", "r.html").exits(0)
+	page := d.browse("r.html")
 	markupIsText := page.Title != "ran" && strings.Contains(page.Text, "<img src=x")
 	if !markupIsText || page.Plots < 3 || page.Foreign != 0 || page.Overflow > 0 {
 		t.Errorf("the browser shows %+v", page)

@@ -25,6 +25,18 @@ type project struct {
 	*testing.T
 	inputs string
 	dir    suite.Dir
+	watch  watcher
+	// width is the number of jobs at once.
+	width job.Limit
+}
+
+type watcher = func(dir string, seesEachWrite bool) trace.Watcher
+
+// watchers has the one that all systems have, and this system's best.
+var watchers = []watcher{trace.Scan, trace.Watch}
+
+func newProject(t *testing.T) *project {
+	return &project{T: t, inputs: t.TempDir(), dir: suite.Dir(t.TempDir()), watch: trace.Scan, width: 2}
 }
 
 // A fakeTool says what the tool does for an input. It may write files in dir.
@@ -38,7 +50,11 @@ func (p *project) must(err error) {
 }
 
 func (p *project) write(dir, name, content string) {
-	if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666); err != nil {
+	path := filepath.Join(dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		p.Error(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
 		p.Error(err)
 	}
 }
@@ -51,21 +67,30 @@ func (p *project) tool(fake fakeTool) sandbox.Tool {
 	return sandbox.Tool{
 		Command:  command,
 		Executor: executor.Fake(func(spec *job.Spec) executor.Behaviour { return fake(spec.Dir, spec.Args[1]) }),
-		Pool:     job.NewPool(2, machine.Placement{}),
-		Watch:    trace.Scan,
+		Pool:     job.NewPool(p.width, machine.Placement{}),
+		Watch:    p.watch,
 		Timeout:  time.Minute,
 	}
 }
 
+func (p *project) tryRecord(settings suite.Settings, fake fakeTool) error {
+	options := golden.RecordOptions{Tool: p.tool(fake), Dir: p.dir, From: p.inputs, Settings: settings}
+	options.Listener = func(golden.Event) {}
+	_, err := golden.Record(p.Context(), options)
+	return err
+}
+
+func (p *project) record(settings suite.Settings, fake fakeTool) {
+	p.Helper()
+	p.must(p.tryRecord(settings, fake))
+}
+
 func record(t *testing.T, inputs string, fake fakeTool) *project {
-	p := &project{T: t, inputs: t.TempDir(), dir: suite.Dir(t.TempDir())}
+	p := newProject(t)
 	for name := range strings.FieldsSeq(inputs) {
 		p.write(p.inputs, name, name)
 	}
-	_, err := golden.Record(t.Context(), golden.RecordOptions{
-		Tool: p.tool(fake), Dir: p.dir, From: p.inputs, Listener: func(golden.Event) {},
-	})
-	p.must(err)
+	p.record(suite.Settings{}, fake)
 	return p
 }
 

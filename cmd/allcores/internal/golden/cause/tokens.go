@@ -51,7 +51,23 @@ func Tokens(was, now string) []Span {
 	if was == "" || now == "" || len(was)+len(now) > longestCompared {
 		return []Span{{End: len(was), ReplEnd: len(now)}}
 	}
-	return spans(tokens(was), tokens(now), widestGap)
+	return joinedAcrossBlanks(was, spans(tokens(was), tokens(now), widestGap))
+}
+
+// joinedAcrossBlanks makes one span of those in one run of blanks. Where a tab becomes spaces, a diff may put them at
+// the other end of the run.
+func joinedAcrossBlanks(was string, all []Span) []Span {
+	var joined []Span
+	for _, span := range all {
+		last := len(joined) - 1
+		if last >= 0 && strings.Trim(was[joined[last].Start:span.End], " \t") == "" {
+			joined[last].End = span.End
+			joined[last].ReplEnd = span.ReplEnd
+		} else {
+			joined = append(joined, span)
+		}
+	}
+	return joined
 }
 
 // Edits returns those that turn some lines into others.
