@@ -12,6 +12,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui/diffs"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui/report"
 )
 
@@ -24,6 +25,8 @@ type export struct {
 	render func(io.Writer) error
 	// mode is that of an earlier file which has been removed already, or 0.
 	mode fs.FileMode
+	// replacesOther says that a file has this name which is not an earlier report.
+	replacesOther bool
 }
 
 func (e export) isFile() bool { return e.name != "" && e.name != stdoutName }
@@ -32,6 +35,9 @@ func (e export) isFile() bool { return e.name != "" && e.name != stdoutName }
 func (e export) check() error {
 	if !e.isFile() {
 		return nil
+	}
+	if store.IsProgram(e.name) {
+		return fmt.Errorf("%s is a program, and an export would overwrite it: is the export's name missing?", e.name)
 	}
 	return store.CheckWritable(e.name)
 }
@@ -46,9 +52,23 @@ func (e *export) dropEarlier() error {
 	if err != nil || isStream || !info.Mode().IsRegular() {
 		return nil //nolint:nilerr // There is no earlier report.
 	}
+	if info.Size() > 0 && !diffs.IsReport(target) {
+		e.replacesOther = true
+		return nil
+	}
 	e.mode = info.Mode().Perm()
 	if err := os.Remove(target); err != nil {
 		return os.Truncate(target, 0) // Its directory may be read-only.
+	}
+	return nil
+}
+
+// checkSpares refuses to replace a file in some places, other than an earlier report.
+func (e export) checkSpares(what string, places ...string) error {
+	for _, place := range places {
+		if e.replacesOther && store.IsWithin(e.name, place) {
+			return fmt.Errorf("%s is part of %s, and the report would overwrite it", e.name, what)
+		}
 	}
 	return nil
 }

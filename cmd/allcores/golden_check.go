@@ -41,6 +41,21 @@ func (f verdictFlags) dropEarlierReports() (verdictExports, error) {
 	return exports, errors.Join(junitErr, htmlErr)
 }
 
+// checkSpare refuses a report in the place of a stored file or an input.
+func (e verdictExports) checkSpare(s *suite.Suite, from string) error {
+	recordedFrom, _ := s.Source() // Inputs that are not there cannot be overwritten.
+	inputs := slices.DeleteFunc([]string{from, recordedFrom}, func(path string) bool { return path == "" })
+	for _, report := range []export{e.junit, e.html} {
+		if err := report.checkSpares("the suite", s.Store.Dir); err != nil {
+			return err
+		}
+		if err := report.checkSpares("the inputs", inputs...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (f verdictFlags) report(con *ui.Console, report diffs.Report, exports verdictExports) error {
 	var showErr error
 	if f.JSON {
@@ -98,6 +113,9 @@ func (c *checkCommand) Run(ctx context.Context, h *host, con *ui.Console) error 
 	if err != nil {
 		return err
 	}
+	if err := exports.checkSpare(s, c.From); err != nil {
+		return err
+	}
 	viewer, err := c.viewer(h, c.Suite)
 	if err != nil {
 		return err
@@ -138,7 +156,7 @@ func (c *checkCommand) checkShardable() error {
 	case c.Failed:
 		return errors.New("--failed goes by this checkout's last check, which shards cannot: use --only")
 	case len(c.Command.command()) == 0:
-		return errors.New("a shard does not take the last command: give one after --")
+		return errors.New("--results and --slurm do not take the last command: give one after --")
 	default:
 		return nil
 	}
@@ -195,7 +213,16 @@ func (c *checkCommand) recall(viewer golden.Viewer) (golden.Remembered, error) {
 			"what runs: give one after --", c.Suite)
 	}
 	remembered.Views = viewer.Views
-	return remembered, nil
+	if c.From == "" {
+		return remembered, nil
+	}
+	remembered.From = ""
+	if input.IsPipe(c.From) {
+		return remembered, nil
+	}
+	from, err := store.Resolve(c.From)
+	remembered.From = text.Exact(from)
+	return remembered, err
 }
 
 // enterRemembered goes to where a command was given, since its relative paths start there. The paths that were given
@@ -305,6 +332,9 @@ func (c *mergeCommand) Run(ctx context.Context, h *host, con *ui.Console) error 
 	}
 	s, err := suite.Open(c.Suite)
 	if err != nil {
+		return err
+	}
+	if err := exports.checkSpare(s, ""); err != nil {
 		return err
 	}
 	viewer, err := c.viewer(h, c.Suite)

@@ -52,6 +52,10 @@ func Accept(ctx context.Context, dir suite.Dir, choice verdict.Choice, id string
 	if err != nil {
 		return Accepted{}, err
 	}
+	// A check that could not write there has left the results of an earlier one in place.
+	if err := dir.MakeLocal(); err != nil {
+		return Accepted{}, fmt.Errorf("%s cannot be changed: %w", dir, err)
+	}
 	results, shown, err := verdict.LastCheck(ctx, s, id)
 	if err != nil {
 		return Accepted{}, err

@@ -185,3 +185,33 @@ func CheckWritable(name string) error {
 	}
 	return nil
 }
+
+// IsWithin reports whether a file is at a path or below it, through any links.
+func IsWithin(file, path string) bool {
+	file, fileErr := Resolve(file)
+	path, pathErr := Resolve(path)
+	relative, err := filepath.Rel(path, file)
+	return fileErr == nil && pathErr == nil && err == nil && filepath.IsLocal(relative)
+}
+
+// IsProgram reports whether a file is a script or a binary that may be run. The mode alone does not tell, since some
+// file systems make every file executable.
+func IsProgram(name string) bool {
+	info, err := os.Stat(name)
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+		return false
+	}
+	start := StartOf(name)
+	return strings.HasPrefix(start, "#!") || strings.Contains(start, "\x00")
+}
+
+// StartOf returns the first bytes of a regular file, as far as it can be read.
+func StartOf(name string) string {
+	file, err := os.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 512))
+	return string(start)
+}

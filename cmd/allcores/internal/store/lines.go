@@ -75,6 +75,7 @@ func ReadLines[Header header, Entry any](path string, format Format) (Lines[Head
 	defer file.Close()
 	hash := xxh3.New()
 	decoder := json.NewDecoder(text.Decode(io.TeeReader(file, hash)))
+	decoder.DisallowUnknownFields() // A mistyped setting would otherwise count for nothing.
 	err = decoder.Decode(&lines.Header)
 	// A newer header may not decode at all, and then its version is the better explanation.
 	if version := lines.Header.version(); err == nil || version > format.Version {

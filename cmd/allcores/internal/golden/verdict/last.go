@@ -128,6 +128,11 @@ func (r *Results) SaveAsLast(ctx context.Context, draft *store.Draft) error {
 		previous = new(Results) // What cannot be read has nothing to keep.
 	}
 	kept := r.keepFrom(previous)
+	if r.contradicts(previous) {
+		for _, result := range previous.Findings {
+			result.Tool = ""
+		}
+	}
 	if slices.ContainsFunc(kept, func(result *Result) bool { return result.Groups != nil }) {
 		r.Causes = previous.Causes
 	}
@@ -164,7 +169,20 @@ func (r *Results) keepFrom(previous *Results) []*Result {
 	return kept
 }
 
-// continueFrom numbers the groups. A finding that was there before keeps its accepted causes, and its hints.
+// contradicts reports whether an input has a new result from what seems the same build. The tool has then changed in a
+// way that its stamp does not show, as by a shared library.
+func (r *Results) contradicts(previous *Results) bool {
+	return slices.ContainsFunc(previous.Failures(), func(earlier *Result) bool {
+		if earlier.Tool != r.Scope.Tool || !earlier.IsRepeatable() || !r.covers(earlier.Input) {
+			return false
+		}
+		now := r.Find(earlier.Input)
+		return now == nil || now.Actual.Digest() != earlier.Actual.Digest()
+	})
+}
+
+// continueFrom numbers the groups. A finding that was there before keeps its hints, and for as long as the build is
+// the same, its accepted causes.
 func (r *Results) continueFrom(previous *Results) {
 	keepsNumbers := r.Causes != nil
 	unchanged := map[*Result]*Result{}
@@ -174,7 +192,9 @@ func (r *Results) continueFrom(previous *Results) {
 		earlier := previous.Find(result.Input)
 		if earlier != nil && earlier.Expected == result.Expected && earlier.Actual.Digest() == result.Actual.Digest() {
 			unchanged[result] = earlier
-			result.keepApproved(earlier.Approved)
+			if earlier.Tool == result.Tool {
+				result.keepApproved(earlier.Approved)
+			}
 		}
 	}
 	r.NumberGroups()

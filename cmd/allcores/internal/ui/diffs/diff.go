@@ -179,7 +179,7 @@ func (r Report) facts(c verdict.Comparison) []string {
 func kindText(part *suite.Part) string {
 	switch {
 	case part == nil:
-		return "absent"
+		return "not written"
 	case part.Kind == suite.Plain:
 		return "file"
 	default:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
@@ -141,4 +142,10 @@ func (r Report) explanations() map[*verdict.Result]string {
 		}
 	}
 	return explanations
+}
+
+// IsReport reports whether a regular file could pass for the JUnit report or the page of a check.
+func IsReport(path string) bool {
+	start := store.StartOf(path)
+	return strings.Contains(start, "<testsuite") || strings.Contains(start, `<meta name="generator" content="allcores`)
 }

@@ -218,6 +218,9 @@ func Recalled(console *ui.Console, remembered golden.Remembered, isElsewhere boo
 		words = slices.Insert(words, 0, "--shell")
 	}
 	line := text.ShellLine(words...)
+	if remembered.From != "" {
+		line += ", on the inputs in " + string(remembered.From)
+	}
 	if isElsewhere {
 		line += " (from " + string(remembered.Dir) + ")"
 	}

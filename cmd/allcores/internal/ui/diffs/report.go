@@ -53,7 +53,7 @@ func groupTitle(group verdict.Group) string {
 func causeText(c verdict.Cause) string {
 	const longest = 60
 	quote := func(tokens text.Exact) string {
-		return strconv.Quote(pretty.Snip(strings.ReplaceAll(string(tokens), "\x00", "{}"), longest, "…"))
+		return strconv.Quote(pretty.Snip(strings.ReplaceAll(string(tokens), "\x00", "<the input's name>"), longest, "…"))
 	}
 	switch {
 	case !c.IsEdit():

@@ -28,10 +28,13 @@ func (r Report) suiteRemarks() []string {
 		remarks = append(remarks,
 			"this suite holds binaries that an earlier allcores has masked, which could hide a change. "+upgrade)
 	}
-	var edited, conflicts []string
+	var edited, conflicts, waiting []string
 	for _, result := range r.Findings {
 		if result.InputChanged {
 			edited = append(edited, nameOf(result.Input))
+		}
+		if result.Approved != nil {
+			waiting = append(waiting, nameOf(result.Input))
 		}
 		if path := r.Conflict(result); path != "" && result.Verdict != verdict.Missing {
 			conflicts = append(conflicts, text.Safe(path))
@@ -40,6 +43,10 @@ func (r Report) suiteRemarks() []string {
 	if conflicts != nil {
 		remarks = append(remarks, "an unfinished merge has left conflict markers in "+text.List(conflicts, 5)+
 			": resolve them, or accept the right output")
+	}
+	if waiting != nil {
+		remarks = append(remarks, "these also have changes of groups that you have accepted, which only their own diff "+
+			"shows, and which are recorded with the rest: "+text.List(waiting, 5))
 	}
 	if edited != nil {
 		remarks = append(remarks, "inputs that have changed since they were recorded: "+text.List(edited, 5))
