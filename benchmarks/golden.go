@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 )
 
 const (
@@ -45,6 +47,13 @@ func goldenRaces(smallFile, largeFile string) []race {
 			placeCorpus(largeFile, 15_000, 66_667)
 			return []contender{goldenCheck(), pipeline("tar, make and diff", withMake, 1.2)}
 		},
+	}, {
+		name: "golden/one input of 15,000, again",
+		unit: "run", units: 1, rounds: 5,
+		contenders: func() []contender {
+			placeCorpus(largeFile, 15_000, 66_667)
+			return checkOfOne()
+		},
 	}}
 }
 
@@ -64,6 +73,23 @@ func placeCorpus(file string, files, meanBytes int) {
 func goldenCheck() contender {
 	sh("allcores golden record suite --force --from corpus.tar --exclude 'HDR_*' --output {.}.o tcc -c {} -o {.}.o")
 	return watched("allcores golden check", "", "allcores golden check suite tcc -c {} -o {.}.o")
+}
+
+// checkOfOne races a check that finds its copy kept against only the unpacking of the corpus.
+func checkOfOne() []contender {
+	goldenCheck()
+	first := strings.TrimSpace(sh(`tar -tf corpus.tar | grep -m 1 '\.c$'`))
+	// The copy is kept in workDir, and so goes with it.
+	const inWorkDir = "mkdir -p tmp; TMPDIR=$PWD/tmp"
+	command := "allcores golden check suite --only " + first + " tcc -c {} -o {.}.o"
+	sh(inWorkDir + " " + command)
+	unpacking := contender{name: "tar -x", target: 10, selfTimed: func() time.Duration {
+		sh("rm -rf in; mkdir in")
+		start := time.Now()
+		sh("tar -xf corpus.tar -C in")
+		return time.Since(start)
+	}}
+	return []contender{watched("allcores golden check --only", inWorkDir, command), unpacking}
 }
 
 // functionSource is one function of a generated source.

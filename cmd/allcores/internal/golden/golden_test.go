@@ -176,3 +176,17 @@ func FuzzAStoredStatusReadsBackTheSame(f *testing.F) {
 		}
 	})
 }
+
+func TestInputsThatFailAlikeAreOneGroup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := record(t, "a b c", func(_, input string) executor.Behaviour {
+			return executor.Behaviour{Stdout: "code" + input}
+		})
+		p.check(func(_, input string) executor.Behaviour {
+			if input == "c" {
+				return executor.Behaviour{Code: 1, Stderr: "out of registers"}
+			}
+			return executor.Behaviour{Code: 1, Stderr: input + ": syntax error"}
+		}, "a:changed:1 b:changed:1 c:changed:2")
+	})
+}

@@ -24,6 +24,11 @@ type Shown struct {
 // Show yields the changes of a result. Files that have changed alike are shown once, by the smallest.
 func (r *Results) Show(result *Result) iter.Seq[Shown] {
 	changes := result.Changes()
+	// The reason for a new status is on stderr, and must not be cut off behind a long diff.
+	isStderr := func(change suite.Change) bool { return change.Part().Area == suite.StderrArea }
+	if at := slices.IndexFunc(changes, isStderr); at > 0 && result.ChangesStatus() {
+		changes[0], changes[at] = changes[at], changes[0]
+	}
 	signatures := make([]piece, len(changes))
 	if len(changes) > 1 {
 		sign := func(_ context.Context, change suite.Change) (piece, error) {

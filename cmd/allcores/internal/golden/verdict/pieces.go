@@ -64,6 +64,11 @@ func (r *Results) piecesOf(result *Result) []piece {
 	}
 	var pieces []piece
 	for _, change := range result.Changes() {
+		if result.ChangesStatus() && change.After == nil && change.Part().Area == suite.StdoutArea {
+			// A tool that now fails prints nothing, and what it printed before does not matter.
+			pieces = append(pieces, piece{other: hashStrings("no stdout")})
+			continue
+		}
 		pieces = append(pieces, r.Compare(change).pieces(result.Input)...)
 	}
 	pieces = distinct(pieces)
