@@ -1,5 +1,5 @@
 module github.com/allcores/allcores
 
-go 1.26.0
+go 1.27.0
 
-require golang.org/x/sys v0.50.0
+require golang.org/x/sys v0.51.0

@@ -179,8 +179,7 @@ func TestResize(t *testing.T) {
 		}
 		for _, size := range []int{8, 1, 30, 3} {
 			must(t, pool.Resize(size))
-			time.Sleep(1500 * time.Millisecond)
-			synctest.Wait()
+			synctest.Sleep(1500 * time.Millisecond)
 			equal(t, "running", pool.Counters().Running, size)
 		}
 		equal(t, "Resize(0) fails", pool.Resize(0) != nil, true)

@@ -1,9 +1,9 @@
 module github.com/allcores/allcores/benchmarks
 
-go 1.26.0
+go 1.27.0
 
 require (
-	github.com/alitto/pond/v2 v2.7.1
+	github.com/alitto/pond/v2 v2.7.3
 	github.com/bytedance/gopkg v0.2.0
 	github.com/destel/rill v0.9.0
 	github.com/panjf2000/ants/v2 v2.12.1
@@ -14,9 +14,9 @@ require (
 )
 
 require (
-	go.uber.org/atomic v1.7.0 // indirect
-	go.uber.org/multierr v1.9.0 // indirect
-	golang.org/x/sys v0.50.0 // indirect
+	github.com/stretchr/testify v1.12.1 // indirect
+	go.uber.org/multierr v1.11.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
 )
 
 replace github.com/allcores/allcores => ../

@@ -26,7 +26,7 @@ func file(name, content string) member {
 }
 
 func link(kind byte, name, target string) member {
-	return member{Header: tar.Header{Typeflag: kind, Name: name, Linkname: target, Mode: 0o644}}
+	return member{Typeflag: kind, Name: name, Linkname: target, Mode: 0o644}
 }
 
 func tarOf(members ...member) string {
@@ -65,8 +65,8 @@ func TestOrdinaryArchive(t *testing.T) {
 	t.Parallel()
 	long := "sub/" + strings.Repeat("ü", 90) + ".c"
 	eachWay(t, tarOf(
-		member{Header: tar.Header{Typeflag: tar.TypeXGlobalHeader, Name: "pax_global_header", PAXRecords: map[string]string{"comment": "abc"}}},
-		member{Header: tar.Header{Typeflag: tar.TypeDir, Name: "./sub/", Mode: 0o555}},
+		member{Typeflag: tar.TypeXGlobalHeader, Name: "pax_global_header", PAXRecords: map[string]string{"comment": "abc"}},
+		member{Typeflag: tar.TypeDir, Name: "./sub/", Mode: 0o555},
 		file("./a.c", "old"), file("./._a.c", "companion"), file(long, "L"), file("a.c", "A"),
 		link(tar.TypeLink, "hard.c", "./a.c"), link(tar.TypeSymlink, "sub/soft.c", "../a.c"), file("late.h", "H"),
 	), func(d *desk) {
@@ -141,7 +141,7 @@ func TestNothingIsWrittenOutside(t *testing.T) {
 
 func TestHugeArchiveIsRefusedAtOnce(t *testing.T) {
 	t.Parallel()
-	eachWay(t, tarOf(member{Header: tar.Header{Name: "bomb", Size: 2e12}}), func(d *desk) {
+	eachWay(t, tarOf(member{Name: "bomb", Size: 2e12}), func(d *desk) {
 		d.allcores("run", "--from", "in", "true").exits(2).says("more than 1.0 TB, which is the limit")
 	})
 }

@@ -123,7 +123,7 @@ func isShortage(err error) bool {
 
 func startFailure(ctx context.Context, spec *job.Spec, err error) job.Result {
 	if ctx.Err() != nil {
-		return job.Result{Status: job.Status{Kind: job.Stopped, Code: job.NoCode}, Start: time.Now()}
+		return job.Result{Kind: job.Stopped, Code: job.NoCode, Start: time.Now()}
 	}
 	switch {
 	case errors.Is(err, syscall.ENOEXEC):

@@ -89,7 +89,7 @@ func (m *mutant) anyFile(name string) string {
 func (m *mutant) stored(area, name string) string {
 	s, err := suite.Open(m.dir)
 	m.must(err)
-	return s.Store.Path(suite.Part{Area: suite.Area(area), File: suite.File{Path: text.Exact(name)}})
+	return s.Store.Path(suite.Part{Area: suite.Area(area), Path: text.Exact(name)})
 }
 
 // overwrite saves a file as an editor does, since a stored one may be shared with the last check's results.

@@ -298,7 +298,7 @@ func (r *recording) compare(firstStrays, secondStrays map[text.Exact][]suite.Fil
 
 func (r *recording) save(ctx context.Context, draft *suite.Draft) error {
 	for path := range r.unfinished {
-		part := suite.Part{Area: suite.FilesArea, File: suite.File{Path: path}}
+		part := suite.Part{Area: suite.FilesArea, Path: path}
 		_ = os.Remove(draft.Store.Path(part)) // Not all are stored.
 	}
 	inPlace := func(suite.Part) suite.Store { return draft.Store }

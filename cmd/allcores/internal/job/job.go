@@ -95,7 +95,7 @@ type Result struct {
 
 // NotStarted returns the result of a job that could not start.
 func NotStarted(cause error) Result {
-	return Result{Status: Status{Kind: Broken, Code: NoCode}, Cause: cause, Start: time.Now()}
+	return Result{Kind: Broken, Code: NoCode, Cause: cause, Start: time.Now()}
 }
 
 // Err returns nil if the job succeeded, and otherwise why it did not. The text is for people: code goes by Kind.

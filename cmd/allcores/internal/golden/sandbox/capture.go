@@ -87,7 +87,7 @@ func (c capture) stream(area suite.Area, spool *store.Spool) (suite.Blob, error)
 	if spool.Size() == 0 {
 		return suite.Blob{}, nil
 	}
-	return c.part(suite.Part{Area: area, File: suite.File{Path: c.input}}, spool.Open)
+	return c.part(suite.Part{Area: area, Path: c.input}, spool.Open)
 }
 
 // declared captures the files at a path from --output. It then removes them, to keep the sandbox small.
@@ -188,7 +188,7 @@ func (c capture) wasWritten(d difference) (bool, error) {
 }
 
 func (c capture) file(name string, mode fs.FileMode) (suite.File, error) {
-	part := suite.Part{Area: suite.FilesArea, File: suite.File{Path: text.Exact(name), Kind: kindOf(mode)}}
+	part := suite.Part{Area: suite.FilesArea, Path: text.Exact(name), Kind: kindOf(mode)}
 	var err error
 	part.Blob, err = c.part(part, c.content(name, mode))
 	if errors.Is(err, fs.ErrExist) {

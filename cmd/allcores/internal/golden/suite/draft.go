@@ -62,7 +62,7 @@ func (d *Draft) Commit() error {
 			return err
 		}
 	}
-	header := manifestHeader{Versioned: store.Versioned{Format: format.Version}, Settings: d.settings}
+	header := manifestHeader{Format: format.Version, Settings: d.settings}
 	noEntries := slices.Values([]format1Line(nil))
 	if err := store.WriteLines(filepath.Join(d.Store.Dir, manifestFile), header, noEntries); err != nil {
 		return err

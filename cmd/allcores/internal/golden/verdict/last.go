@@ -224,11 +224,11 @@ func markShown(findings []*Result) string {
 // writeFindings replaces the list of results in their Store.
 func (r *Results) writeFindings() error {
 	first := header{
-		Versioned: store.Versioned{Format: format.Version},
-		Scope:     r.Scope,
-		ID:        r.ID,
-		Causes:    r.Causes,
-		Unlisted:  r.Unlisted + len(r.Same),
+		Format:   format.Version,
+		Scope:    r.Scope,
+		ID:       r.ID,
+		Causes:   r.Causes,
+		Unlisted: r.Unlisted + len(r.Same),
 	}
 	return store.WriteLines(filepath.Join(r.Store.Dir, resultsFile), first, slices.Values(r.Findings))
 }

@@ -179,7 +179,7 @@ func (r *Results) Passed() bool {
 
 // SaveShard commits the draft that is the results' Store, which then lies at path.
 func (r *Results) SaveShard(draft *store.Draft, path string) error {
-	first := header{Versioned: store.Versioned{Format: format.Version}, Scope: r.Scope, Causes: r.Causes}
+	first := header{Format: format.Version, Scope: r.Scope, Causes: r.Causes}
 	if err := store.WriteLines(filepath.Join(draft.Path, resultsFile), first, r.All()); err != nil {
 		return err
 	}

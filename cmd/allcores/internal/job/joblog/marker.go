@@ -66,7 +66,7 @@ func (l *Log) takeMarker(ctx context.Context) error {
 		_ = file.Close()
 		return err
 	}
-	l.marker = &runMarker{path: path, file: file, lock: lock, markerContent: markerContent{Run: rand.Text()}}
+	l.marker = &runMarker{path: path, file: file, lock: lock, Run: rand.Text()}
 	return l.marker.writeStart()
 }
 

@@ -85,7 +85,7 @@ func (r Report) showStatusChanges(results []*verdict.Result) []line {
 // stderrOf returns the last lines of a result's stderr, where a crash leaves its message.
 func (r Report) stderrOf(result *verdict.Result) []line {
 	const longestEnd = 4096
-	part := suite.Part{Area: suite.StderrArea, File: suite.File{Path: result.Input, Blob: result.Actual.Stderr}}
+	part := suite.Part{Area: suite.StderrArea, Path: result.Input, Blob: result.Actual.Stderr}
 	if part.Size == 0 || result.Recorded.Has(part) {
 		return nil // It has said nothing new.
 	}

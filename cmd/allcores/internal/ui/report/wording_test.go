@@ -22,7 +22,7 @@ func explainAll(t *testing.T, objective tune.Objective, f func(space.Params) flo
 	record := tune.Record{Objective: objective, Sweeps: []space.Sweep{sweep}}
 	record.Machine.Workers = 16
 	for params := range sweep.All(nil) {
-		s := &tune.Setting{Summary: tune.Summary{Params: params}}
+		s := &tune.Setting{Params: params}
 		for round := range 6 {
 			s.Samples = append(s.Samples, tune.Sample{Round: round, Value: f(params)})
 		}
