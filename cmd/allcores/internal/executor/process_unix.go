@@ -221,7 +221,8 @@ func (p *process) wait() job.Result {
 		return job.NotStarted(os.NewSyscallError("wait", err))
 	}
 	result := job.Result{
-		Status:     job.Status{Kind: job.Exited, Code: status.ExitStatus()},
+		Kind:       job.Exited,
+		Code:       status.ExitStatus(),
 		Start:      p.start,
 		Wall:       time.Since(p.start),
 		User:       time.Duration(usage.Utime.Nano()),

@@ -213,7 +213,8 @@ func (c *check) run(ctx context.Context) error {
 		return c.runPasses(ctx, box, names)
 	})
 	scope.WasStopped = ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || errors.Is(err, ctx.Err()))
-	if err != nil && !(scope.WasStopped && c.hasBegun) {
+	hasResults := scope.WasStopped && c.hasBegun
+	if err != nil && !hasResults {
 		return err
 	}
 	if c.ResultsDir != "" {

@@ -26,7 +26,7 @@ func (p Path) replaceIn(block []byte) []byte {
 		}
 		start := from + found
 		from = min(start+len(p.Path)+p.Digits, len(block))
-		if p.IsOrdinary && !(startsPath(block[:start]) && endsName(block[from:])) {
+		if p.IsOrdinary && (!startsPath(block[:start]) || !endsName(block[from:])) {
 			continue
 		}
 		masked = append(masked, block[copied:start]...)

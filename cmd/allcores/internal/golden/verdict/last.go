@@ -36,9 +36,11 @@ func LastCheckDir(dir suite.Dir) store.AtomicDir {
 func Supersede(dir suite.Dir) error {
 	last := LastCheckDir(dir).Path
 	err := os.WriteFile(filepath.Join(last, supersededFile), nil, 0o666)
-	// Results in a read-only suite cannot be accepted, and so do no harm.
-	if err == nil || errors.Is(err, fs.ErrNotExist) || dir.MakeLocal() != nil {
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
+	}
+	if isReadOnly := dir.MakeLocal() != nil; isReadOnly {
+		return nil // Its results cannot be accepted, and so do no harm.
 	}
 	return store.RemoveAll(last)
 }

@@ -56,10 +56,10 @@ func roleOf(part *suite.Part) string {
 
 // piecesOf returns those of a result, each once.
 func (r *Results) piecesOf(result *Result) []piece {
-	switch {
-	case result.Verdict == Missing:
+	switch result.Verdict {
+	case Missing:
 		return []piece{{other: hashStrings(string(Missing))}}
-	case result.Verdict == New:
+	case New:
 		return []piece{{other: hashStrings(string(New), fmt.Sprint(result.Actual.Status))}}
 	}
 	var pieces []piece

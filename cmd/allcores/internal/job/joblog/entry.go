@@ -94,7 +94,10 @@ func (id *Identity) fields() []string {
 
 func newEntry(origin Origin, attempt *job.Attempt) *Entry {
 	entry := &Entry{
-		Identity:    Identity{Format: format.Version, Origin: origin, Batch: attempt.Record.IsBatch, OK: attempt.OK()},
+		Format:      format.Version,
+		Origin:      origin,
+		Batch:       attempt.Record.IsBatch,
+		OK:          attempt.OK(),
 		Seq:         attempt.Record.Seq,
 		Args:        text.Convert[text.Exact](attempt.Spec.Args),
 		Attempt:     attempt.Number,
@@ -131,13 +134,12 @@ func (e *Entry) ToAttempt() *job.Attempt {
 		Record:    input.Record{Seq: e.Seq, Fields: e.fields(), IsBatch: e.Batch},
 		Number:    e.Attempt,
 		WillRetry: e.Retried,
-		Result: job.Result{
-			Status: job.Status{Code: job.NoCode, Signal: syscall.Signal(e.Signal)},
-			Start:  e.Start,
-			Wall:   seconds(e.Wall),
-			User:   seconds(e.User),
-			System: seconds(e.System),
-		},
+		Code:      job.NoCode,
+		Signal:    syscall.Signal(e.Signal),
+		Start:     e.Start,
+		Wall:      seconds(e.Wall),
+		User:      seconds(e.User),
+		System:    seconds(e.System),
 	}
 	for kind, word := range ends {
 		if word == e.End {

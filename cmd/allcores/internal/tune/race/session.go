@@ -163,7 +163,9 @@ func (s *session) enterAll() {
 // enter adds a new setting to its contest and to the record.
 func (s *session) enter(c *contest, params space.Params) *tune.Setting {
 	setting := &tune.Setting{
-		Summary: tune.Summary{Sweep: c.sweepIndex, Params: params, Command: c.Sampler.CommandLine(params)},
+		Sweep:   c.sweepIndex,
+		Params:  params,
+		Command: c.Sampler.CommandLine(params),
 		Samples: []tune.Sample{},
 	}
 	c.byKey[c.Sweep.Key(params)] = setting
