@@ -104,8 +104,7 @@ func changeDir(dir string) error {
 // spareMemory is for a command that holds much for long, and makes little garbage. Go would let its heap double.
 func (*host) spareMemory() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(-1)
-		debug.SetGCPercent(100)
+		debug.SetGCPercent(50)
 	}
 }
 

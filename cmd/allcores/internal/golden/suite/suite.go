@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -228,9 +229,14 @@ func HasConflict(path string) bool {
 	}
 	defer file.Close()
 	const mostSearched = 16 << 20
-	content, _ := io.ReadAll(io.LimitReader(file, mostSearched)) // As much as there is will do.
-	hasLine := func(start string) bool {
-		return bytes.HasPrefix(content, []byte(start)) || bytes.Contains(content, []byte("\n"+start))
+	lines := bufio.NewScanner(io.LimitReader(file, mostSearched))
+	lines.Buffer(nil, 1<<20) // A longer line ends the search, and then only the remark is lost.
+	hasStart := false
+	for lines.Scan() {
+		hasStart = hasStart || bytes.HasPrefix(lines.Bytes(), []byte("<<<<<<< "))
+		if hasStart && bytes.HasPrefix(lines.Bytes(), []byte(">>>>>>> ")) {
+			return true
+		}
 	}
-	return hasLine("<<<<<<< ") && hasLine(">>>>>>> ")
+	return false
 }
