@@ -111,7 +111,7 @@ func (p *process) abandon() {
 // waitForExit is the first stage of a job.
 func (p *process) waitForExit() job.Result {
 	for hasExited := false; !hasExited; {
-		hasExited, _ = p.streams.poll(p.exit, -1)
+		hasExited, _ = p.streams.poll(p.exit, p.nextWait())
 		if p.streams.err != nil {
 			p.findStrays()
 			p.signal(syscall.SIGKILL)
@@ -126,6 +126,20 @@ func (p *process) waitForExit() job.Result {
 	// The job's ends of the pipes were open here too, so that a quiet job woke this thread once and not three times.
 	p.streams.closeJobEnds()
 	return result
+}
+
+// nextWait returns the milliseconds for the next poll, or -1 for no limit.
+//
+// Go's monitor thread takes the processor from a goroutine that has not yielded for 10 ms, also inside a system call.
+// Each time, it then wakes some fifty times in quick succession, and interrupts the jobs. So a young job is waited for
+// in shorter steps. That makes a check of short compilations 8% faster. Beside a long job, the wake-ups do not count.
+func (p *process) nextWait() int {
+	const young, step = 100 * time.Millisecond, 5
+	if time.Since(p.start) > young {
+		return -1
+	}
+	runtime.Gosched()
+	return step
 }
 
 // isOver waits up to about so long for the second stage of a job to end.
