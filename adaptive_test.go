@@ -1,7 +1,11 @@
 package allcores_test
 
 import (
+	"context"
+	"math/rand/v2"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/allcores/allcores"
@@ -44,4 +48,80 @@ func TestMeasureLoadDoesNothingWithoutAdaptive(t *testing.T) {
 		replaced := mostAtOnce(t, run, 20, allcores.Adaptive(9), load, allcores.Workers(5))
 		equal(t, "workers in place of Adaptive", replaced, 5)
 	})
+}
+
+// failures returns how many of 2,000 items fail under Adaptive(200), and the time that all take.
+func failures(t *testing.T, run call, item itemFunc) (int64, time.Duration) {
+	var failed atomic.Int64
+	start := time.Now()
+	err := run(t.Context(), 2000, func(ctx context.Context, i int) error {
+		err := item(ctx, i)
+		if err != nil {
+			failed.Add(1)
+		}
+		return err
+	}, allcores.Adaptive(200), allcores.KeepGoing())
+	equal(t, "has an error", err != nil, failed.Load() > 0)
+	return failed.Load(), time.Since(start)
+}
+
+func TestAdaptiveBacksOffFromAServiceThatRefuses(t *testing.T) {
+	some := map[string]call{"For": allcores.For, "Pool": runPool, "Stream": runStream}
+	inBubble(t, some, func(t *testing.T, run call) {
+		for _, refusal := range []time.Duration{0, time.Millisecond} {
+			for _, answer := range []time.Duration{10 * time.Millisecond, time.Second} {
+				var callers atomic.Int64
+				failed, took := failures(t, run, func(context.Context, int) error {
+					if callers.Add(1) > 20 {
+						callers.Add(-1)
+						time.Sleep(refusal)
+						return errBoom
+					}
+					time.Sleep(answer)
+					callers.Add(-1)
+					return nil
+				})
+				t.Log(failed, took)
+				if failed >= 200 || took > 150*answer {
+					t.Errorf("with answers in %v and refusals in %v, %d failed, in %v", answer, refusal, failed, took)
+				}
+			}
+		}
+	})
+}
+
+func TestAdaptiveGrowsDespiteOrdinaryFailures(t *testing.T) {
+	for _, percent := range []int{10, 50, 100} {
+		synctest.Test(t, func(t *testing.T) {
+			_, took := failures(t, allcores.For, func(_ context.Context, i int) error {
+				time.Sleep(time.Second)
+				if rand.New(rand.NewPCG(uint64(i), 1)).IntN(100) < percent {
+					return errBoom
+				}
+				return nil
+			})
+			t.Log(percent, took)
+			if took > 60*time.Second {
+				t.Errorf("with %d%% of failures, it took %v, where 200 workers take 10s", percent, took)
+			}
+		})
+	}
+}
+
+func TestAdaptiveDoesNotStallOnRareWaits(t *testing.T) {
+	for seed := range uint64(40) {
+		synctest.Test(t, func(t *testing.T) {
+			const items = 20_000
+			start := time.Now()
+			must(t, allcores.For(t.Context(), items, func(_ context.Context, i int) error {
+				if rand.New(rand.NewPCG(seed, uint64(i))).IntN(20) == 0 {
+					time.Sleep(100 * time.Millisecond)
+				}
+				return nil
+			}, allcores.Adaptive(64)))
+			if took := time.Since(start); took > 3*time.Second {
+				t.Errorf("seed %d took %v, where 64 workers take 1.6s", seed, took)
+			}
+		})
+	}
 }

@@ -1,10 +1,11 @@
 package allcores
 
-// ForChunks and Reduce are loops whose items are chunks, which are ranges of the caller's items. The chunks depend
+// ForChunks, Reduce and Fold are loops whose items are chunks, which are ranges of the caller's items. The chunks depend
 // only on n. Sizing them by the workers or by the clock would make a floating-point sum differ from run to run.
 
 import (
 	"context"
+	"sync"
 
 	"github.com/allcores/allcores/internal/sched"
 )
@@ -24,6 +25,8 @@ func ForChunks(ctx context.Context, n int, f func(ctx context.Context, lo, hi in
 // Reduce calls part for the ranges of [ForChunks], and merges the results from left to right on the caller's
 // goroutine. The ranges depend only on n, so the result has the same bits for any number of workers, and merge
 // need not be commutative. If n is 0 or there is an error, the result is the zero value.
+//
+// There is a result for each range, so for a large one, such as a histogram or a map, use [Fold].
 func Reduce[T any](ctx context.Context, n int, part func(ctx context.Context, lo, hi int) (T, error),
 	merge func(a, b T) T, opts ...Option,
 ) (T, error) {
@@ -44,22 +47,59 @@ func Reduce[T any](ctx context.Context, n int, part func(ctx context.Context, lo
 	return total, nil
 }
 
-// eachChunk calls f in parallel with the number and the range of each chunk of n items.
-func eachChunk(ctx context.Context, n int, opts []Option, f func(ctx context.Context, chunk, lo, hi int) error) error {
-	size, longer := chunkSizes(n)
-	start := func(chunk int) int { return chunk*size + min(chunk, longer) }
+// Fold is [ForChunks] with an accumulator for each worker, such as a histogram or a map. It returns those for the
+// caller to merge, also after an error, and does not close them.
+//
+// A worker calls open before its first range, so there is no state if n is 0. An error from open stops the loop, even
+// under [KeepGoing]. Which ranges go into which state differs from run to run; where that matters, use [Reduce].
+func Fold[S any](ctx context.Context, n int, open func(context.Context) (S, error),
+	f func(ctx context.Context, state S, lo, hi int) error, opts ...Option,
+) ([]S, error) {
+	var mu sync.Mutex
+	var states []S
 	run := func(w *sched.Worker) {
 		chunk, end := w.Next()
-		for chunk < end {
-			err := f(w.Context(), chunk, start(chunk), start(chunk+1))
-			if err != nil {
-				// The error names the chunk's first item. Continue would name the chunk.
-				w.Fail(start(chunk), err)
-			}
-			chunk, end = w.Continue(chunk+1, end, nil)
+		if chunk >= end {
+			return
 		}
+		state, isOpen := openState(w, open)
+		if isOpen {
+			mu.Lock()
+			states = append(states, state)
+			mu.Unlock()
+		}
+		// The loop may have stopped during open.
+		chunk, end = w.Continue(chunk, end, nil)
+		runChunks(w, n, chunk, end, func(ctx context.Context, _, lo, hi int) error { return f(ctx, state, lo, hi) })
+	}
+	err := sched.Loop(ctx, min(n, maxChunks), opts, sched.Job{Run: run, Stateful: true})
+	return states, err
+}
+
+// A chunkFunc gets the number and the range of a chunk.
+type chunkFunc = func(ctx context.Context, chunk, lo, hi int) error
+
+// eachChunk calls f in parallel for each chunk of n items.
+func eachChunk(ctx context.Context, n int, opts []Option, f chunkFunc) error {
+	run := func(w *sched.Worker) {
+		chunk, end := w.Next()
+		runChunks(w, n, chunk, end, f)
 	}
 	return sched.Loop(ctx, min(n, maxChunks), opts, sched.Job{Run: run})
+}
+
+// runChunks calls f for a worker's first batch, which is from chunk up to end, and for all its later ones.
+func runChunks(w *sched.Worker, n, chunk, end int, f chunkFunc) {
+	size, longer := chunkSizes(n)
+	start := func(chunk int) int { return chunk*size + min(chunk, longer) }
+	for chunk < end {
+		err := f(w.Context(), chunk, start(chunk), start(chunk+1))
+		if err != nil {
+			// The error names the chunk's first item. Continue would name the chunk.
+			w.Fail(start(chunk), err)
+		}
+		chunk, end = w.Continue(chunk+1, end, nil)
+	}
 }
 
 // chunkSizes returns the size of a chunk, and how many chunks at the start have one item more than that.

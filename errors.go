@@ -8,7 +8,8 @@ import (
 )
 
 var (
-	// ErrClosed is returned for a task that comes from outside a [Pool] after Wait was called.
+	// ErrClosed is returned for a task that comes from outside a [Pool] after Wait was called. Wait then fails
+	// with it too.
 	ErrClosed = sched.ErrClosed
 	// ErrFull is returned by [Pool.TryGo] when the queue is full.
 	ErrFull = sched.ErrFull
@@ -25,9 +26,29 @@ type ItemError struct {
 	Err error
 }
 
-// Error returns the callback's message after the item's index, as in "item 3: file not found".
+// Error returns the callback's message after the item's index, as in "item 3: file not found". The indexes of nested
+// calls come together, as in "item [3][0]: file not found", and those in the middle of a deep recursion are left out.
 func (e *ItemError) Error() string {
-	return fmt.Sprintf("item %d: %v", e.Index, e.Err)
+	indexes := []int{e.Index}
+	cause := e.Err
+	for {
+		nested, isNested := cause.(*ItemError) //nolint:errorlint // What wraps an ItemError has a message of its own.
+		if !isNested {
+			break
+		}
+		indexes = append(indexes, nested.Index)
+		cause = nested.Err
+	}
+	switch last := len(indexes) - 1; last {
+	case 0:
+		return fmt.Sprintf("item %d: %v", e.Index, cause)
+	case 1:
+		return fmt.Sprintf("item [%d][%d]: %v", e.Index, indexes[last], cause)
+	case 2:
+		return fmt.Sprintf("item [%d][%d][%d]: %v", e.Index, indexes[1], indexes[last], cause)
+	default:
+		return fmt.Sprintf("item [%d]...[%d]: %v", e.Index, indexes[last], cause)
+	}
 }
 
 // Unwrap returns the callback's error, so that [errors.Is] and [errors.As] find it.

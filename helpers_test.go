@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -29,9 +30,19 @@ var calls = map[string]call{
 	"Reduce":    runReduce,
 	"Map":       runMap,
 	"MapWith":   runMapWith,
+	"Fold":      runFold,
+	"Within":    runWithin,
 	"Pool":      runPool,
 	"Stream":    runStream,
 	"Unordered": runUnordered,
+}
+
+// taskCalls also has those whose items are tasks. They keep the promises that do not depend on options.
+var taskCalls = callsWith(map[string]call{"Do": runDo, "Join": runJoin, "Submit": runSubmit})
+
+func callsWith(more map[string]call) map[string]call {
+	maps.Copy(more, calls)
+	return more
 }
 
 func callsExcept(name string) map[string]call {
@@ -62,6 +73,79 @@ func runMapWith(ctx context.Context, n int, f itemFunc, opts ...allcores.Option)
 	item := func(ctx context.Context, _, i int) (int, error) { return i, f(ctx, i) }
 	_, err := allcores.MapWith(ctx, numbers(n), open, item, opts...)
 	return err
+}
+
+func runFold(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
+	open := func(context.Context) (int, error) { return 0, nil }
+	part := func(ctx context.Context, _, lo, hi int) error { return each(ctx, lo, hi, f) }
+	_, err := allcores.Fold(ctx, n, open, part, opts...)
+	return err
+}
+
+// runWithin has a Limit that is never reached.
+func runWithin(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
+	if !slices.ContainsFunc(opts, func(opt allcores.Option) bool { return opt != nil }) {
+		return allcores.For(ctx, n, f) // A Limit would take the place of the default, or of the outer limit.
+	}
+	return allcores.For(ctx, n, f, append(opts, allcores.Within(allcores.NewLimit(6000)))...)
+}
+
+// withOptions runs f where the options govern the calls that it makes.
+func withOptions(ctx context.Context, opts []allcores.Option, f func(context.Context) error) error {
+	if len(opts) == 0 {
+		return f(ctx)
+	}
+	return allcores.For(ctx, 1, func(ctx context.Context, _ int) error { return f(ctx) }, opts...)
+}
+
+// runDo runs the first item in one task, and the others in a loop in a second.
+func runDo(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
+	return withOptions(ctx, opts, func(ctx context.Context) error {
+		first := func(ctx context.Context) error { return each(ctx, 0, min(n, 1), f) }
+		rest := func(ctx context.Context) error {
+			return allcores.For(ctx, max(0, n-1), func(ctx context.Context, i int) error { return f(ctx, i+1) })
+		}
+		return allcores.Do(ctx, first, rest)
+	})
+}
+
+func runJoin(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
+	return withOptions(ctx, opts, func(ctx context.Context) error {
+		if n < 2 {
+			return allcores.Join(ctx, func(ctx context.Context) error { return each(ctx, 0, n, f) }, idle)
+		}
+		return halves(ctx, 0, n, f)
+	})
+}
+
+func halves(ctx context.Context, lo, hi int, f itemFunc) error {
+	if hi-lo == 1 {
+		return f(ctx, lo)
+	}
+	middle := (lo + hi) / 2
+	return allcores.Join(ctx,
+		func(ctx context.Context) error { return halves(ctx, lo, middle, f) },
+		func(ctx context.Context) error { return halves(ctx, middle, hi, f) })
+}
+
+// runSubmit cancels the other futures when one fails, as a request's handler would.
+func runSubmit(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {
+	pool := allcores.NewPool(ctx, opts...)
+	defer pool.Wait() //nolint:errcheck // The futures have all errors.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	futures := make([]*allcores.Future[int], n)
+	for i := range futures {
+		futures[i] = allcores.Submit(ctx, pool, func(ctx context.Context) (int, error) { return i, f(ctx, i) })
+	}
+	waits := make([]func(context.Context) error, n)
+	for i, future := range futures {
+		waits[i] = func(ctx context.Context) error {
+			_, err := future.Wait(ctx)
+			return err
+		}
+	}
+	return allcores.Do(ctx, waits...)
 }
 
 func runPool(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) error {

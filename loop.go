@@ -89,11 +89,8 @@ func MapWith[S, I, O any](ctx context.Context, in []I, open func(context.Context
 			// A worker that gets no item opens no state.
 			return
 		}
-		state, err := open(w.Context())
-		if err != nil {
-			// The job must not return here. Continue sees the stop, and gives up the worker's items and slot.
-			w.Abort(fmt.Errorf("opening a worker's state: %w", err))
-		} else if closer, ok := any(state).(io.Closer); ok {
+		state, isOpen := openState(w, open)
+		if closer, isCloser := any(state).(io.Closer); isOpen && isCloser {
 			w.CloseAtEnd(closer)
 		}
 		withState := func(ctx context.Context, item I) (O, error) { return f(ctx, state, item) }
@@ -107,4 +104,14 @@ func MapWith[S, I, O any](ctx context.Context, in []I, open func(context.Context
 	}
 	err := sched.Loop(ctx, len(in), opts, sched.Job{Run: run, Stateful: true})
 	return out, err
+}
+
+// openState stops the loop if open fails. The job must go on even then: Continue sees the stop, and gives up the
+// worker's items and slot.
+func openState[S any](w *sched.Worker, open func(context.Context) (S, error)) (state S, isOpen bool) {
+	state, err := open(w.Context())
+	if err != nil {
+		w.Abort(fmt.Errorf("opening a worker's state: %w", err))
+	}
+	return state, err == nil
 }

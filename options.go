@@ -13,10 +13,10 @@ import (
 type Option func(*sched.Config)
 
 // Workers allows at most n callbacks at once. The default is the smaller of GOMAXPROCS and [CPUs]().Workers, or
-// in a nested call a share of the outer limit.
+// in a nested call a share of the outer limit. n may be 0 if there is no work, as in Workers(len(urls)).
 func Workers(n int) Option {
 	return func(c *sched.Config) {
-		c.Require("Workers", n, 1)
+		c.RequireWorkers("Workers", n)
 		c.Workers = n
 		c.Adaptive = nil
 	}
@@ -27,9 +27,12 @@ func Workers(n int) Option {
 // It starts with a worker for each CPU, and grows fourfold for each round of items while throughput follows. From
 // then on it keeps trying small steps both ways, and so follows a change in the work. It does not grow while the
 // process keeps its CPUs full.
+//
+// Only items that succeed count as throughput. Under [KeepGoing], and for a [Future], it takes a worker away as soon
+// as that one's items keep failing, as they do when a service refuses more callers.
 func Adaptive(most int) Option {
 	return func(c *sched.Config) {
-		c.Require("Adaptive", most, 1)
+		c.RequireWorkers("Adaptive", most)
 		c.Workers = most
 		c.Adaptive = new(sched.Adaptive)
 	}
@@ -65,12 +68,15 @@ func KeepGoing() Option {
 	return func(c *sched.Config) { c.KeepGoing = true }
 }
 
-// Queue sets how many items a [Pool] or [Stream] may hold beyond one for each worker. The default is 4,096, and 0
-// is allowed. Loops have no queue.
+// Queue sets how many items a [Pool] or [Stream] may hold beyond one for each worker. 0 is allowed. Loops have no queue.
+//
+// A pool's default is 4,096. A stream's queue by default starts as long as there are workers, and grows up to 4,096
+// only while that makes the consumer faster.
 func Queue(n int) Option {
 	return func(c *sched.Config) {
 		c.Require("Queue", n, 0)
 		c.Queue = n
+		c.HasQueue = true
 	}
 }
 

@@ -32,8 +32,9 @@ func newPool(ctx context.Context, opts []Option) *sched.Pool {
 
 // Go submits a task. If it returns nil, the task will run unless the pool is stopped first; if not, it will not.
 //
-// While the queue is full, Go blocks until ctx ends, which is all that ctx is for. But with the context of one of
-// the pool's tasks, or one derived from it, Go never blocks, and still works after Wait was called.
+// While the queue is full, Go blocks until ctx ends, which is all that ctx is for: the task gets the values and
+// profiler labels of the pool's context, and [Submit] is for a task that needs those of ctx. But with the context of
+// one of the pool's tasks, or one derived from it, Go never blocks, and still works after Wait was called.
 //
 // Once the pool has stopped, Go returns the reason: a task's error, a [*PanicError], or the error of the pool's
 // context. After Wait was called, it returns [ErrClosed].
@@ -52,8 +53,17 @@ func (p *Pool) Resize(workers int) error {
 	return p.pool.Resize(workers)
 }
 
+// Context returns a context that ends when the pool stops: at the first error or panic, with the context that the
+// pool was given, or when Wait returns. It is for goroutines that feed the pool.
+func (p *Pool) Context() context.Context {
+	return p.pool.Context()
+}
+
 // Wait closes the pool, waits for its tasks and for those that they submit, and returns the first error. If a task
 // panicked, so does Wait. A later Wait does the same again. A task must not call its own pool's Wait.
+//
+// If no task has failed but one was refused with [ErrClosed], Wait returns an error that matches that, so that the
+// loss cannot go unnoticed. Under [KeepGoing] it does not, since a server may well refuse requests as it shuts down.
 func (p *Pool) Wait() error {
 	return p.pool.Wait()
 }

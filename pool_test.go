@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"sync"
@@ -134,9 +135,10 @@ func TestGoRacingWaitRunsOrIsRefused(t *testing.T) {
 			})
 		}
 		runtime.Gosched()
-		must(t, pool.Wait())
+		_ = pool.Wait() // It fails if a task has been refused by now.
 		atWait := ran.Load()
 		submitters.Wait()
+		equal(t, "a later Wait tells of a refusal", errors.Is(pool.Wait(), allcores.ErrClosed), atWait < 15)
 		equal(t, "tasks run when Wait returned", atWait, accepted.Load())
 	}
 }
@@ -243,4 +245,66 @@ func TestAPoolKeepsABoundedNumberOfErrors(t *testing.T) {
 	equal(t, "errors kept", strings.Count(message, "boom"), 1000)
 	equal(t, "counts the rest", strings.HasSuffix(message, "and 4000 more tasks failed"), true)
 	equal(t, "failed", pool.Counters().Failed, 5000)
+}
+
+func TestWaitTellsOfTasksThatWereRefused(t *testing.T) {
+	for _, opt := range []allcores.Option{nil, allcores.KeepGoing()} {
+		synctest.Test(t, func(t *testing.T) {
+			pool := allcores.NewPool(t.Context(), opt)
+			must(t, pool.Go(t.Context(), func(context.Context) error {
+				time.Sleep(time.Second)
+				_ = pool.Go(t.Context(), idle) // This is the mistake.
+				return nil
+			}))
+			equal(t, "Wait fails", errors.Is(pool.Wait(), allcores.ErrClosed), opt == nil)
+		})
+	}
+}
+
+func TestThePoolsContextEndsWhenItStops(t *testing.T) {
+	for _, result := range []error{nil, errBoom} {
+		synctest.Test(t, func(t *testing.T) {
+			pool := allcores.NewPool(t.Context())
+			ctx := pool.Context()
+			must(t, pool.Go(ctx, func(context.Context) error { return result }))
+			synctest.Wait()
+			equal(t, "ended before Wait", errors.Is(context.Cause(ctx), errBoom), result != nil)
+			is(t, pool.Wait(), result)
+			<-ctx.Done()
+		})
+	}
+}
+
+// ownLabels returns the profiler labels of the calling goroutine, which only a profile shows.
+func ownLabels(t *testing.T) string {
+	var profile strings.Builder
+	must(t, pprof.Lookup("goroutine").WriteTo(&profile, 1))
+	for goroutine := range strings.SplitSeq(profile.String(), "\n\n") {
+		if strings.Contains(goroutine, "ownLabels") {
+			_, labels, _ := strings.Cut(goroutine, "# labels: ")
+			labels, _, _ = strings.Cut(labels, "\n")
+			return labels
+		}
+	}
+	t.Error("the profile lacks this goroutine")
+	return ""
+}
+
+func TestTasksHaveTheirOwnLabelsOrNone(t *testing.T) {
+	pool := allcores.NewPool(t.Context(), allcores.Workers(1))
+	for _, user := range []string{"first", "second"} {
+		pprof.Do(t.Context(), pprof.Labels("user", user), func(ctx context.Context) {
+			plain := func(context.Context) error {
+				equal(t, "labels after Go", ownLabels(t), "")
+				return nil
+			}
+			must(t, pool.Go(ctx, plain))
+			allcores.Submit(context.WithoutCancel(ctx), pool, func(context.Context) (int, error) {
+				equal(t, "labels after Submit", ownLabels(t), `{"user":"`+user+`"}`)
+				return 0, nil
+			})
+			must(t, pool.Go(ctx, plain))
+		})
+	}
+	must(t, pool.Wait())
 }

@@ -15,7 +15,7 @@ import (
 
 func TestEveryItemRunsOnce(t *testing.T) {
 	limits := []allcores.Option{nil, allcores.Workers(1), allcores.Workers(7), allcores.Adaptive(50)}
-	forEach(t, calls, func(t *testing.T, run call) {
+	forEach(t, taskCalls, func(t *testing.T, run call) {
 		for _, n := range []int{0, 1, 2, 100, 1023, 1025, 50_000} {
 			for _, workers := range limits {
 				runs := make([]int, n)
@@ -55,8 +55,9 @@ func TestItemsThatWaitForEachOtherFinish(t *testing.T) {
 	})
 }
 
+// An ordered stream cancels only later items, which TestAStreamFailsAsAPlainLoopWould covers.
 func TestFirstErrorCancelsAndIsReturned(t *testing.T) {
-	inBubble(t, calls, func(t *testing.T, run call) {
+	inBubble(t, callsExcept("Stream"), func(t *testing.T, run call) {
 		var running gauge
 		err := run(t.Context(), 1000, func(ctx context.Context, i int) error {
 			defer running.enter()()
@@ -112,7 +113,7 @@ func TestCancellation(t *testing.T) {
 
 func TestCallbacksSeeTheCallersContext(t *testing.T) {
 	type key struct{}
-	forEach(t, calls, func(t *testing.T, run call) {
+	forEach(t, taskCalls, func(t *testing.T, run call) {
 		deadline := time.Now().Add(time.Hour)
 		ctx, cancel := context.WithDeadline(context.WithValue(t.Context(), key{}, "value"), deadline)
 		defer cancel()
@@ -131,12 +132,12 @@ func TestCallbacksSeeTheCallersContext(t *testing.T) {
 }
 
 func TestPanicIsRaisedInTheCaller(t *testing.T) {
-	inBubble(t, calls, func(t *testing.T, run call) {
+	inBubble(t, taskCalls, func(t *testing.T, run call) {
 		for _, culprit := range []int{0, 3, -1} { // With -1, all items panic.
 			var running gauge
 			meet := meeting(4)
 			end := endOf(func() error {
-				return run(t.Context(), 100, func(ctx context.Context, i int) error {
+				return run(t.Context(), 4, func(ctx context.Context, i int) error {
 					defer running.enter()()
 					meet()
 					if i == culprit || culprit < 0 {
@@ -157,12 +158,12 @@ func TestPanicIsRaisedInTheCaller(t *testing.T) {
 }
 
 func TestGoexitEndsTheCallerLast(t *testing.T) {
-	inBubble(t, calls, func(t *testing.T, run call) {
+	inBubble(t, taskCalls, func(t *testing.T, run call) {
 		for _, culprit := range []int{0, 3, -1} {
 			var running gauge
 			meet := meeting(4)
 			end := endOf(func() error {
-				return run(t.Context(), 100, func(ctx context.Context, i int) error {
+				return run(t.Context(), 4, func(ctx context.Context, i int) error {
 					defer running.enter()()
 					meet()
 					if i == culprit || culprit < 0 {
@@ -199,8 +200,80 @@ func TestBadOptionsFailBeforeAnyCallback(t *testing.T) {
 	})
 }
 
+func TestACrashStartsNoMoreItems(t *testing.T) {
+	inBubble(t, callsWith(map[string]call{"Join": runJoin}), func(t *testing.T, run call) {
+		for _, crash := range []func(){explode, runtime.Goexit} {
+			var running gauge
+			endOf(func() error {
+				return run(t.Context(), 100, func(ctx context.Context, i int) error {
+					if i == 0 {
+						time.Sleep(time.Millisecond)
+						crash()
+					}
+					return running.sleepASecond(ctx, i)
+				}, allcores.Workers(4))
+			})
+			equal(t, "others started", running.entered.Load(), 3)
+		}
+	})
+}
+
+func TestNoWorkNeedsNoWorkers(t *testing.T) {
+	forEach(t, calls, func(t *testing.T, run call) {
+		for _, none := range []allcores.Option{allcores.Workers(0), allcores.Adaptive(0)} {
+			must(t, run(t.Context(), 0, mustNotRun(t), none))
+		}
+	})
+}
+
+func TestACallThatHasReturnedGovernsNothing(t *testing.T) {
+	inBubble(t, taskCalls, func(t *testing.T, run call) {
+		kept := make([]context.Context, 4)
+		must(t, run(t.Context(), len(kept), func(ctx context.Context, i int) error {
+			kept[i] = context.WithoutCancel(ctx)
+			return nil
+		}, allcores.Workers(3*defaultWorkers())))
+		for _, ctx := range kept {
+			var running gauge
+			must(t, allcores.For(ctx, 6*defaultWorkers(), running.sleepASecond))
+			equal(t, "most at once", running.most.Load(), int64(defaultWorkers()))
+		}
+	})
+}
+
+// A countingContext counts how often it is asked whether it has ended.
+type countingContext struct {
+	context.Context
+	asked *atomic.Int64
+}
+
+func (c countingContext) Err() error {
+	c.asked.Add(1)
+	return c.Context.Err()
+}
+
+func TestDeepNestingTakesLinearTime(t *testing.T) {
+	const depth = 2000
+	var asked atomic.Int64
+	var descend func(ctx context.Context, level int) error
+	descend = func(ctx context.Context, level int) error {
+		if level == depth {
+			return errBoom
+		}
+		if level%2 == 0 {
+			ctx = countingContext{ctx, &asked}
+		}
+		return allcores.For(ctx, 1, func(ctx context.Context, _ int) error { return descend(ctx, level+1) })
+	}
+	err := descend(t.Context(), 0)
+	equal(t, "message", err.Error(), "item [0]...[0]: boom")
+	if asked.Load() > 10*depth {
+		t.Errorf("%d levels asked their contexts %d times", depth, asked.Load())
+	}
+}
+
 func TestNestedCallsShareTheLimit(t *testing.T) {
-	forEach(t, calls, func(t *testing.T, outer call) {
+	forEach(t, callsWith(map[string]call{"Join": runJoin, "Submit": runSubmit}), func(t *testing.T, outer call) {
 		inBubble(t, callsExcept("Pool"), func(t *testing.T, inner call) {
 			var running gauge
 			start := time.Now()
@@ -261,7 +334,7 @@ func TestNestedCallWithItsOwnLimit(t *testing.T) {
 }
 
 func TestALockMayBeHeldAcrossANestedCall(t *testing.T) {
-	forEach(t, calls, func(t *testing.T, run call) {
+	forEach(t, taskCalls, func(t *testing.T, run call) {
 		var mu sync.Mutex
 		var leaves atomic.Int64
 		must(t, run(t.Context(), 50, func(ctx context.Context, _ int) error {

@@ -3,6 +3,7 @@ package allcores_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"math"
 	"slices"
@@ -181,5 +182,110 @@ func TestPipelinesCarryErrors(t *testing.T) {
 			item, _ := errors.AsType[*allcores.ItemError](errs[i])
 			equal(t, "index", item.Index, want)
 		}
+	})
+}
+
+func TestAStreamFailsAsAPlainLoopWould(t *testing.T) {
+	for range 20 {
+		got, errs := collect(allcores.Stream(t.Context(), upTo(20_000), echo(func(ctx context.Context, i int) error {
+			if i == 10_000 || i == 10_100 {
+				return errBoom
+			}
+			return ctx.Err()
+		}), allcores.Workers(4), allcores.Queue(4096)))
+		if !slices.Equal(got, append(numbers(10_000), -1)) || errs[0].Error() != "item 10000: boom" {
+			t.Fatalf("got %d results, and then %v", len(got)-1, errs)
+		}
+	}
+}
+
+func TestAFailureInAStreamCancelsOnlyLaterItems(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var running gauge
+		start := time.Now()
+		// A result is the item's context, and stands for a response that is still to be read.
+		item := func(ctx context.Context, i int) (context.Context, error) {
+			defer running.enter()()
+			select {
+			case <-time.After([]time.Duration{5, 1, 2, 9}[i] * time.Second):
+			case <-ctx.Done():
+				equal(t, "cancelled", i, 3)
+				equal(t, "time of the cancellation", time.Since(start), 2*time.Second)
+				is(t, context.Cause(ctx), errBoom)
+				return nil, ctx.Err()
+			}
+			if i == 2 {
+				return nil, errBoom
+			}
+			return ctx, nil
+		}
+		var errs []error
+		for ctx, err := range allcores.Stream(t.Context(), upTo(100), item, allcores.Workers(3)) {
+			errs = append(errs, err)
+			if err == nil {
+				must(t, ctx.Err())
+			}
+		}
+		equal(t, "pairs", fmt.Sprint(errs), "[<nil> <nil> item 2: boom]")
+		equal(t, "started", running.entered.Load(), 4)
+	})
+}
+
+func TestEarlierResultsComeBeforeAnErrorOfTheInput(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := func(yield func(int, error) bool) { _ = yield(2, nil) && yield(1, nil) && yield(0, errBoom) }
+		got, errs := collect(allcores.Pipe(t.Context(), in, failAt(-1), allcores.Unordered(), allcores.Workers(3)))
+		sameValues(t, got, 1, 2, -1)
+		equal(t, "error", errs[0], errBoom)
+	})
+}
+
+func TestAStreamDoesNotRunAheadOfASlowConsumer(t *testing.T) {
+	for _, itemTime := range []time.Duration{0, time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			var started atomic.Int64
+			item := echo(func(context.Context, int) error {
+				started.Add(1)
+				time.Sleep(itemTime)
+				return nil
+			})
+			for i := range allcores.Stream(t.Context(), upTo(2000), item, allcores.Workers(4)) {
+				time.Sleep(time.Millisecond)
+				if ahead := int(started.Load()) - i; ahead > 12 {
+					t.Fatalf("%d items ahead at item %d", ahead, i)
+				}
+			}
+		})
+	}
+}
+
+func TestAStreamRunsAheadOfSlowItems(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		item := echo(func(_ context.Context, i int) error {
+			time.Sleep(time.Millisecond)
+			if i%100 == 0 {
+				time.Sleep(100 * time.Millisecond)
+			}
+			return nil
+		})
+		start := time.Now()
+		collect(allcores.Stream(t.Context(), upTo(40_000), item, allcores.Workers(8)))
+		if took := time.Since(start); took > 12*time.Second {
+			t.Errorf("took %v, where 8 busy workers take 10s", took)
+		}
+	})
+}
+
+// Each stage must be able to run, so all but one of them add a worker to the limit.
+func TestNestedStagesAddOneWorkerEach(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var running gauge
+		must(t, allcores.For(t.Context(), 1, func(ctx context.Context, _ int) error {
+			stage := echo(running.sleepASecond)
+			got, _ := collect(allcores.Pipe(ctx, allcores.Pipe(ctx, allcores.Stream(ctx, upTo(50), stage), stage), stage))
+			equal(t, "results", len(got), 50)
+			return nil
+		}, allcores.Workers(4)))
+		equal(t, "at most 6 at once", running.most.Load() <= 6, true)
 	})
 }

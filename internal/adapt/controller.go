@@ -23,7 +23,7 @@ type Load struct {
 type Sample struct {
 	Load
 	At       time.Duration
-	Finished int     // Finished counts items.
+	Finished int     // Finished counts the items that have succeeded.
 	Active   int     // Active counts workers.
 	Starting bool    // Starting is true if there is work for more workers, and they are on their way.
 	Capacity float64 // Capacity is the CPU time that the work can get in each second, in CPUs.
@@ -39,9 +39,10 @@ type Controller struct {
 	baseRate float64       // baseRate is the items per second at base, or 0 if that is not known.
 	itemTime time.Duration // itemTime is how long an item takes at base, or 0 until one has finished.
 
-	step         float64 // step is the factor for the next trial. It is below 1 for a step down.
-	cooldown     int     // cooldown counts the windows to go before the next trial.
-	failedTrials int     // failedTrials counts the small steps in a row that did not pay.
+	step          float64 // step is the factor for the next trial. It is below 1 for a step down.
+	cooldown      int     // cooldown counts the windows to go before the next trial.
+	failedTrials  int     // failedTrials counts the small steps in a row that did not pay.
+	wasOverloaded bool    // wasOverloaded is true once too many workers have made items fail.
 
 	window   window
 	settling bool // settling is true if the window has items that started under another count, and so proves nothing.
@@ -76,6 +77,22 @@ func (c Controller) WithCeiling(ceiling int) Controller {
 	return c
 }
 
+// Overloaded takes one worker away at once, since its items keep failing. More are tried again only in small steps.
+func (c Controller) Overloaded(s Sample) Controller {
+	c.base = max(1, min(c.workers, s.Active)-1)
+	c.step = smallStep
+	c.cooldown = maxCooldown / 2
+	c.wasOverloaded = true
+	return c.Resume(s)
+}
+
+// NotOverloaded starts the search again, since items have turned out to fail under any number of workers.
+func (c Controller) NotOverloaded(s Sample) Controller {
+	c.wasOverloaded = false
+	c.restartSearch()
+	return c.Resume(s)
+}
+
 // Resume starts measuring, at first or after a time without work.
 func (c Controller) Resume(s Sample) Controller {
 	c.measureBaseAgain()
@@ -97,7 +114,7 @@ func (c Controller) Next(s Sample) Controller {
 	case s.MemoryShare > 1:
 		c.shrinkForMemory()
 		return c.Resume(s)
-	case c.baseRate == 0 && c.window.stalled():
+	case c.baseRate == 0 && c.window.stalled() && !c.wasOverloaded:
 		c.growWhileStalled()
 		return c
 	case c.baseRate == 0 && c.onTrial() && c.window.finished() > 0:

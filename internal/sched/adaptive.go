@@ -23,6 +23,7 @@ type Adaptive struct {
 	timer      *time.Timer
 	paused     bool // paused is true while the timer is off because no worker was active.
 	ended      bool
+	failures   failureCounts
 }
 
 // prepare returns the number of workers to start with. If measureLoad is nil, the load is that of this process.
@@ -81,7 +82,7 @@ func (a *Adaptive) sample() adapt.Sample {
 	finished, _ := g.progress()
 	return adapt.Sample{
 		At:       clock(),
-		Finished: finished,
+		Finished: a.failures.throughput(finished),
 		Capacity: a.capacity,
 		Load:     a.measureLoad(),
 		// Counting the slots in use includes the workers of nested calls.

@@ -14,8 +14,8 @@ var spareLoops = sync.Pool{New: func() any { return new(loop) }}
 // finishAlone ends a loop whose caller has run all items without an error, and reports whether it did. It leaves
 // nothing to wait for. Only the caller calls it, when its span is used up.
 func (g *group) finishAlone() bool {
-	if g.stateful || g.config.Observer != nil || g.config.Adaptive != nil {
-		// These leave something for wait to do.
+	if g.stateful || g.config.Observer != nil || g.config.Adaptive != nil || g.gate.limit != nil {
+		// These leave something for goIdle or wait to do.
 		return false
 	}
 	if g.source.hasItems() {
@@ -57,4 +57,5 @@ func (l *loop) recycle() {
 		}
 	}
 	l.stop(nil)
+	l.returned.Store(true)
 }

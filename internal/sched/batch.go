@@ -10,6 +10,9 @@ package sched
 // Next returns the worker's next batch, from lo up to but not including hi. An empty batch means that the job must
 // return, and must not use w again.
 func (w *Worker) Next() (lo, hi int) {
+	if w.gated {
+		return w.nextWithPermit()
+	}
 	// The first test spares the atomic write when the worker itself has used up the span.
 	if w.ownItems < w.span.hi-w.span.lo && !w.Alerted() && (w.watched == nil || w.watched.Err() == nil) {
 		lo, hi = w.cut(w.batchSize)
@@ -88,7 +91,7 @@ func (w *Worker) nextSlow() (lo, hi int) {
 		}
 
 		switch {
-		case g.hasStopped():
+		case g.hasStopped() && !g.runsAll:
 			w.leaveSpan(0)
 		case g.ownLimit.free.Load() < 0:
 			// The limit has shrunk, so this worker must go idle and leave its items to the others.

@@ -15,7 +15,10 @@ type Config struct {
 	MeasureLoad func() adapt.Load // MeasureLoad is nil if Adaptive should watch this process.
 	Placement   *Placement        // Placement is nil if workers are ordinary goroutines.
 	Observer    Observer          // Observer is nil if nobody wants statistics.
+	Within      *Limit            // Within is nil unless the call shares a limit with others.
 	Err         error             // Err describes the options that had a bad value.
+	NoWorkers   error             // NoWorkers is set if an option allows no worker, which is an error only if there is work.
+	HasQueue    bool              // HasQueue is true if an option has set Queue.
 	KeepGoing   bool
 	Unordered   bool
 }
@@ -41,6 +44,20 @@ func (c *Config) Require(option string, value, least int) {
 	if value < least {
 		c.Err = errors.Join(c.Err, tooSmall(option, value, least))
 	}
+}
+
+// RequireWorkers is Require for a number of workers.
+func (c *Config) RequireWorkers(option string, workers int) {
+	if workers == 0 {
+		c.NoWorkers = tooSmall(option, workers, 1)
+		return
+	}
+	c.Require(option, workers, 1)
+}
+
+// isOnlyWithoutWorkers reports whether the options are good for a call that has no items, and for no other.
+func (c *Config) isOnlyWithoutWorkers() bool {
+	return c.Err == nil && c.NoWorkers != nil
 }
 
 func tooSmall(name string, value, least int) error {

@@ -1,7 +1,7 @@
 package sched
 
 // The consumer of a stream yields finished cells, and sleeps only when the next one is not ready. It tells the feeder
-// of its progress in steps of a quarter of the queue. So the feeder wakes rarely, and long before the queue is empty.
+// of its progress in steps of a quarter of the queue, and before it sleeps. So the feeder wakes rarely, and long before the queue is empty.
 
 // consume yields the cells that next gives it. It reports whether the stream was cut short, in which case the
 // reason has yet to be yielded. next returns nil if no cell is ready.
@@ -10,7 +10,13 @@ func (s *stream[I, O]) consume(next func() *cell[I, O], yield func(O, error) boo
 	var c *cell[I, O]
 	consumed := 0
 	reported := 0
-	reportEvery := max(1, min(s.config.Queue/4, maxSegment))
+	reportEvery := 1
+	report := func() {
+		reported = consumed
+		reportEvery = max(1, min(s.readAhead.queue()/4, maxSegment))
+		s.consumed.Store(int64(consumed))
+		s.room.notify()
+	}
 	done := s.context().Done()
 	gotCellOrEnd := func() bool {
 		c = next()
@@ -24,7 +30,10 @@ func (s *stream[I, O]) consume(next func() *cell[I, O], yield func(O, error) boo
 		c = next()
 		if c == nil {
 			s.awaitedItem.Store(int64(consumed))
+			report()
+			waitStart := clock()
 			ready := s.resultReady.await(done, gotCellOrEnd)
+			s.readAhead.consumerWaited(clock() - waitStart)
 			if !ready {
 				// The stream has stopped or is about to. A callback that still runs may finish the next item.
 				s.pollParent()
@@ -33,16 +42,17 @@ func (s *stream[I, O]) consume(next func() *cell[I, O], yield func(O, error) boo
 			}
 		}
 		if c == nil {
-			// Even if the input has ended, it may have done so only because the context did.
-			return s.hasStopped()
+			return s.consumeEnd(consumed, yield)
 		}
 
 		status := c.status.Load()
 		if status == abandoned {
-			if s.config.Unordered {
-				// Other items may have succeeded, and their turn does not depend on this one.
-				continue
-			}
+			// Other items may have succeeded, and their turn does not depend on this one.
+			continue
+		}
+		if *status != nil && !s.config.KeepGoing {
+			// All earlier items have succeeded, so this is the error at which a plain loop would end.
+			s.abort(*status)
 			return true
 		}
 		out := c.out
@@ -51,18 +61,23 @@ func (s *stream[I, O]) consume(next func() *cell[I, O], yield func(O, error) boo
 		if !wantsMore {
 			return false
 		}
-		if *status != nil && !s.config.KeepGoing {
-			// That error came from the input, and is the last pair.
-			return false
-		}
 
 		consumed++
 		if consumed-reported >= reportEvery {
-			reported = consumed
-			s.consumed.Store(int64(consumed))
-			s.room.notify()
+			report()
 		}
 	}
+}
+
+// consumeEnd is the end of consume, when no more cells will come.
+func (s *stream[I, O]) consumeEnd(consumed int, yield func(O, error) bool) (cutShort bool) {
+	if s.inputEnded.Load() && s.inputErr != nil && consumed == s.inputs.written() {
+		var zero O
+		yield(zero, s.inputErr)
+		return false
+	}
+	// Even if the input has ended, it may have done so only because the context did.
+	return s.hasStopped()
 }
 
 // inOrder returns a function that gives the next cell in the order of the input, or nil if that has not finished.

@@ -35,6 +35,13 @@ var closedChannel = func() chan struct{} {
 	return c
 }()
 
+// endedContext returns a context that has ended, and that has the values of another.
+func endedContext(parent context.Context) context.Context {
+	c := &workerContext{parent: parent}
+	c.state.Store(contextDetached)
+	return c
+}
+
 // tryDetach separates an unused context from its worker, and reports whether it was unused.
 func (c *workerContext) tryDetach() bool {
 	return c.state.CompareAndSwap(contextUnused, contextDetached)
@@ -80,7 +87,8 @@ func (c *workerContext) Value(key any) any {
 	if w == nil {
 		return c.parent.Value(key)
 	}
-	if key == (workerKey{}) || key == w.group {
+	// A call that has returned governs nothing, although its context may live on, as by context.WithoutCancel.
+	if (key == (workerKey{}) || key == w.group) && !w.group.returned.Load() {
 		return w
 	}
 	// Package context looks for its own types through Value, as in context.Cause. It calls Done or Err first, so the
@@ -90,4 +98,14 @@ func (c *workerContext) Value(key any) any {
 		return made.Value(key)
 	}
 	return c.parent.Value(key)
+}
+
+// isSchedulerKey reports whether a key asks which calls a context belongs to.
+func isSchedulerKey(key any) bool {
+	switch key.(type) {
+	case workerKey, *group, *Limit:
+		return true
+	default:
+		return false
+	}
 }

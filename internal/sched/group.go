@@ -6,6 +6,7 @@ package sched
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,8 @@ type source interface {
 	limitResized()
 	// itemsFinished tells the source that a worker has finished n more items.
 	itemsFinished(n int)
+	// workerIdle tells the source that a worker is about to go idle.
+	workerIdle()
 }
 
 // A group is the workers of one call: a loop, a pool or a stream.
@@ -41,6 +44,8 @@ type group struct {
 	stateful bool
 	// queued is true for a pool or stream. Their items come from a queue, which may never be empty.
 	queued bool
+	// runsAll is true for Do, whose items start even after a stop.
+	runsAll bool
 
 	// mu guards the fields below. The atomic ones may also be read without it.
 	mu          sync.Mutex
@@ -60,55 +65,89 @@ type group struct {
 	// threads is the group's share of maxLockedThreads. After the start, Pool.resizing guards it.
 	threads int
 
+	gate gate // gate is zero unless the workers need permits.
+	// inner is what the calls that are nested in this one share.
+	inner share
+	tree  *joinTree // tree is nil unless the group stands for a Join that began without one.
+
 	// config comes last, so that a new option does not move the other fields between cache lines. With 16 more bytes
 	// before them, a pool's empty tasks took 9% longer.
 	config Config
 }
 
+// A share is what limits a nested call that has no limit of its own.
+type share struct {
+	limit  *limit
+	within *Limit
+}
+
 // prepare gives the group its context, its limit and its placement, for at most so many items. If mayShare is true,
-// a nested call may use the outer limit. If prepare succeeds, launch and wait must follow.
+// it may use the outer limit. If prepare succeeds, launch and wait must follow.
 func (g *group) prepare(ctx context.Context, now time.Duration, items int, mayShare bool) error {
-	if g.config.Err != nil {
-		return g.config.Err
+	if g.config.Err != nil || g.config.NoWorkers != nil {
+		return errors.Join(g.config.Err, g.config.NoWorkers)
 	}
 	g.startedAt = now
 	g.attach(ctx)
 
-	size := g.config.Workers
-	if size == 0 && mayShare && g.outer != nil {
+	var size int
+	if g.config.Workers == 0 && g.config.Within == nil && mayShare && g.outer != nil {
 		// Sharing the limit keeps nested calls from multiplying the workers.
-		g.limit = g.outer.group.limit
-		size = int(g.limit.size.Load())
+		g.inner = g.outer.group.inner
+		size = int(g.inner.limit.size.Load())
 	} else {
-		if size == 0 {
-			size = defaultWorkers(now)
-		}
-		slots := size
-		if g.config.Adaptive != nil {
-			// size is only the ceiling, and the controller starts lower.
-			slots = g.config.Adaptive.prepare(size, g.config.MeasureLoad, now)
-		}
-		g.limit = &g.ownLimit
-		g.ownLimit.owner = g
-		g.ownLimit.size.Store(int64(slots))
-		g.ownLimit.free.Store(int64(slots))
+		size = g.makeOwnLimit(now)
+		g.inner = share{limit: &g.ownLimit, within: g.config.Within}
+	}
+	g.limit = g.inner.limit
+	if g.inner.within != nil {
+		g.gate = newGate(ctx, g.inner.within)
 	}
 
 	err := g.preparePlacement(size, items)
 	if err != nil {
 		return err
 	}
-	if !g.queued {
-		// Nobody can steal from a running batch, so a batch must not exceed one worker's share of the items.
+	switch {
+	case g.queued:
+	case g.gate.limit != nil || g.config.Adaptive != nil:
+		// Permits and the controller go by single items.
+		g.maxBatch = 1
+	default:
+		// A running batch is hard to steal from, so it must not exceed one worker's share of the items.
 		g.maxBatch = max(1, min(items/size, maxBatch))
 	}
 	return nil
+}
+
+// makeOwnLimit returns the most slots that the limit can come to have.
+func (g *group) makeOwnLimit(now time.Duration) int {
+	size := g.config.Workers
+	if within := g.config.Within; within != nil && (size == 0 || size > within.Size()) {
+		size = within.Size()
+	}
+	if size == 0 {
+		size = defaultWorkers(now)
+	}
+	slots := size
+	if g.config.Adaptive != nil {
+		// size is only the ceiling, and the controller starts lower.
+		slots = g.config.Adaptive.prepare(size, g.config.MeasureLoad, now)
+	}
+	g.ownLimit.owner = g
+	g.ownLimit.size.Store(int64(slots))
+	g.ownLimit.free.Store(int64(slots))
+	return size
 }
 
 // launch lets other goroutines reach the group.
 func (g *group) launch() {
 	if g.outer != nil {
 		g.outer.addNested(g)
+	}
+	if g.followsOuter() && g.outer.group.stopped.Load() {
+		// The outer call stopped too early to tell this one.
+		g.interrupt()
 	}
 	if g.config.Adaptive != nil {
 		g.config.Adaptive.launch(g)
@@ -127,7 +166,7 @@ func (g *group) finishIfOver() bool {
 		return false
 	}
 	// A group that has stopped drops the items that are left. Any other must run them all.
-	if !g.stopped.Load() {
+	if !g.dropsItems() {
 		if !g.stealList.empty() {
 			return false
 		}
@@ -171,6 +210,7 @@ func (g *group) awaitWorkers() {
 func (g *group) wait() {
 	g.awaitWorkers()
 	g.stop(nil)
+	g.returned.Store(true)
 	g.stopWatching()
 	if g.outer != nil {
 		g.outer.removeNested(g)

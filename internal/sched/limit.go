@@ -8,7 +8,7 @@ import "sync/atomic"
 
 // A limit holds the slots that workers need in order to run. Its owner shares it with the calls nested inside.
 type limit struct {
-	owner *group
+	owner *group // owner is nil for the limit that a Do makes only for the calls inside.
 	size  atomic.Int64
 	free  atomic.Int64 // free is negative after the limit has shrunk, until enough workers have gone idle.
 	// waitList has the workers whose callbacks made a nested call that has work and found no free slot.
@@ -31,7 +31,9 @@ func (l *limit) tryTake() bool {
 // release frees slots, and starts workers on them: first for the owner, and then for the nested calls that wait.
 func (l *limit) release(slots int) {
 	l.free.Add(int64(slots))
-	l.owner.maybeRecruit()
+	if l.owner != nil {
+		l.owner.maybeRecruit()
+	}
 	for l.free.Load() > 0 {
 		var waiting *Worker
 		l.waitList.visit(func(w *Worker) bool {

@@ -22,6 +22,7 @@ type loop struct {
 	group
 	n            int
 	next         atomic.Int64 // next is the first item that no worker has claimed. It may pass n.
+	innerLimit   limit        // innerLimit is for the calls inside a Do that is not nested itself.
 	firstWorkers [2]*Worker   // firstWorkers backs group.workers until that outgrows it.
 	_            [cacheLine / 2]byte
 	caller       paddedWorker
@@ -32,18 +33,40 @@ func Loop[O Option](ctx context.Context, n int, opts []O, job Job) error {
 	if n < 0 {
 		return fmt.Errorf("allcores: the number of items is negative: %d", n)
 	}
+	l := newLoop(n, job)
+	configure(&l.config, opts)
+	if n == 0 && l.config.isOnlyWithoutWorkers() {
+		return nil
+	}
+	err := l.prepare(ctx, clock(), n, true)
+	if err != nil {
+		return err
+	}
+	l.start()
+	return l.finish()
+}
+
+func newLoop(n int, job Job) *loop {
 	l := spareLoops.Get().(*loop)
 	l.n = n
 	l.source = l
 	l.job = job.Run
 	l.stateful = job.Stateful
 	l.workers = l.firstWorkers[:0]
-	configure(&l.config, opts)
-	err := l.prepare(ctx, clock(), n, true)
-	if err != nil {
-		return err
-	}
+	return l
+}
 
+// start lets other workers begin. finish must follow.
+func (l *loop) start() {
+	if l.n > 0 && l.callerMayWork() {
+		l.joinAsCaller(0)
+	}
+	l.launch()
+	l.maybeRecruit()
+}
+
+// finish does the caller's part of the work, and returns the loop's result, unless it repeats a panic or Goexit.
+func (l *loop) finish() error {
 	l.run()
 	if l.alone {
 		l.recycle()
@@ -52,7 +75,6 @@ func Loop[O Option](ctx context.Context, n int, opts []O, job Job) error {
 	return l.result()
 }
 
-// run returns when the loop is done, unless it repeats a callback's panic or Goexit.
 func (l *loop) run() {
 	// This is deferred because a callback may end the caller's goroutine, which must still wait for the others.
 	defer func() {
@@ -60,29 +82,24 @@ func (l *loop) run() {
 			return
 		}
 		l.wait()
-		l.repeatCrash()
+		repeat(l.crash)
 	}()
 
-	if l.n > 0 && l.callerMayWork() {
-		l.joinAsCaller()
-		l.launch()
-		l.maybeRecruit()
+	if l.caller.isCaller {
 		l.caller.run()
-		return
+	} else {
+		l.checkFinished() // An empty loop has no worker to notice that it is done.
 	}
-	l.launch()
-	l.maybeRecruit()
-	l.checkFinished() // An empty loop has no worker to notice that it is done.
 }
 
-// joinAsCaller makes the calling goroutine an active worker that holds item 0. It comes before launch, and so needs
-// no lock.
-func (l *loop) joinAsCaller() {
+// joinAsCaller makes the calling goroutine an active worker that holds the first item. It comes before launch, and so
+// needs no lock.
+func (l *loop) joinAsCaller(first int) {
 	w := &l.caller.Worker
 	l.register(w)
 	w.isCaller = true
 	w.parks = true
-	w.span = span{lo: 0, hi: 1}
+	w.span = span{lo: first, hi: first + 1}
 	w.spanStart = l.startedAt
 	if l.config.Placement != nil {
 		// callerMayWork has found that this is the outer worker's thread.
@@ -96,7 +113,7 @@ func (l *loop) joinAsCaller() {
 		l.ownLimit.free.Add(-1)
 	}
 	l.active.Add(1)
-	l.next.Store(1)
+	l.next.Store(int64(first + 1))
 }
 
 // The methods below make a loop a source.
@@ -110,3 +127,4 @@ func (l *loop) hasItems() bool    { return l.next.Load() < int64(l.n) }
 func (l *loop) trySeal() bool     { return !l.hasItems() }
 func (l *loop) limitResized()     {}
 func (l *loop) itemsFinished(int) {}
+func (l *loop) workerIdle()       {}

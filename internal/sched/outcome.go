@@ -33,52 +33,59 @@ var errGoexit = errors.New("allcores: a callback called runtime.Goexit")
 
 // An outcome is what went wrong in a group. group.mu guards it until the group is done.
 type outcome struct {
-	firstError  error // firstError is the error that stopped the group.
-	closeErrors []error
-	crash       error // crash is the first panic, or else errGoexit if a callback has ended its goroutine.
+	firstError    error // firstError is the error that stopped the group.
+	hasFailedItem bool  // hasFailedItem is also true if the error only repeated the stop.
+	closeErrors   []error
+	crash         error // crash is the first panic, or else errGoexit if a callback has ended its goroutine.
 }
 
-// guard runs the user's code in f. If f crashes, guard stops the group, and then runs afterCrash unless that is nil.
-func (g *group) guard(f, afterCrash func()) {
+// guard runs the user's code in f. If f crashes, guard passes what it has recovered to onCrash.
+func guard(f func(), onCrash func(recovered any)) {
 	returned := false
 	defer func() {
-		if returned {
-			return
-		}
-		recovered := recover()
-		g.recordCrash(recovered)
-		if afterCrash != nil {
-			afterCrash()
+		if !returned {
+			onCrash(recover())
 		}
 	}()
 	f()
 	returned = true
 }
 
-// recordCrash stops the group for a panic, or for a Goexit if nothing was recovered.
-func (g *group) recordCrash(recovered any) {
-	crash := errGoexit
-	if recovered != nil {
-		crash = PanicError(recovered)
+// crashOf returns the crash for a panic, or for a Goexit if nothing was recovered.
+func crashOf(recovered any) error {
+	if recovered == nil {
+		return errGoexit
 	}
+	return PanicError(recovered)
+}
+
+// repeat repeats a crash on the calling goroutine, unless it is nil.
+func repeat(crash error) {
+	if crash == errGoexit {
+		runtime.Goexit()
+	}
+	if crash != nil {
+		panic(crash)
+	}
+}
+
+// recordCrash stops the group for what guard has recovered.
+func (g *group) recordCrash(recovered any) {
+	crash := crashOf(recovered)
 	g.mu.Lock()
 	// A panic says more than a Goexit, and so replaces one.
-	if g.crash == nil || g.exited() {
+	if g.crash == nil || g.crash == errGoexit {
 		g.crash = crash
 	}
 	g.mu.Unlock()
 	g.stop(crash)
 }
 
-// exited reports whether the crash is a Goexit.
-func (o *outcome) exited() bool {
-	return o.crash == errGoexit
-}
-
 // Fail records an item's error, and stops the group unless it keeps going.
 func (w *Worker) Fail(index int, err error) {
 	failure := &Failure{Index: index, Err: err}
 	if w.group.config.KeepGoing {
+		w.noteFailure()
 		w.failures = append(w.failures, failure)
 		return
 	}
@@ -99,6 +106,7 @@ func (g *group) abort(err error) {
 	if g.firstError == nil && !repeatsStop {
 		g.firstError = err
 	}
+	g.hasFailedItem = true
 	g.mu.Unlock()
 	g.stop(err)
 }
@@ -110,12 +118,13 @@ func (g *group) recordCloseError(err error) {
 }
 
 // stopReason returns why the group has stopped, or nil if nothing went wrong. If crashed is true, the reason is one
-// that repeatCrash deals with.
+// to repeat.
 func (g *group) stopReason() (crashed bool, reason error) {
 	g.mu.Lock()
 	crash := g.crash
 	firstError := g.firstError
-	interrupted := g.interrupted
+	// Do has run all its items in any case, so if those have succeeded, it has.
+	interrupted := g.interrupted && (g.hasFailedItem || !g.runsAll)
 	g.mu.Unlock()
 	switch {
 	case crash != nil:
@@ -136,20 +145,12 @@ func contextError(ctx context.Context) error {
 	if errors.Is(cause, err) {
 		return cause
 	}
-	if _, nested := ctx.(*workerContext); nested {
+	switch ctx.(type) {
+	case *workerContext, *itemContext, *fork:
 		// The cause is the outer call's failure, which that call reports itself.
 		return err
-	}
-	return fmt.Errorf("%w: %w", err, cause)
-}
-
-// repeatCrash repeats a callback's panic or Goexit on the calling goroutine. The group is done.
-func (g *group) repeatCrash() {
-	if g.exited() {
-		runtime.Goexit()
-	}
-	if g.crash != nil {
-		panic(g.crash)
+	default:
+		return fmt.Errorf("%w: %w", err, cause)
 	}
 }
 

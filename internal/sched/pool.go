@@ -16,8 +16,9 @@ import (
 
 // Errors of Submit and Resize.
 var (
-	ErrClosed = errors.New("allcores: the pool is closed, since Wait was called")
-	ErrFull   = errors.New("allcores: the pool's queue is full")
+	ErrClosed  = errors.New("allcores: the pool is closed, since Wait was called")
+	ErrFull    = errors.New("allcores: the pool's queue is full")
+	ErrNilTask = errors.New("allcores: the task is nil")
 )
 
 // maxPoolErrors is how many errors a pool keeps under KeepGoing, so that one that runs for days stays small.
@@ -34,7 +35,11 @@ type Pool struct {
 	closed  atomic.Bool   // closed is true once only the pool's own tasks may submit.
 	sealed  atomic.Bool   // sealed is true once nobody may.
 	closing chan struct{} // closing is closed along with the pool, to wake the submitters that wait for room.
-	failed  atomic.Int64  // failed counts the tasks that returned an error.
+	failed  atomic.Int64  // failed counts the tasks that returned an error to the pool.
+	refused atomic.Int64  // refused counts the tasks that came too late.
+	futures poolFutures
+	// lacksWorkers is true if all that is wrong with the pool is Workers(0), and no task has come so far.
+	lacksWorkers atomic.Bool
 
 	resizing sync.Mutex // resizing is held by Resize, and by Wait while it releases the pool's threads.
 	waitOnce sync.Once
@@ -54,6 +59,8 @@ func (p *Pool) start(ctx context.Context) {
 	p.job = p.runTasks
 	p.queued = true
 	p.room.init()
+	p.futures.guestLeft.init()
+	p.lacksWorkers.Store(p.config.isOnlyWithoutWorkers())
 
 	err := p.prepare(ctx, clock(), math.MaxInt, false)
 	if err != nil {
@@ -97,7 +104,7 @@ func (p *Pool) runTasks(w *Worker) {
 		element := itemAt[Task](w, number)
 		task := *element
 		*element = nil // The segment lives on, and must not keep what the task refers to.
-		err := task(w.context)
+		err := task(w.Context())
 		if err != nil {
 			p.taskFailed(w, number, err)
 		}
@@ -105,9 +112,14 @@ func (p *Pool) runTasks(w *Worker) {
 }
 
 func (p *Pool) taskFailed(w *Worker, number int, err error) {
+	if err == errInFuture {
+		w.noteFailure()
+		return
+	}
 	failed := p.failed.Add(1)
 	if p.config.KeepGoing && failed > maxPoolErrors {
 		// Wait reports only the count of these.
+		w.noteFailure()
 		return
 	}
 	w.Fail(number, err)
@@ -116,22 +128,39 @@ func (p *Pool) taskFailed(w *Worker, number int, err error) {
 // Submit queues a task. When the queue is full, it waits if mayBlock is true, and returns ErrFull if not.
 func (p *Pool) Submit(ctx context.Context, task Task, mayBlock bool) error {
 	if task == nil {
-		return errors.New("allcores: the task is nil")
+		return ErrNilTask
 	}
+	err := p.submit(ctx, task, mayBlock)
+	if err == ErrClosed {
+		p.refused.Add(1)
+	}
+	return err
+}
+
+func (p *Pool) submit(ctx context.Context, task Task, mayBlock bool) error {
 	if ctx.Err() != nil || p.hasStopped() {
+		p.lacksWorkers.Store(false)
 		return p.refusal(ctx)
 	}
-	// One of the pool's own tasks overfills the queue instead of waiting, since it could be waiting for itself.
-	fromTask := ctx.Value(&p.group) != nil
-	evenIfFull := fromTask && mayBlock
+	// One of the pool's own tasks overfills the queue instead of waiting, since it could be waiting for itself. So does
+	// a callback whose permit the pool's tasks may need.
+	fromTask := p.isTask(ctx)
+	evenIfFull := mayBlock && (fromTask || p.gate.isHeldBy(ctx))
 	err := p.put(task, fromTask, evenIfFull)
-	if err == nil {
-		return nil
-	}
-	if errors.Is(err, ErrFull) {
+	if err == ErrFull {
 		return p.putWhenRoom(ctx, task, fromTask, mayBlock)
 	}
 	return err
+}
+
+// isTask reports whether a context is that of one of the pool's tasks, or is derived from one.
+func (p *Pool) isTask(ctx context.Context) bool {
+	return ctx.Value(&p.group) != nil
+}
+
+// Context returns a context that ends when the pool stops.
+func (p *Pool) Context() context.Context {
+	return p.context()
 }
 
 // put queues a task without waiting. Its ErrFull only means that the pool seems full.
@@ -194,10 +223,19 @@ func (p *Pool) Resize(workers int) error {
 	return nil
 }
 
-// Wait closes the pool and waits for its tasks. Each call gives the same result, or repeats the same crash.
+// Wait closes the pool and waits for its tasks. Each call repeats their error or crash.
 func (p *Pool) Wait() error {
 	p.waitOnce.Do(p.closeAndWait)
-	p.repeatCrash()
+	repeat(p.crash)
+	if p.lacksWorkers.Load() {
+		return nil
+	}
+	// Code that was written for errgroup ignores what Submit returns, and must not take lost tasks for done.
+	refused := p.refused.Load()
+	if p.err == nil && refused > 0 && !p.config.KeepGoing {
+		return fmt.Errorf("%w, and has refused %d of its tasks: a task must submit with the context that it was "+
+			"given, and each batch needs a new pool", ErrClosed, refused)
+	}
 	return p.err
 }
 
@@ -208,6 +246,7 @@ func (p *Pool) closeAndWait() {
 	p.checkFinished()
 	// Tasks may call Resize, so they must have ended before its lock is taken.
 	p.awaitWorkers()
+	p.futures.awaitGuests()
 
 	p.resizing.Lock()
 	defer p.resizing.Unlock()
@@ -231,7 +270,7 @@ type Counters struct {
 // Counters works the numbers out from the workers and the shards, so that counting costs a task nothing.
 func (p *Pool) Counters() Counters {
 	workers := int(p.limit.size.Load())
-	failed := int(p.failed.Load())
+	failed := int(p.failed.Load() + p.futures.failed.Load())
 	done, running := p.progress()
 	accepted := 0
 	for i := range p.tasks.shards {
@@ -257,6 +296,8 @@ func (p *Pool) claim(w *Worker, most int) span {
 func (p *Pool) hasItems() bool {
 	return p.tasks.hasItems()
 }
+
+func (p *Pool) workerIdle() {}
 
 func (p *Pool) trySeal() bool {
 	if !p.closed.Load() {

@@ -7,7 +7,10 @@ package sched
 // A worker that finds no work goes idle. Its goroutine ends, unless it is the caller's or has a thread or a state to
 // keep. So an idle pool has no goroutines, and needs no timer to expire them.
 
-import "time"
+import (
+	"runtime/pprof"
+	"time"
+)
 
 // callerSpinTime is how long a loop's idle caller spins before it blocks. The last items often end sooner than a
 // sleeping thread could be woken.
@@ -24,7 +27,7 @@ func (g *group) maybeRecruit() {
 
 // recruit is the slow path of maybeRecruit.
 func (g *group) recruit() {
-	for g.hasWork() && !g.stopped.Load() {
+	for g.hasWork() && !g.dropsItems() {
 		if g.sharesLimit() && g.active.Load() > 0 && g.limit.free.Load() <= 0 {
 			// Whoever frees a slot knows only the limit's owner, and finds nested calls through the wait list.
 			g.limit.waitList.add(&g.outer.waitEntry)
@@ -112,7 +115,10 @@ func (g *group) join() *Worker {
 		w = &new(paddedWorker).Worker
 		g.register(w)
 	}
+	// The goroutine has the profiler labels of whoever started it, and that may have been another submitter or call.
+	pprof.SetGoroutineLabels(g.root)
 	if g.stateful {
+		w.parks = true
 		// The call must not return before this goroutine has closed its state.
 		g.running.Add(1)
 	}
@@ -125,8 +131,9 @@ func (g *group) register(w *Worker) {
 	w.group = g
 	w.id = len(g.workers)
 	w.parks = g.stateful
-	if g.parentCanEnd {
-		w.watched = g.parent
+	w.gated = g.gate.limit != nil
+	if g.rootCanEnd {
+		w.watched = g.root
 	}
 	w.context = &workerContext{parent: g.parent, worker: w}
 	w.stealEntry.worker = w
@@ -152,6 +159,8 @@ func (g *group) activate(w *Worker) {
 func (g *group) goIdle(w *Worker) bool {
 	parks := w.parks // This is read now, while w is still ours.
 	w.pin.addWorkers(-1)
+	w.permit.release()
+	g.source.workerIdle()
 
 	g.mu.Lock()
 	stillActive := g.active.Add(-1)
@@ -189,7 +198,7 @@ func (g *group) keepForLater(w *Worker, parks bool) {
 		return
 	}
 	// A worker whose callback has crashed comes here too, and must not be reused while it closes its state.
-	if !g.stopped.Load() {
+	if !g.stateful || g.queued {
 		g.spare = append(g.spare, w)
 	}
 }

@@ -7,6 +7,9 @@ package sched
 //   - Workers poll the parent between batches. The group registers with the parent, which is called watching it, only
 //     if polling is not enough.
 //   - Stopping sets a flag. A real context is made only when somebody asks for a channel or an error.
+//
+// A call that got a callback's context as it is follows the outer call, which passes its stop on. So such a call polls
+// only what the outermost of them polls, and a poll takes the same time at any depth.
 
 import (
 	"context"
@@ -15,17 +18,19 @@ import (
 
 // A scope is a group's place in the tree of contexts and of nested calls.
 type scope struct {
-	parent       context.Context // parent is the context that the call was given.
-	outer        *Worker         // outer runs the callback that made this call. It is nil unless the call is nested.
-	nestedIndex  int             // nestedIndex is the index in outer.nested. outer.mu guards it.
-	handedOut    bool            // handedOut is true once outer.nestedCalls has returned the group. outer.mu guards it.
-	parentCanEnd bool            // parentCanEnd is false for a parent such as context.Background.
-	interrupted  bool            // interrupted is true if the parent ended before the work did. group.mu guards it.
-	stopped      atomic.Bool     // stopped is true once no more callbacks may start.
-	watching     atomic.Bool     // watching is true once watch has been called.
-	realContext  atomic.Pointer[cancelContext]
-	cause        error       // cause is why the group stopped. It is written once, before stopped is set.
-	unwatch      func() bool // unwatch ends the watch. group.mu guards it.
+	parent      context.Context // parent is the context that the call was given.
+	root        context.Context // root is the parent of the outermost call that this one follows, or else its own.
+	outer       *Worker         // outer runs the callback that made this call. It is nil unless the call is nested.
+	nestedIndex int             // nestedIndex is the index in outer.nested. outer.mu guards it.
+	handedOut   bool            // handedOut is true once outer.nestedCalls has returned the group. outer.mu guards it.
+	rootCanEnd  bool            // rootCanEnd is false for a root such as context.Background.
+	interrupted bool            // interrupted is true if the parent ended before the work did. group.mu guards it.
+	stopped     atomic.Bool     // stopped is true once no more callbacks may start.
+	returned    atomic.Bool     // returned is true once the call has, and so governs no later one.
+	watching    atomic.Bool     // watching is true once watch has been called.
+	realContext atomic.Pointer[cancelContext]
+	cause       error       // cause is why the group stopped. It is written once, before stopped is set.
+	unwatch     func() bool // unwatch ends the watch. group.mu guards it.
 }
 
 type cancelContext struct {
@@ -37,8 +42,13 @@ type cancelContext struct {
 func (g *group) attach(ctx context.Context) {
 	g.parent = ctx
 	g.outer, _ = ctx.Value(workerKey{}).(*Worker)
-	// The order matters: asking a callback's context for Done would make the outer group's real context.
-	g.parentCanEnd = g.followsOuter() || ctx.Done() != nil
+	if g.followsOuter() {
+		g.root = g.outer.group.root
+		g.rootCanEnd = g.outer.group.rootCanEnd
+		return
+	}
+	g.root = ctx
+	g.rootCanEnd = ctx.Done() != nil
 }
 
 // followsOuter reports whether the call got a callback's context as it is, and so stops when the outer call does.
@@ -54,14 +64,22 @@ func (g *group) hasStopped() bool {
 
 // pollParent stops the group if its parent has ended.
 func (g *group) pollParent() {
-	if !g.stopped.Load() && g.parentCanEnd && g.parent.Err() != nil {
+	if !g.stopped.Load() && g.parentHasEnded() {
 		g.interrupt()
 	}
 }
 
+func (g *group) parentHasEnded() bool {
+	if made := g.realContext.Load(); made != nil && g.outer != nil {
+		// The end reaches this context by itself. Asking the root could lead through every outer call.
+		return made.Err() != nil
+	}
+	return g.rootCanEnd && g.root.Err() != nil
+}
+
 // watch makes the end of the parent interrupt the group, for times when no worker is about to poll.
 func (g *group) watch() {
-	if !g.parentCanEnd || g.watching.Load() {
+	if !g.rootCanEnd || g.watching.Load() {
 		return
 	}
 	alreadyWatching := g.watching.Swap(true)
@@ -103,6 +121,10 @@ func (g *group) stopWatching() bool {
 
 // interrupt stops the group because its parent has ended.
 func (g *group) interrupt() {
+	if g.followsOuter() && !g.outer.group.stopped.Load() {
+		// The root has ended, and the calls in between have yet to notice.
+		g.outer.group.interrupt()
+	}
 	g.mu.Lock()
 	// If the work was complete or had failed already, the end of the parent is not the call's result.
 	if !g.done && !g.stopped.Load() {
@@ -120,6 +142,9 @@ func (g *group) stop(cause error) {
 		return
 	}
 	g.cause = cause
+	if g.tree != nil && !g.done {
+		g.tree.hasStops.Store(true)
+	}
 	g.stopped.Store(true)
 	g.finishIfOver() // There may be no active worker to notice.
 	workers := g.workers
@@ -140,6 +165,11 @@ func (g *group) stop(cause error) {
 			}
 		}
 	}
+}
+
+// dropsItems reports whether items that have not started never will.
+func (g *group) dropsItems() bool {
+	return g.stopped.Load() && !g.runsAll
 }
 
 // context returns a real context that ends when the group stops. It makes that on the first call.

@@ -11,7 +11,6 @@ package sched
 
 import (
 	"runtime"
-	"runtime/pprof"
 	"sync/atomic"
 	"time"
 )
@@ -79,8 +78,6 @@ func helpLoops(g *group) {
 		if g == nil {
 			return
 		}
-		// A new goroutine would have inherited the caller's profiler labels.
-		pprof.SetGoroutineLabels(g.parent)
 	}
 }
 

@@ -11,6 +11,7 @@ package sched
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"math"
 	"runtime"
@@ -29,7 +30,7 @@ type cell[I, O any] struct {
 // These statuses are told apart by their addresses.
 var (
 	succeeded = new(error)
-	abandoned = new(error) // The item's error stopped the stream, or came after the stop.
+	abandoned = new(error) // The item's error has stopped an unordered stream, or came after the stop.
 )
 
 // A stream is a group between a feeder and a consumer.
@@ -38,6 +39,9 @@ type stream[I, O any] struct {
 	f           func(context.Context, I) (O, error)
 	results     queue[*cell[I, O]] // results has the finished cells of an unordered stream.
 	inputEnded  atomic.Bool
+	inputErr    error // inputErr is the error that has ended the input. It is written before inputEnded.
+	cutoff      cutoff
+	readAhead   readAhead
 	room        notifier     // room wakes the feeder.
 	resultReady notifier     // resultReady wakes the consumer.
 	awaitedItem atomic.Int64 // awaitedItem is the item that the consumer of an ordered stream waits for.
@@ -55,6 +59,10 @@ func Stream[I, O any, Opt Option](
 	var zero O
 	s := &stream[I, O]{f: f}
 	configure(&s.config, opts)
+	if s.config.isOnlyWithoutWorkers() {
+		refuseAnyInput(in, s.config.NoWorkers, yield)
+		return
+	}
 	s.source = s
 	s.job = s.runItems
 	s.queued = true
@@ -71,6 +79,8 @@ func Stream[I, O any, Opt Option](
 		yield(zero, err)
 		return
 	}
+	s.cutoff.init(&s.group, &s.consumed)
+	s.readAhead.init(&s.config, int(s.limit.size.Load()), s.startedAt)
 	s.launch()
 	s.watch() // While the input blocks, there is no worker to poll the context.
 
@@ -80,10 +90,10 @@ func Stream[I, O any, Opt Option](
 		s.stop(nil)
 		s.wait()
 		feeder.Wait()
-		s.repeatCrash()
+		repeat(s.crash)
 	}()
 	feeder.Go(func() {
-		s.guard(func() { s.feed(in) }, nil)
+		guard(func() { s.feed(in) }, s.recordCrash)
 	})
 	cutShort := s.consume(nextResult, yield)
 	if !cutShort {
@@ -97,6 +107,15 @@ func Stream[I, O any, Opt Option](
 	}
 }
 
+// refuseAnyInput is a stream that may have no workers.
+func refuseAnyInput[I, O any](in iter.Seq2[I, error], reason error, yield func(O, error) bool) {
+	var zero O
+	for _, err := range in {
+		yield(zero, errors.Join(err, reason))
+		return
+	}
+}
+
 // feed reads the input until that ends or the stream stops. It is the only writer of s.inputs.
 func (s *stream[I, O]) feed(in iter.Seq2[I, error]) {
 	if s.hasStopped() {
@@ -106,12 +125,17 @@ func (s *stream[I, O]) feed(in iter.Seq2[I, error]) {
 	written := 0
 	allowed := 0 // The feeder may write this many items in all before it must look at the consumer's count again.
 	hasRoom := func() bool {
-		// A huge Queue is cut down so that the sum cannot overflow.
-		allowed = int(s.consumed.Load()+s.limit.size.Load()) + min(s.config.Queue, math.MaxInt/2)
+		allowed = int(s.consumed.Load()+s.limit.size.Load()) + s.readAhead.queue()
 		return written < allowed
 	}
 
 	for value, err := range in {
+		if err != nil && !s.config.KeepGoing {
+			// The consumer hears of it now, since the input may take long to return.
+			s.inputErr = err
+			s.endInput()
+			return
+		}
 		c := s.inputs.add(&s.numbers)
 		c.in = value
 		if err != nil {
@@ -123,20 +147,26 @@ func (s *stream[I, O]) feed(in iter.Seq2[I, error]) {
 		s.inputs.unlock(written)
 		s.maybeRecruit()
 
-		if err != nil && !s.config.KeepGoing {
-			break
-		}
-		if s.stopped.Load() {
+		if s.stopped.Load() || s.cutoff.excludes(written) {
 			break
 		}
 		if written < allowed || hasRoom() {
 			continue
 		}
+		s.readAhead.feederWaits()
+		if !s.hasWork() && s.limit.free.Load() > 0 {
+			s.readAhead.workerIdle()
+		}
 		gotRoom := s.room.await(done, hasRoom)
 		if !gotRoom {
 			break
 		}
+		s.readAhead.feederGoesOn(written, int(s.limit.size.Load()))
 	}
+	s.endInput()
+}
+
+func (s *stream[I, O]) endInput() {
 	s.inputEnded.Store(true)
 	s.resultReady.notify()
 }
@@ -149,9 +179,12 @@ func (s *stream[I, O]) runItems(w *Worker) {
 		if number >= end {
 			return
 		}
+		if s.cutoff.excludes(number) {
+			continue
+		}
 		c := itemAt[cell[I, O]](w, number)
 		if c.status.Load() == nil { // Otherwise the cell holds an error from the input.
-			out, err := s.f(w.context, c.in)
+			out, err := s.f(s.cutoff.contextFor(w, number), c.in)
 			c.in = zero // The segment lives on, and must not keep what the input refers to.
 			c.out = out
 			status := s.recordResult(w, number, err)
@@ -177,11 +210,16 @@ func (s *stream[I, O]) recordResult(w *Worker, number int, err error) *error {
 		return succeeded
 	}
 	itemErr := ItemError(&Failure{Index: number, Err: err})
-	if s.config.KeepGoing {
-		return &itemErr
+	switch {
+	case s.config.KeepGoing:
+		w.noteFailure()
+	case s.config.Unordered:
+		w.Abort(itemErr)
+		return abandoned
+	default:
+		s.cutoff.lower(number, itemErr)
 	}
-	w.Abort(itemErr)
-	return abandoned
+	return &itemErr
 }
 
 // The methods below make a stream a source. It is never sealed, since the consumer stops the group when it leaves.
@@ -191,3 +229,4 @@ func (s *stream[I, O]) hasItems() bool                 { return s.inputs.hasItem
 func (s *stream[I, O]) trySeal() bool                  { return false }
 func (s *stream[I, O]) limitResized()                  { s.room.notify() }
 func (s *stream[I, O]) itemsFinished(int)              {}
+func (s *stream[I, O]) workerIdle()                    { s.readAhead.workerIdle() }

@@ -18,6 +18,7 @@ type Worker struct {
 	isCaller      bool            // isCaller is true if the worker runs on the goroutine that called the loop.
 	justActivated bool            // justActivated is true from the worker's arrival until it looks for work.
 	parks         bool            // parks is true if the goroutine waits while the worker is idle, and does not end.
+	gated         bool            // gated is true if each item needs a permit.
 	batchWanted   bool            // batchWanted is true if a thief has asked for the rest of the batch. mu guards it.
 	cursor        atomic.Int64    // cursor is the first item of the span that nobody has cut. It may pass the end.
 	watched       context.Context // watched is the call's context, or nil if that cannot end.
@@ -38,18 +39,22 @@ type Worker struct {
 	seenCursor int64    // seenCursor is where stealIfStuck last found the cursor.
 	nested     []*group // nested has the running calls that were made with this worker's context.
 
-	id         int // id is the index in group.workers.
-	claims     int // claims counts how often the worker has asked a pool's queue for a span.
-	spanSize   int // spanSize is how many items it asks for.
-	thread     int // thread is the system's number for its locked thread, or 0.
-	pin        pin
-	chase      chase
-	stealEntry listEntry     // stealEntry is its place on group.stealList.
-	waitEntry  listEntry     // waitEntry is its place on limit.waitList.
-	wake       chan struct{} // wake gets one value each time that the parked worker should go on.
-	state      io.Closer
-	failures   []*Failure   // failures has the errors of its items under KeepGoing.
-	observed   *WorkerStats // observed is nil if the call has no Observer.
+	id          int // id is the index in group.workers.
+	claims      int // claims counts how often the worker has asked a pool's queue for a span.
+	spanSize    int // spanSize is how many items it asks for.
+	thread      int // thread is the system's number for its locked thread, or 0.
+	pin         pin
+	chase       chase
+	permit      permit
+	isInFuture  bool // isInFuture is true while a crash would be that of a future, and not the pool's.
+	streak      streak
+	itemContext *itemContext  // itemContext is for the items of an ordered stream.
+	stealEntry  listEntry     // stealEntry is its place on group.stealList.
+	waitEntry   listEntry     // waitEntry is its place on limit.waitList.
+	wake        chan struct{} // wake gets one value each time that the parked worker should go on.
+	state       io.Closer
+	failures    []*Failure   // failures has the errors of its items under KeepGoing.
+	observed    *WorkerStats // observed is nil if the call has no Observer.
 }
 
 // cacheLine is the padding that keeps the writes of two CPUs apart. It is two real lines, since many CPUs fetch lines
@@ -63,7 +68,7 @@ type paddedWorker struct {
 
 // Context returns the context for the worker's callbacks.
 func (w *Worker) Context() context.Context {
-	return w.context
+	return w.permit.lendThrough(w.context)
 }
 
 // CloseAtEnd has a stateful job's state closed on the worker's own goroutine when the work is over.
@@ -76,16 +81,22 @@ func (w *Worker) run() {
 	g := w.group
 	if g.stateful {
 		defer g.running.Done()
+	}
+	if g.stateful && !g.queued {
 		defer w.closeState()
 	}
 	job := func() { g.job(w) }
-	afterCrash := func() {
+	onCrash := func(recovered any) {
+		if !w.isInFuture {
+			g.recordCrash(recovered)
+		}
 		// The job has not gone idle through Next, so the worker still holds its span and its slot.
 		w.parks = false
-		w.leaveSpan(0)
+		w.isInFuture = false
+		w.leaveSpan(w.uncut()) // After a future, and in Do, the work goes on.
 		g.goIdle(w)
 	}
-	g.guard(job, afterCrash)
+	guard(job, onCrash)
 }
 
 // closeState closes what CloseAtEnd was given. Close is the user's code, and so may panic.
@@ -93,12 +104,12 @@ func (w *Worker) closeState() {
 	if w.state == nil {
 		return
 	}
-	w.group.guard(func() {
+	guard(func() {
 		err := w.state.Close()
 		if err != nil {
 			w.group.recordCloseError(err)
 		}
-	}, nil)
+	}, w.group.recordCrash)
 }
 
 // addNested notes a call that was made with the worker's context. There can be many at once, since a callback may

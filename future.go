@@ -1,0 +1,37 @@
+package allcores
+
+import (
+	"context"
+
+	"github.com/allcores/allcores/internal/sched"
+)
+
+// A Future is the result of a task that was given to [Submit]. Any number of goroutines may wait for it.
+type Future[T any] struct {
+	future sched.Future[T]
+}
+
+// Submit gives the pool a task that has a context and a result of its own, such as a part of a server's request.
+// It blocks while the queue is full, as [Pool.Go] does.
+//
+// The task's context has the values, the deadline and the profiler labels of ctx. It ends with ctx, when the pool
+// stops, and when the task returns. The task's error or panic goes to its future alone: it does not stop the pool, and
+// [Pool.Wait] does not report it.
+//
+// A future always resolves. If the pool refuses the task or stops, or if ctx ends, before the task has started, the
+// task never runs, and the future has the reason as its error.
+func Submit[T any](ctx context.Context, p *Pool, f func(context.Context) (T, error)) *Future[T] {
+	future := new(Future[T])
+	future.future.Submit(ctx, p.pool, f)
+	return future
+}
+
+// Wait returns what the task has returned. If the task panicked, Wait panics with a [*PanicError], and if it called
+// [runtime.Goexit], so does Wait. If ctx ends first, Wait returns its error, and the task goes on.
+//
+// A task may wait for a future of its own pool, and must then pass the context that it was given, or one derived from
+// it. If the awaited task has not started, Wait runs it there and then, to its end, and runs no other. So such waits
+// cannot deadlock unless they form a cycle. The same goes for a callback under the pool's [Limit].
+func (f *Future[T]) Wait(ctx context.Context) (T, error) {
+	return f.future.Wait(ctx)
+}

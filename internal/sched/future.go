@@ -1,0 +1,280 @@
+package sched
+
+// A future is an ordinary task of a pool, together with a place for its result. Whoever claims it first decides what
+// becomes of it:
+//
+//   - A worker that gets to it in the queue runs it.
+//   - A waiter runs it if that has a slot or a permit which the future may need. So no task waits for a queued one.
+//   - A waiter that sees the pool stop, or the future's context end, resolves it with that reason.
+//
+// So a pool that stops need not search its queue for futures. A claimed future stays in the queue, as a task that does
+// nothing.
+
+import (
+	"context"
+	"errors"
+	"runtime/pprof"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// errInFuture is what a future's task returns to the pool in place of an error.
+var errInFuture = errors.New("allcores: a future has failed")
+
+// poolFutures is what a pool knows of its futures.
+type poolFutures struct {
+	failed atomic.Int64
+	// guests counts the waiters from outside that are running a future. Wait must wait for those too.
+	guests    atomic.Int64
+	guestLeft notifier
+}
+
+func (p *poolFutures) awaitGuests() {
+	p.guestLeft.await(nil, func() bool { return p.guests.Load() == 0 })
+}
+
+func (p *poolFutures) leaveAsGuest() {
+	p.guests.Add(-1)
+	p.guestLeft.notify()
+}
+
+// A Future is the result of a task, from when that is submitted.
+type Future[T any] struct {
+	context futureContext
+	task    func(context.Context) (T, error)
+	claimed atomic.Bool
+
+	// These are written once, before the future is resolved.
+	value T
+	err   error
+	crash error
+}
+
+// Submit queues the task. If the pool refuses it, the future is resolved with the reason.
+func (f *Future[T]) Submit(ctx context.Context, p *Pool, task func(context.Context) (T, error)) {
+	f.context.parent = ctx
+	f.context.pool = p
+	f.task = task
+	err := ErrNilTask
+	if task != nil {
+		err = p.Submit(ctx, f.runInTurn, true)
+	}
+	if err != nil {
+		f.refuse(err)
+	}
+}
+
+func (f *Future[T]) claim() bool {
+	return !f.claimed.Load() && f.claimed.CompareAndSwap(false, true)
+}
+
+// refuse resolves the future without its task, unless it has been claimed.
+func (f *Future[T]) refuse(reason error) {
+	if f.claim() {
+		f.err = reason
+		f.resolve()
+	}
+}
+
+func (f *Future[T]) resolve() {
+	f.task = nil
+	f.context.end()
+}
+
+// runInTurn is the task that the pool sees.
+func (f *Future[T]) runInTurn(ctx context.Context) error {
+	if !f.claim() {
+		return nil
+	}
+	// A Goexit ends the worker's goroutine too, and that must not stop the pool.
+	w := ctx.Value(workerKey{}).(*Worker)
+	w.isInFuture = true
+	f.run(ctx, f.context.pool.root)
+	w.isInFuture = false
+	if f.err != nil || f.crash != nil {
+		return errInFuture
+	}
+	return nil
+}
+
+// run runs a claimed future in the place of the callback whose context is host. It then gives the goroutine the
+// profiler labels of another context.
+func (f *Future[T]) run(host, labelsAfter context.Context) {
+	c := &f.context
+	c.host = host
+	returned := false
+	defer func() {
+		if !returned {
+			f.crash = crashOf(recover())
+		}
+		if f.err != nil || f.crash != nil {
+			c.pool.futures.failed.Add(1)
+		}
+		pprof.SetGoroutineLabels(labelsAfter)
+		f.resolve()
+	}()
+
+	if c.parent.Err() != nil || c.pool.hasStopped() {
+		f.err = c.pool.refusal(c.parent)
+	} else {
+		pprof.SetGoroutineLabels(c.parent)
+		f.value, f.err = f.task(c)
+	}
+	returned = true
+}
+
+// Wait returns the result, or repeats the task's crash. It returns early if ctx ends.
+func (f *Future[T]) Wait(ctx context.Context) (T, error) {
+	if !f.context.ended.Load() {
+		f.runIfNeeded(ctx)
+		isResolved := f.await(ctx)
+		if !isResolved {
+			var zero T
+			return zero, contextError(ctx)
+		}
+	}
+	repeat(f.crash)
+	return f.value, f.err
+}
+
+// runIfNeeded runs the task on a waiter that may hold what the task is queued for.
+func (f *Future[T]) runIfNeeded(ctx context.Context) {
+	p := f.context.pool
+	if f.claimed.Load() || ctx.Err() != nil {
+		return
+	}
+	if !p.isTask(ctx) {
+		if !p.gate.isHeldBy(ctx) {
+			return
+		}
+		p.futures.guests.Add(1)
+		defer p.futures.leaveAsGuest()
+	}
+
+	var borrowed permit
+	if p.gate.limit != nil {
+		gotPermit := borrowed.beginItem(ctx, newGate(ctx, p.gate.limit))
+		if !gotPermit {
+			return
+		}
+		defer borrowed.release()
+	}
+	if f.claim() {
+		f.run(borrowed.lendThrough(ctx), ctx)
+	}
+}
+
+// await reports whether the future was resolved before ctx ended.
+func (f *Future[T]) await(ctx context.Context) bool {
+	c := &f.context
+	if c.ended.Load() {
+		return true
+	}
+	resolved := c.endedChannel()
+	if !f.claimed.Load() {
+		select {
+		case <-resolved:
+			return true
+		case <-ctx.Done():
+			return c.ended.Load()
+		case <-c.parent.Done():
+		case <-c.pool.context().Done():
+		}
+		f.refuse(c.pool.refusal(c.parent))
+	}
+	select {
+	case <-resolved:
+		return true
+	case <-ctx.Done():
+		return c.ended.Load()
+	}
+}
+
+// A futureContext has the values and the deadline of the submitter's context, but belongs to the pool. It ends with
+// either, and when the future is resolved.
+type futureContext struct {
+	parent context.Context
+	pool   *Pool
+	host   context.Context // host is that of the worker or the waiter that runs the task.
+	ended  atomic.Bool
+
+	// mu guards what is made only when somebody asks for it.
+	mu       sync.Mutex
+	real     *cancelContext
+	unwatch  func() bool
+	resolved chan struct{}
+}
+
+func (c *futureContext) end() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ended.Store(true)
+	if c.real != nil {
+		c.unwatch()
+		c.real.cancel(nil)
+	}
+	if c.resolved != nil {
+		close(c.resolved)
+	}
+}
+
+// endedChannel is closed only by end.
+func (c *futureContext) endedChannel() <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended.Load() {
+		return closedChannel
+	}
+	if c.resolved == nil {
+		c.resolved = make(chan struct{})
+	}
+	return c.resolved
+}
+
+func (c *futureContext) realContext() context.Context {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	pool := c.pool.context()
+	if c.real == nil {
+		made := new(cancelContext)
+		made.Context, made.cancel = context.WithCancelCause(c.parent)
+		if !c.ended.Load() {
+			c.unwatch = context.AfterFunc(pool, func() { made.cancel(context.Cause(pool)) })
+		}
+		c.real = made
+	}
+	if c.ended.Load() || c.pool.hasStopped() {
+		c.real.cancel(context.Cause(pool))
+	}
+	return c.real.Context
+}
+
+func (c *futureContext) Deadline() (time.Time, bool) {
+	return c.parent.Deadline()
+}
+
+func (c *futureContext) Done() <-chan struct{} {
+	return c.realContext().Done()
+}
+
+func (c *futureContext) Err() error {
+	if !c.ended.Load() && c.parent.Err() == nil && !c.pool.hasStopped() {
+		return nil
+	}
+	return c.realContext().Err()
+}
+
+func (c *futureContext) Value(key any) any {
+	if isSchedulerKey(key) {
+		// The submitter may be a callback, but the task does not run in that one's place.
+		return c.host.Value(key)
+	}
+	c.mu.Lock()
+	made := c.real
+	c.mu.Unlock()
+	if made != nil {
+		return made.Value(key)
+	}
+	return c.parent.Value(key)
+}
