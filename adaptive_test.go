@@ -81,7 +81,6 @@ func TestAdaptiveBacksOffFromAServiceThatRefuses(t *testing.T) {
 					callers.Add(-1)
 					return nil
 				})
-				t.Log(failed, took)
 				if failed >= 200 || took > 150*answer {
 					t.Errorf("with answers in %v and refusals in %v, %d failed, in %v", answer, refusal, failed, took)
 				}
@@ -100,8 +99,7 @@ func TestAdaptiveGrowsDespiteOrdinaryFailures(t *testing.T) {
 				}
 				return nil
 			})
-			t.Log(percent, took)
-			if took > 60*time.Second {
+			if took > 30*time.Second {
 				t.Errorf("with %d%% of failures, it took %v, where 200 workers take 10s", percent, took)
 			}
 		})
@@ -119,7 +117,7 @@ func TestAdaptiveDoesNotStallOnRareWaits(t *testing.T) {
 				}
 				return nil
 			}, allcores.Adaptive(64)))
-			if took := time.Since(start); took > 3*time.Second {
+			if took := time.Since(start); took > 2*time.Second {
 				t.Errorf("seed %d took %v, where 64 workers take 1.6s", seed, took)
 			}
 		})

@@ -87,7 +87,7 @@ func runWithin(ctx context.Context, n int, f itemFunc, opts ...allcores.Option) 
 	if !slices.ContainsFunc(opts, func(opt allcores.Option) bool { return opt != nil }) {
 		return allcores.For(ctx, n, f) // A Limit would take the place of the default, or of the outer limit.
 	}
-	return allcores.For(ctx, n, f, append(opts, allcores.Within(allcores.NewLimit(6000)))...)
+	return allcores.For(ctx, n, f, append(opts, allcores.Within(allcores.NewLimit(1000)))...)
 }
 
 // withOptions runs f where the options govern the calls that it makes.

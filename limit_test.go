@@ -30,7 +30,7 @@ func TestAllCallsShareOneLimit(t *testing.T) {
 		}
 		callers.Wait()
 		equal(t, "most at once", running.most.Load(), 5)
-		if ideal := time.Duration(len(limitedCalls())) * 10 * time.Second; time.Since(start) > ideal+5*time.Second {
+		if ideal := time.Duration(len(limitedCalls())) * 10 * time.Second; time.Since(start) > ideal+ideal/5 {
 			t.Errorf("took %v, where 5 busy workers take %v", time.Since(start), ideal)
 		}
 	})

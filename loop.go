@@ -35,6 +35,7 @@ func forBatch(w *sched.Worker, i, hi int, f func(context.Context, int) error) (n
 	for {
 		err = f(ctx, i)
 		i++
+		w.Reach(i)
 		if err != nil || w.Alerted() || i >= hi {
 			return i, hi, err
 		}
@@ -67,6 +68,7 @@ func mapBatch[I, O any](
 	out = out[:len(in)]
 	for ; uint(i) < uint(len(in)); i++ {
 		out[i], err = f(ctx, in[i])
+		w.Reach(i + 1)
 		if err != nil || w.Alerted() {
 			return i + 1, len(in), err
 		}

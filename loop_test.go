@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/internal/cpu"
 )
 
 func TestNegativeCountIsAnError(t *testing.T) {
@@ -228,4 +229,20 @@ func TestADeadlineEndsALoopThatNeverBlocks(t *testing.T) {
 	defer cancel()
 	// One worker keeps the only thread of WebAssembly busy, where the timer then needs that thread too.
 	is(t, allcores.For(ctx, math.MaxInt, nothing, allcores.Workers(1)), context.DeadlineExceeded)
+}
+
+func TestWaitsAmongInstantItemsAllOverlap(t *testing.T) {
+	if cpu.HasBarrier && !cpu.EnableBarrier() {
+		t.Skip("this kernel or sandbox has no membarrier")
+	}
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		must(t, allcores.For(t.Context(), 100_000, func(_ context.Context, i int) error {
+			if 51_000 <= i && i < 51_060 {
+				time.Sleep(time.Second)
+			}
+			return nil
+		}, allcores.Workers(64)))
+		equal(t, "time", time.Since(start), time.Second)
+	})
 }

@@ -181,7 +181,7 @@ func TestGoexitEndsTheCallerLast(t *testing.T) {
 }
 
 func TestBadOptionsFailBeforeAnyCallback(t *testing.T) {
-	forEach(t, calls, func(t *testing.T, run call) {
+	forEach(t, callsExcept("Within"), func(t *testing.T, run call) {
 		for want, opts := range map[string][]allcores.Option{
 			"Workers(0)":   {allcores.Workers(0)},
 			"Workers(-1)":  {allcores.Workers(-1)},
@@ -201,7 +201,7 @@ func TestBadOptionsFailBeforeAnyCallback(t *testing.T) {
 }
 
 func TestACrashStartsNoMoreItems(t *testing.T) {
-	inBubble(t, callsWith(map[string]call{"Join": runJoin}), func(t *testing.T, run call) {
+	inBubble(t, calls, func(t *testing.T, run call) {
 		for _, crash := range []func(){explode, runtime.Goexit} {
 			var running gauge
 			endOf(func() error {

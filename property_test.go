@@ -194,7 +194,7 @@ func TestRandomPoolUse(t *testing.T) {
 		submitters.Wait()
 
 		equal(t, "started after Wait", started.Load(), atWait)
-		if end == (ending{}) {
+		if end == (ending{}) || errors.Is(end.err, allcores.ErrClosed) {
 			equal(t, "tasks run", atWait, accepted.Load())
 			equal(t, "counted as done", int64(pool.Counters().Done), atWait)
 		} else if fault == "" || atWait < culprit || atWait > accepted.Load() {
@@ -203,5 +203,32 @@ func TestRandomPoolUse(t *testing.T) {
 		if most := running.most.Load(); most > int64(ceiling) {
 			t.Errorf("%d ran at once with at most %d workers", most, ceiling)
 		}
+	})
+}
+
+// TestRandomBatchesRunEachItemOnce has thieves take the rest of batches, from victims that are slow or only seem so.
+func TestRandomBatchesRunEachItemOnce(t *testing.T) {
+	eachSeed(t, 30, func(t *testing.T, r *rand.Rand) {
+		runs := make([]int, 1+r.IntN(100_000))
+		slowEvery := 100 + r.IntN(5000)
+		pause := time.Duration(r.IntN(60)) * time.Microsecond
+		run := pick(r, allcores.For, runMap, runMapWith, runForChunks)
+		var stats allcores.Stats
+		must(t, run(t.Context(), len(runs), func(_ context.Context, i int) error {
+			runs[i]++
+			if i%slowEvery < 3 {
+				for start := time.Now(); time.Since(start) < pause; {
+					runtime.Gosched()
+				}
+			}
+			return nil
+		}, allcores.Workers(2+r.IntN(8)), allcores.Observe(&stats)))
+		equal(t, "fewest runs of an item", slices.Min(runs), 1)
+		equal(t, "most runs of an item", slices.Max(runs), 1)
+		counted := 0
+		for _, w := range stats.Workers {
+			counted += w.Items
+		}
+		equal(t, "all are counted once", counted == len(runs) || counted == 1024, true)
 	})
 }

@@ -39,7 +39,11 @@ func TestANestedErrorNamesBothItems(t *testing.T) {
 			if !ok {
 				t.Fatalf("got a %T: %v", err, err)
 			}
-			equal(t, "message", outer.Error(), "item 1: item 3: boom")
+			want := "item [1][3]: boom"
+			if _, isJoined := outer.Err.(interface{ Unwrap() []error }); isJoined { //nolint:errorlint // Only the outermost counts.
+				want = "item 1: item 3: boom"
+			}
+			equal(t, "message", outer.Error(), want)
 			inner, ok := errors.AsType[*allcores.ItemError](outer.Err)
 			if !ok {
 				t.Fatalf("got a %T inside: %v", outer.Err, outer.Err)

@@ -61,7 +61,29 @@ func loopRaces() []race {
 			contenders: func() []contender { return unevenMappers(shape.cost) },
 		})
 	}
-	return races
+	return append(races, race{
+		name: "loop/uneven, 60 waits among instant items",
+		unit: "call", units: 1, rounds: 15,
+		contenders: waitingMappers,
+	})
+}
+
+// waitingMappers have 64 workers each.
+func waitingMappers() []contender {
+	in := numbers(10_000)
+	item := func(_ context.Context, x uint64) (uint64, error) {
+		if 5100 <= x && x < 5160 {
+			time.Sleep(20 * time.Millisecond)
+		}
+		return x, nil
+	}
+	mapper := iter.Mapper[uint64, uint64]{MaxGoroutines: 64}
+	return []contender{
+		{name: "allcores", run: func() { mapped = must(allcores.Map(ctx, in, item, allcores.Workers(64))) }},
+		{name: "conc iter", target: 0.97, run: func() {
+			mapped = must(mapper.MapErr(in, func(x *uint64) (uint64, error) { return item(ctx, *x) }))
+		}},
+	}
 }
 
 // unevenMappers map 10,000 items, whose values are the steps that they take.
@@ -71,7 +93,7 @@ func unevenMappers(cost func(i int) time.Duration) []contender {
 		in[i] = uint64(stepsFor(cost(i)))
 	}
 	item := func(_ context.Context, steps uint64) (uint64, error) { return spin(int(steps)), nil }
-	all := mappers(in, item, 1, mapTargets{})
+	all := mappers(in, item, 1, mapTargets{conc: 0.97})
 	const plainLoop = 1
 	all[plainLoop] = ideal(all[plainLoop].run, 0.95)
 	return all

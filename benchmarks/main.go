@@ -26,7 +26,7 @@ func main() {
 	large := flag.String("large", "", "likewise for the large one, a `tar`")
 	flag.Parse()
 	defer func() { check(os.RemoveAll(workDir)) }()
-	chosen := regexp.MustCompile("^(loop|short|pool|stream|adaptive)/")
+	chosen := regexp.MustCompile("^(loop|short|tasks|pool|stream|adaptive)/")
 	if flag.NArg() > 0 {
 		chosen = must(regexp.Compile(flag.Arg(0)))
 	}
@@ -40,7 +40,7 @@ func main() {
 	fmt.Printf("%s, %s/%s, GOMAXPROCS %d. The ratio is the contender's time over that of the first, allcores.\n",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0))
 	races := slices.Concat(
-		loopRaces(), shortLoopRaces(), poolRaces(), streamRaces(), adaptiveRaces(), optionRaces(),
+		loopRaces(), shortLoopRaces(), foldRaces(), taskRaces(), poolRaces(), streamRaces(), adaptiveRaces(), optionRaces(),
 		commandRaces(), goldenRaces(*small, *large), sizeRaces(),
 	)
 	for _, r := range races {

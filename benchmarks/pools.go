@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -109,7 +110,80 @@ func poolRaces() []race {
 		name: "pool/one task on an idle pool, there and back",
 		unit: "task", units: trips, rounds: 9,
 		contenders: func() []contender { return idlePools(trips) },
+	}, race{
+		name: "pool/empty tasks, GOMAXPROCS=1",
+		unit: "task", units: 1_000_000, rounds: 9,
+		contenders: onOneCPU,
+	}, race{
+		name: "pool/saturated, 99th percentile of the wait",
+		unit: "task", units: 1, rounds: 9,
+		contenders: saturatedPools,
 	})
+}
+
+func onOneCPU() []contender {
+	all := busyPools(0, 1_000_000, 1)[:2]
+	all[0].note = nil
+	all[1].target = 1
+	for i := range all {
+		run := all[i].run
+		all[i].run = func() {
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+			defer func(before int) { cpus = before }(cpus)
+			cpus = 1
+			run()
+		}
+	}
+	return all
+}
+
+// saturatedPools get tasks of 20 µs from 8 submitters, and count how long each waits from its submission to its start.
+func saturatedPools() []contender {
+	const submitters, each = 8, 4000
+	steps := stepsFor(20 * time.Microsecond)
+	measure := func(submit func(task func()), wait func()) time.Duration {
+		waits := make([]time.Duration, submitters*each)
+		var wg sync.WaitGroup
+		for own := range slices.Chunk(waits, each) {
+			wg.Go(func() {
+				for i := range own {
+					submitted := time.Now()
+					submit(func() {
+						own[i] = time.Since(submitted)
+						spin(steps)
+					})
+				}
+			})
+		}
+		wg.Wait()
+		wait()
+		slices.Sort(waits)
+		return waits[len(waits)*99/100]
+	}
+	return []contender{{name: "allcores", selfTimed: func() time.Duration {
+		p := allcores.NewPool(ctx)
+		submit := func(task func()) {
+			check(p.Go(ctx, func(context.Context) error {
+				task()
+				return nil
+			}))
+		}
+		return measure(submit, func() { check(p.Wait()) })
+	}}, {name: "channel, 4,096 slots", target: 0.9, selfTimed: func() time.Duration {
+		tasks := make(chan func(), 4096)
+		var workers sync.WaitGroup
+		for range cpus {
+			workers.Go(func() {
+				for task := range tasks {
+					task()
+				}
+			})
+		}
+		return measure(func(task func()) { tasks <- task }, func() {
+			close(tasks)
+			workers.Wait()
+		})
+	}}}
 }
 
 // busyPools get tasks as fast as the submitters can hand them in.
@@ -148,12 +222,15 @@ func busyPools(each time.Duration, tasks, submitters int) []contender {
 func idlePools(trips int) []contender {
 	ran := make(chan struct{}, 1)
 	task := func() { ran <- struct{}{} }
-	return eachPool(task, func(submit func()) {
+	all := eachPool(task, func(submit func()) {
 		for range trips {
 			submit()
 			<-ran
 		}
 	})
+	const channel = 1
+	all[channel].target = 1
+	return all
 }
 
 // eachPool returns a contender for each kind of pool. It opens the pool, lets drive submit the task, and waits.

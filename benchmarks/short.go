@@ -6,6 +6,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"runtime"
+	"sync"
 	"time"
 
 	"github.com/allcores/allcores"
@@ -32,7 +34,37 @@ func shortLoopRaces() []race {
 		name: "short/nested loops of 10 tiny items",
 		unit: "call", units: innerLoops, rounds: 11,
 		contenders: func() []contender { return nestedMappers(innerLoops, numbers(10)) },
+	}, race{
+		name: "short/200 tiny items in each of 16 busy handlers",
+		unit: "call", units: handlers * requests, rounds: 11,
+		contenders: busyHandlers,
 	})
+}
+
+const handlers, requests = 16, 10_000
+
+// busyHandlers keep all CPUs busy, so that their time is also their CPU time.
+func busyHandlers() []contender {
+	in := numbers(200)
+	serving := func(handle func() []uint64) func() {
+		return func() {
+			var wg sync.WaitGroup
+			for range handlers {
+				wg.Go(repeat(requests, func() { runtime.KeepAlive(handle()) }))
+			}
+			wg.Wait()
+		}
+	}
+	return []contender{
+		{name: "allcores", run: serving(func() []uint64 { return must(allcores.Map(ctx, in, tiny)) })},
+		{name: "plain loop", target: 0.8, run: serving(func() []uint64 {
+			out := make([]uint64, len(in))
+			for i, x := range in {
+				out[i] = must(tiny(ctx, x))
+			}
+			return out
+		})},
+	}
 }
 
 // afterSerialWork times loops that each follow a stretch of serial work, which is not counted.

@@ -63,6 +63,8 @@ func (c *Controller) judgeWindow() {
 	case !c.onTrial() || c.baseRate == 0:
 		// There is nothing to compare, and the window only measures the base.
 		c.cooldown = max(0, c.cooldown-1)
+	case c.workers > c.base && c.window.wasBurst(c.workers):
+		// The search goes on from here with the same step.
 	case rate >= c.rateThatPays():
 		elasticity := math.Log(rate/c.baseRate) / math.Log(c.factor())
 		c.step = c.stepAfterGain(elasticity)

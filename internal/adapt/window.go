@@ -15,6 +15,7 @@ const firstStall = 100 * time.Millisecond
 type window struct {
 	first, last Sample
 	samples     int
+	isInGap     bool          // isInGap is true if no item has finished between the last two samples.
 	occupancy   float64       // occupancy sums, over the samples, the share of the workers that were active.
 	nextStall   time.Duration // nextStall is the age at which a window that has stalled counts as stalled again.
 }
@@ -25,6 +26,7 @@ func openWindow(s Sample) window {
 
 // extend returns the window with one more sample, which was taken under a limit of so many workers.
 func (w window) extend(s Sample, workers int) window {
+	w.isInGap = s.Finished == w.last.Finished
 	w.last = s
 	w.samples++
 	w.occupancy += float64(s.Active) / float64(workers)
@@ -55,6 +57,13 @@ func (w window) stalled() bool {
 		return false
 	}
 	return w.saturated() && w.cpuShare() < fullCPU/2
+}
+
+// wasBurst reports whether the workers have run quick items until each met a slow one. How many that took is chance, and
+// says nothing about their number, except that all are waiting now.
+func (w window) wasBurst(workers int) bool {
+	const longestBurst = 10 * time.Millisecond
+	return w.isInGap && w.age() < longestBurst && w.finished() >= 2*workers
 }
 
 // fallsShortOf reports whether the work is already too far behind a rate for that to be chance. Items may finish

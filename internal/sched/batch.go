@@ -15,9 +15,8 @@ func (w *Worker) Next() (lo, hi int) {
 	}
 	// The first test spares the atomic write when the worker itself has used up the span.
 	if w.ownItems < w.span.hi-w.span.lo && !w.Alerted() && (w.watched == nil || w.watched.Err() == nil) {
-		lo, hi = w.cut(w.batchSize)
+		lo, hi = w.cutBatch()
 		if lo < hi {
-			w.ownItems += hi - lo
 			return lo, hi
 		}
 	}
@@ -32,6 +31,7 @@ func (w *Worker) Alerted() bool {
 // Continue is Next for a job that may have left its batch early. It takes the part of the batch that has not run, and
 // the error of the item just before that part.
 func (w *Worker) Continue(lo, hi int, err error) (nextLo, nextHi int) {
+	w.Reach(lo)
 	if err != nil {
 		w.Fail(lo-1, err)
 	}
@@ -58,6 +58,9 @@ func (w *Worker) maybeGiveUpBatch(lo, hi int) bool {
 	stopped := g.stopped.Load()
 	wanted := w.batchWanted
 	if stopped || wanted {
+		if end := int(w.batchEnd.Swap(0)); end != 0 {
+			hi = end // A thief may have taken the last items.
+		}
 		w.givenUp += hi - lo
 	}
 	if wanted {
@@ -99,9 +102,9 @@ func (w *Worker) nextSlow() (lo, hi int) {
 		default:
 			if w.uncut() > 0 {
 				// The alert needed nothing from this worker, or it has come back to the items that it left.
-				lo, hi = w.cut(w.batchSize)
+				lo, hi = w.cutBatch()
 				if lo < hi {
-					w.ownItems += hi - lo
+					g.maybeRecruit() // A worker that has come back continues the chain.
 					return lo, hi
 				}
 			}

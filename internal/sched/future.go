@@ -152,17 +152,19 @@ func (f *Future[T]) runIfNeeded(ctx context.Context) {
 		defer p.futures.leaveAsGuest()
 	}
 
-	var borrowed permit
-	if p.gate.limit != nil {
-		gotPermit := borrowed.beginItem(ctx, newGate(ctx, p.gate.limit))
-		if !gotPermit {
-			return
+	runHere := func(host context.Context) error {
+		if f.claim() {
+			f.run(host, ctx)
 		}
-		defer borrowed.release()
+		return nil
 	}
-	if f.claim() {
-		f.run(borrowed.lendThrough(ctx), ctx)
+	if p.gate.limit == nil {
+		_ = runHere(ctx)
+		return
 	}
+	// A loop of one item gets the permit, and puts the task's nested calls under the Limit. It fails only if ctx ends.
+	within := func(c *Config) { c.Within = p.gate.limit }
+	_ = Loop(ctx, 1, []func(*Config){within}, Job{Run: func(w *Worker) { runTasks(w, []Task{runHere}) }})
 }
 
 // await reports whether the future was resolved before ctx ended.

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/allcores/allcores/internal/cpu"
 )
 
 // A source is where a group's items come from.
@@ -112,6 +114,9 @@ func (g *group) prepare(ctx context.Context, now time.Duration, items int, maySh
 	case g.queued:
 	case g.gate.limit != nil || g.config.Adaptive != nil:
 		// Permits and the controller go by single items.
+		g.maxBatch = 1
+	case !cpu.HasBarrier && size > defaultWorkers(now):
+		// So many workers are for items that wait, and here nobody could take those behind one in its batch.
 		g.maxBatch = 1
 	default:
 		// A running batch is hard to steal from, so it must not exceed one worker's share of the items.

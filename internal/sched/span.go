@@ -2,7 +2,7 @@ package sched
 
 // Workers take items in two steps. They claim a span from the source, which all workers share, and cut batches from
 // that span, which mostly only its owner touches. A span is large so that the source is rarely visited, and that is
-// safe because others can steal from it. A batch is small because they cannot.
+// safe because others can steal from it. A batch is small because that is harder there.
 //
 // Nobody has to choose those sizes. Both start at one item, and then follow the speed of the worker's last span.
 
@@ -41,6 +41,16 @@ func (w *Worker) cut(n int) (lo, hi int) {
 	return hi - n, min(hi, w.span.hi)
 }
 
+// cutBatch takes the worker's own next batch.
+func (w *Worker) cutBatch() (lo, hi int) {
+	lo, hi = w.cut(w.batchSize)
+	if lo < hi {
+		w.ownItems += hi - lo
+		w.beginBatch(lo, hi)
+	}
+	return lo, hi
+}
+
 // uncut counts the items of the span that nobody has cut.
 func (w *Worker) uncut() int {
 	return max(0, w.span.hi-int(w.cursor.Load()))
@@ -75,15 +85,20 @@ func (w *Worker) nextSpan() (lo, hi int) {
 		next = g.source.claim(w, w.spanSize)
 	}
 	for next.empty() {
+		var asked request
 		visited := g.stealList.visit(func(victim *Worker) bool {
 			if victim == w {
 				// This worker's own span is used up, so it leaves the list.
 				return false
 			}
-			return victim.steal(&next, &batchSize, now)
+			return victim.steal(&next, &batchSize, &asked, now)
 		})
 		if !visited {
 			return 0, 0
+		}
+		if rest := asked.takeIfStuck(); !rest.empty() {
+			next = rest
+			batchSize = 1 // Its items may be as slow as the one before them.
 		}
 	}
 	return w.beginSpan(next, batchSize, now)
@@ -112,8 +127,7 @@ func (w *Worker) beginSpan(next span, batchSize int, now time.Duration) (lo, hi 
 	w.closeSpan()
 	w.setSpan(next, batchSize, now)
 	// The first batch is cut under the lock, so that thieves cannot take the whole span.
-	lo, hi = w.cut(batchSize)
-	w.ownItems = hi - lo
+	lo, hi = w.cutBatch()
 	w.mu.Unlock()
 
 	if next.hi-next.lo > 1 {
@@ -152,6 +166,10 @@ func (w *Worker) leaveSpan(keep int) {
 // setSpan starts a span, after closeSpan has ended the last. The caller holds w.mu.
 func (w *Worker) setSpan(s span, batchSize int, now time.Duration) {
 	w.span = s
+	w.spans++
+	if w.batchEnd.Load() != 0 {
+		w.batchEnd.Store(0)
+	}
 	w.batchSize = batchSize
 	w.spanStart = now
 	w.ownItems = 0

@@ -12,8 +12,8 @@ import "time"
 const staleSpan = 8 * spanTime
 
 // steal moves half of w's uncut items to loot, sets the size of batch that suits them, and reports whether there
-// were any.
-func (w *Worker) steal(loot *span, batchSize *int, now time.Duration) bool {
+// were any. If not, it may ask for the rest of w's batch.
+func (w *Worker) steal(loot *span, batchSize *int, asked *request, now time.Duration) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	stolen := w.cutHalf(loot)
@@ -30,6 +30,7 @@ func (w *Worker) steal(loot *span, batchSize *int, now time.Duration) bool {
 		// All that is left is the running batch. The victim will make a span of its rest when the item returns.
 		w.batchWanted = true
 		w.alert.Store(true)
+		*asked = request{victim: w, span: w.spans}
 	}
 	return false
 }

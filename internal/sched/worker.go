@@ -20,6 +20,8 @@ type Worker struct {
 	parks         bool            // parks is true if the goroutine waits while the worker is idle, and does not end.
 	gated         bool            // gated is true if each item needs a permit.
 	batchWanted   bool            // batchWanted is true if a thief has asked for the rest of the batch. mu guards it.
+	position      int             // position is the item of the batch that the worker is at: see stuck.go.
+	batchEnd      atomic.Int64    // batchEnd is the end of the latest batch of several items in this span, or 0.
 	cursor        atomic.Int64    // cursor is the first item of the span that nobody has cut. It may pass the end.
 	watched       context.Context // watched is the call's context, or nil if that cannot end.
 	group         *group
@@ -29,6 +31,7 @@ type Worker struct {
 	// Only the worker itself changes these, under mu. Others read them under mu.
 	mu             sync.Mutex
 	span           span
+	spans          int // spans counts those that the worker has had.
 	batchSize      int
 	spanStart      time.Duration // spanStart is when the worker got the span.
 	finishedBefore int           // finishedBefore counts the items that it finished in earlier spans.
