@@ -17,7 +17,7 @@ linters:
       os-mkdir-temp: false # t.TempDir is closed to the other users that tests become
   exclusions:
     rules:
-      - {path: example_test.go, text: unused-parameter} # a reader should see what the callback gets
+      - {path: ^example, text: unused-parameter} # a reader should see what the callback gets
       - {path: ^benchmarks/, text: "SA4017|is always nil"} # the work is only there to take time
 formatters:
   enable: [gofmt]

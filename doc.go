@@ -3,15 +3,17 @@
 // The default number of workers suits computation. For work that waits on a network or a disk, give [Workers] if
 // you know how many calls the other side takes, and [Adaptive] if you do not.
 //
-// [For], [Map] and [MapWith] run a known number of items; [ForChunks] and [Reduce] run ranges of them. A [Pool]
-// runs tasks as they arrive, and [Stream] and [Pipe] map a sequence of any length. All take the same options and
-// keep the same promises.
+// [For], [Map] and [MapWith] run a known number of items; [ForChunks], [Reduce] and [Fold] run ranges of them. A
+// [Pool] runs tasks as they arrive, and [Submit] gives one a result of its own. [Stream] and [Pipe] map a sequence of
+// any length. All take the same options. [Do] runs a few tasks at once, and [Join] the halves of a recursion. All keep
+// the promises below, except where their own documentation says otherwise.
 //
 // # Errors
 //
 // The first error cancels the callbacks' context, stops new callbacks, and is returned as an [*ItemError], never
 // hidden behind [context.Canceled]. When the call's own context ends, the call stops too and returns that
-// context's error; items so cheap that they run in a batch may take a moment to notice.
+// context's error; items so cheap that they run in a batch may take a moment to notice. An ordered [Stream] cancels
+// only the items after the one that failed.
 //
 // When a call returns, no callback is running or will start, and the callbacks' context is cancelled.
 //
@@ -20,15 +22,23 @@
 //
 // # Sharing work
 //
-// No worker idles beside work that it could take. A loop takes cheap items in batches of at most 256. A slow item
-// delays only its own batch, whose remainder is shared again when the item returns. Pools and streams start items
-// one at a time. n items that wait for each other finish under Workers(n).
+// No worker idles beside work that it could take. A loop takes cheap items in batches of at most 256. Behind a slow
+// item, another worker takes the rest of the batch: on Linux at once, and elsewhere when the item returns. Pools and
+// streams start items one at a time.
+//
+// n items that wait for each other finish under Workers(n).
 //
 // # Nesting
 //
 // A loop or stream that is called with a callback's context runs on its caller's slot and the free slots of the
-// outer limit, so nesting neither deadlocks nor multiplies the workers. With a [Workers] option it has a limit of
-// its own. A caller that waits never picks up outer work, so a callback may hold a lock across a nested call.
+// outer limit, so nesting neither deadlocks nor multiplies the workers, however deep it goes. With a [Workers] option
+// it has a limit of its own. A caller that waits never picks up outer work, so a callback may hold a lock across a
+// nested call. Once a call has returned, its callbacks' contexts govern no other.
+//
+// Every nested call has at least one worker, since calls that run side by side may depend on each other. So a callback
+// that has several going at once, such as the stages of a pipeline or loops in the tasks of [Do], adds one worker to
+// the limit for each beyond the first. The body of a range over a stream also runs beside the stream's workers. For a
+// number of callbacks that is never exceeded, use [Within].
 //
 // # Threads
 //

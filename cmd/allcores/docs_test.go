@@ -85,9 +85,14 @@ func TestManualExamplesRun(t *testing.T) {
 }
 
 func TestManualMatchesTheSource(t *testing.T) {
-	examples, err := os.ReadFile(sourceRoot + "/example_test.go")
-	if err != nil {
-		t.Fatal(err)
+	var examples []byte
+	paths, _ := filepath.Glob(sourceRoot + "/example*_test.go") // The pattern is valid.
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		examples = append(examples, content...)
 	}
 	squeeze := func(code string) string { return strings.Join(strings.Fields(code), " ") }
 	eachPage(t, func(d *desk, path, page string, blocks []block) {
@@ -95,7 +100,7 @@ func TestManualMatchesTheSource(t *testing.T) {
 			if b.language == "bash" {
 				d.parseCalls(b.code)
 			} else if b.language == "go" && !strings.Contains(squeeze(string(examples)), squeeze(b.code)) {
-				d.Errorf("example_test.go does not run this:\n%s", b.code)
+				d.Errorf("no example runs this:\n%s", b.code)
 			}
 		}
 		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(?:#([\w-]+))?\)`).FindAllStringSubmatch(page, -1) {

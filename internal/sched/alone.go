@@ -51,7 +51,9 @@ func (l *loop) recycle() {
 	if unwatched && !l.handedOut {
 		detached := l.caller.context.tryDetach()
 		if detached {
+			lateHelper := l.lateHelper
 			*l = loop{}
+			l.lateHelper = lateHelper
 			spareLoops.Put(l)
 			return
 		}

@@ -81,6 +81,7 @@ func (w *Worker) maybeGiveUpBatch(lo, hi int) bool {
 // there is none.
 func (w *Worker) nextSlow() (lo, hi int) {
 	g := w.group
+	w.endBatch()
 	for {
 		if w.justActivated {
 			w.justActivated = false

@@ -49,7 +49,7 @@ func (w *Worker) isChasing() bool {
 // letWritersAhead pauses a chasing worker if that is likely to pay. It returns the time afterwards.
 func (w *Worker) letWritersAhead(now time.Duration) time.Duration {
 	w.chase.skip--
-	w.chase.paused = w.chase.skip < 0 && w.spanSize >= cheapSpanSize
+	w.chase.paused = w.chase.skip < 0 && w.spanSize >= cheapSpanSize && w.group.hasOtherThreads
 	if !w.chase.paused {
 		return now
 	}

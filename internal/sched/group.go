@@ -7,6 +7,7 @@ package sched
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,6 +47,8 @@ type group struct {
 	stateful bool
 	// queued is true for a pool or stream. Their items come from a queue, which may never be empty.
 	queued bool
+	// hasOtherThreads is true for a pool or stream whose writers can run while a worker does.
+	hasOtherThreads bool
 	// runsAll is true for Do, whose items start even after a stop.
 	runsAll bool
 
@@ -54,6 +57,7 @@ type group struct {
 	pending     atomic.Bool  // pending is true while a new worker holds a slot and has not arrived.
 	active      atomic.Int32 // active counts the workers that have arrived and hold a slot.
 	called      *mailbox     // called is where the pending worker was standing by, if it was.
+	lateHelper  *mailbox     // lateHelper is that of the last new helper, and outlasts the loop: see standby.go.
 	callerSlept atomic.Bool  // callerSlept is true once a loop's caller has blocked. It is set without mu.
 	done        bool         // done is true once no item runs and none will.
 	alone       bool         // alone is true if finishAlone ended the group.
@@ -112,6 +116,7 @@ func (g *group) prepare(ctx context.Context, now time.Duration, items int, maySh
 	}
 	switch {
 	case g.queued:
+		g.hasOtherThreads = runtime.GOMAXPROCS(0) > 1
 	case g.gate.limit != nil || g.config.Adaptive != nil:
 		// Permits and the controller go by single items.
 		g.maxBatch = 1

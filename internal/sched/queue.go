@@ -72,20 +72,32 @@ func (q *queue[T]) inUse() []shard[T] {
 	return q.shards[:1]
 }
 
-// claim takes up to most items from one shard. It searches from the index start on, and wraps around.
+// claim takes up to most items from one shard. It searches from the index start on, and wraps around. Of the first few
+// shards that have items, it takes the one with the oldest. Taking turns would let those in a long shard wait longest.
 func (q *queue[T]) claim(start, most int) span {
+	const compared = 4
 	shards := q.inUse()
-	for i := range shards {
-		s := &shards[(start+i)%len(shards)]
-		if !s.hasItems() {
-			continue
+	for {
+		var oldest *shard[T]
+		found := 0
+		for i := 0; i < len(shards) && found < compared; i++ {
+			s := &shards[(start+i)%len(shards)]
+			if !s.hasItems() {
+				continue
+			}
+			found++
+			if oldest == nil || s.lastNumber.Load() < oldest.lastNumber.Load() {
+				oldest = s
+			}
 		}
-		claimed := s.claim(most)
+		if oldest == nil {
+			return span{}
+		}
+		claimed := oldest.claim(most)
 		if !claimed.empty() { // Another reader may have been faster.
 			return claimed
 		}
 	}
-	return span{}
 }
 
 func (q *queue[T]) hasItems() bool {

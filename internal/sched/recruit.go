@@ -58,12 +58,14 @@ func (g *group) recruit() {
 		parked := pop(&g.parked)
 		g.called = nil
 		if parked == nil && !g.queued && g.config.Placement == nil {
-			g.called = g.callStandby()
-			if g.called != nil {
-				// The helper polls its mailbox, and needs no wake-up.
-				g.mu.Unlock()
-				return
+			isNew := g.callHelper()
+			box := g.called
+			g.mu.Unlock()
+			if isNew {
+				go arrive(box)
+				g.hurry()
 			}
+			return
 		}
 		g.mu.Unlock()
 		g.startWorker(parked)
@@ -87,11 +89,8 @@ func (g *group) startWorker(parked *Worker) {
 		parked.wake <- struct{}{}
 	case g.config.Placement != nil:
 		g.config.Placement.startOnOwnThread(g)
-	case g.queued:
-		go g.work()
 	default:
-		go helpLoops(g)
-		g.hurry()
+		go g.work()
 	}
 }
 

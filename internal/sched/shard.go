@@ -62,7 +62,9 @@ type shard[T any] struct {
 	mu      sync.Mutex
 	head    *node[T]
 	claimed atomic.Int64 // claimed is the position of the first item that no reader has.
-	_       [cacheLine]byte
+	// lastNumber is the item number at which the last claim ended. Numbers are given out in the order of time.
+	lastNumber atomic.Int64
+	_          [cacheLine]byte
 }
 
 // init starts the list with an empty segment, so that head and tail are never nil.
@@ -147,5 +149,6 @@ func (s *shard[T]) claim(most int) span {
 	to := min(written, from+most, s.head.end())
 	s.claimed.Store(int64(to))
 	positionToNumber := s.head.segment.firstNumber - s.head.start
+	s.lastNumber.Store(int64(to + positionToNumber))
 	return span{lo: from + positionToNumber, hi: to + positionToNumber, segment: s.head.segment}
 }

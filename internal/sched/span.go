@@ -167,9 +167,6 @@ func (w *Worker) leaveSpan(keep int) {
 func (w *Worker) setSpan(s span, batchSize int, now time.Duration) {
 	w.span = s
 	w.spans++
-	if w.batchEnd.Load() != 0 {
-		w.batchEnd.Store(0)
-	}
 	w.batchSize = batchSize
 	w.spanStart = now
 	w.ownItems = 0

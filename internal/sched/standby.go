@@ -8,6 +8,10 @@ package sched
 //
 // Without it, loops that follow each other take 3.2 times as long for 100 tiny items, and 1.5 times for 50 items of
 // 1 µs. A loop after serial work gains nothing.
+//
+// When all CPUs are busy, a new helper arrives long after a short loop has ended. So it too has a mailbox, from the
+// start. The loop withdraws its call, and leaves the mailbox to the next loop that gets its memory. Without that, short
+// loops in busy handlers take twice as long.
 
 import (
 	"runtime"
@@ -31,29 +35,46 @@ type mailbox struct {
 }
 
 var (
-	listening     group // Only the address of this is used.
+	listening     group // This stands for no group, and is never run.
 	mailboxes     [127]mailbox
 	usedMailboxes atomic.Int32 // No mailbox from this index on has ever had a helper.
 )
 
-// callStandby asks a helper that stands by to join the group. It returns the helper's mailbox, or nil if there is
-// none. The caller holds g.mu.
-func (g *group) callStandby() *mailbox {
+// callHelper calls for a helper through a mailbox, and reports whether that is a new one which has no goroutine yet.
+// The caller holds g.mu.
+func (g *group) callHelper() (isNew bool) {
+	if g.lateHelper != nil && g.call(g.lateHelper) {
+		return false
+	}
 	for i := range usedMailboxes.Load() {
-		box := &mailboxes[i]
-		if box.call.Load() != &listening {
-			continue
-		}
-		// A loop inside testing/synctest has another clock, and must not get a goroutine from outside.
-		if (time.Duration(box.since.Load()) - g.startedAt).Abs() >= time.Second {
-			continue
-		}
-		box.calls.Add(1)
-		if box.call.CompareAndSwap(&listening, g) {
-			return box
+		if g.call(&mailboxes[i]) {
+			return false
 		}
 	}
-	return nil
+	g.called = new(mailbox)
+	g.called.call.Store(g)
+	if onRealClock() {
+		g.called.since.Store(int64(g.startedAt))
+		g.lateHelper = g.called
+	}
+	return true
+}
+
+// call reports whether a helper is at the mailbox, and has been asked to join the group.
+func (g *group) call(box *mailbox) bool {
+	if box.call.Load() != &listening {
+		return false
+	}
+	// A loop inside testing/synctest has another clock, and must not get a goroutine from outside.
+	if (time.Duration(box.since.Load()) - g.startedAt).Abs() >= time.Second {
+		return false
+	}
+	box.calls.Add(1)
+	isCalled := box.call.CompareAndSwap(&listening, g)
+	if isCalled {
+		g.called = box
+	}
+	return isCalled
 }
 
 // withdrawCall takes back a call that its helper has not yet accepted, and reports whether it did. The caller holds
@@ -62,20 +83,19 @@ func (g *group) withdrawCall() bool {
 	return g.called != nil && g.called.call.CompareAndSwap(g, &listening)
 }
 
-// helpLoops is the life of a helper. It works for g, and then for each loop that calls while it stands by.
-func helpLoops(g *group) {
-	for {
-		g.work()
+// arrive is the life of a helper. It works for the loop in its own mailbox, if one is still there, and then for each
+// loop that calls while it stands by.
+func arrive(box *mailbox) {
+	for g := box.call.Swap(nil); g != nil; g = standBy() {
+		if g != &listening {
+			g.work()
+		}
 		if g.callerSlept.Load() {
 			// The caller has just been woken, and is queued behind this goroutine. Standing by would delay it.
 			return
 		}
 		if !onRealClock() {
 			// On a fake clock, the time to stand by would never pass.
-			return
-		}
-		g = standBy()
-		if g == nil {
 			return
 		}
 	}
@@ -153,7 +173,7 @@ func claimMailbox() *mailbox {
 	return nil
 }
 
-// markUsed makes callStandby search as far as the mailbox with this index.
+// markUsed makes callHelper search as far as the mailbox with this index.
 func markUsed(index int32) {
 	for {
 		used := usedMailboxes.Load()

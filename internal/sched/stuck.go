@@ -39,13 +39,20 @@ func (w *Worker) beginBatch(lo, hi int) {
 	}
 }
 
+// endBatch keeps a thief from waiting for a worker that is only looking for work itself.
+func (w *Worker) endBatch() {
+	if w.batchEnd.Load() != 0 {
+		w.batchEnd.Store(0)
+	}
+}
+
 // takeIfStuck returns the rest of the victim's batch, unless the victim answers in time.
 func (r request) takeIfStuck() span {
 	w := r.victim
 	if w == nil || !cpu.HasBarrier {
 		return span{}
 	}
-	hasAnswered := spinUntil(stuckTime, func() bool { return !w.Alerted() })
+	hasAnswered := spinUntil(stuckTime, func() bool { return w.batchEnd.Load() == 0 || !w.Alerted() })
 	if hasAnswered {
 		return span{}
 	}

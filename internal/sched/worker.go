@@ -21,7 +21,7 @@ type Worker struct {
 	gated         bool            // gated is true if each item needs a permit.
 	batchWanted   bool            // batchWanted is true if a thief has asked for the rest of the batch. mu guards it.
 	position      int             // position is the item of the batch that the worker is at: see stuck.go.
-	batchEnd      atomic.Int64    // batchEnd is the end of the latest batch of several items in this span, or 0.
+	batchEnd      atomic.Int64    // batchEnd is the end of the latest batch of several items, or 0 between spans.
 	cursor        atomic.Int64    // cursor is the first item of the span that nobody has cut. It may pass the end.
 	watched       context.Context // watched is the call's context, or nil if that cannot end.
 	group         *group
@@ -95,6 +95,7 @@ func (w *Worker) run() {
 		}
 		// The job has not gone idle through Next, so the worker still holds its span and its slot.
 		w.parks = false
+		w.endBatch()
 		w.isInFuture = false
 		w.leaveSpan(w.uncut()) // After a future, and in Do, the work goes on.
 		g.goIdle(w)
