@@ -183,8 +183,8 @@ func TestMapWithClosesEachStateOnce(t *testing.T) {
 	}
 }
 
-// merge joins two sorted slices. Its result is sorted only if both are.
-func merge(a, b []int) []int {
+// merged joins two sorted slices. Its result is sorted only if both are.
+func merged(a, b []int) []int {
 	merged := make([]int, 0, len(a)+len(b))
 	for len(a) > 0 && len(b) > 0 {
 		if a[0] <= b[0] {
@@ -199,19 +199,19 @@ func merge(a, b []int) []int {
 	return append(merged, b...)
 }
 
-// mergeSort gives a wrong result if a nested loop skips a half, or returns before both are sorted.
-func mergeSort(ctx context.Context, s []int, opts ...allcores.Option) error {
+// sortByMap gives a wrong result if a nested loop skips a half, or returns before both are sorted.
+func sortByMap(ctx context.Context, s []int, opts ...allcores.Option) error {
 	if len(s) < 2 {
 		return nil
 	}
 	halves := [][]int{s[:len(s)/2], s[len(s)/2:]}
 	err := allcores.For(ctx, 2, func(ctx context.Context, i int) error {
-		return mergeSort(ctx, halves[i])
+		return sortByMap(ctx, halves[i])
 	}, opts...)
 	if err != nil {
 		return err
 	}
-	copy(s, merge(halves[0], halves[1]))
+	copy(s, merged(halves[0], halves[1]))
 	return nil
 }
 
@@ -219,7 +219,7 @@ func TestDeepRecursionOnOneLimit(t *testing.T) {
 	const n = 20_000
 	for _, limit := range []allcores.Option{nil, allcores.Workers(1), allcores.Workers(8)} {
 		values := rand.New(rand.NewPCG(1, 0)).Perm(n)
-		must(t, mergeSort(t.Context(), values, limit))
+		must(t, sortByMap(t.Context(), values, limit))
 		equal(t, "sorted", slices.Equal(values, numbers(n)), true)
 	}
 }
