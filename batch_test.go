@@ -76,8 +76,8 @@ func TestBatchReadsOneBatchAheadAndEndsWithItsConsumer(t *testing.T) {
 
 func TestBatchRepeatsAPanicOfItsInput(t *testing.T) {
 	end := endOf(func() error {
-		for range allcores.Batch(func(func(int, error) bool) { explode() }, 10, time.Hour) {
-			t.Error("there is a batch")
+		for batch, err := range allcores.Batch(func(func(int, error) bool) { explode() }, 10, time.Hour) {
+			t.Errorf("got %v and %v", batch, err)
 		}
 		return nil
 	})

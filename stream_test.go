@@ -249,7 +249,8 @@ func TestAStreamDoesNotRunAheadOfASlowConsumer(t *testing.T) {
 				time.Sleep(itemTime)
 				return nil
 			})
-			for i := range allcores.Stream(t.Context(), upTo(2000), item, allcores.Workers(4)) {
+			for i, err := range allcores.Stream(t.Context(), upTo(2000), item, allcores.Workers(4)) {
+				must(t, err)
 				time.Sleep(time.Millisecond)
 				if ahead := int(started.Load()) - i; ahead > 12 {
 					t.Fatalf("%d items ahead at item %d", ahead, i)

@@ -77,16 +77,30 @@ func (c Controller) WithCeiling(ceiling int) Controller {
 	return c
 }
 
-// Overloaded takes one worker away at once, since its items keep failing. More are tried again only in small steps.
+// Overloaded takes one worker away at once, since its items keep failing. One or two such workers may be chance. With
+// more, the search ends, and goes on only in small steps.
 func (c Controller) Overloaded(s Sample) Controller {
-	c.base = max(1, min(c.workers, s.Active)-1)
+	const mostByChance = 2
+	left := max(1, min(c.workers, s.Active)-1)
+	c.window.shed += c.workers - left
+	c.workers = left
+	c.base = min(c.base, left)
+	if c.window.shed <= mostByChance && !c.wasOverloaded {
+		return c
+	}
+	c.base = c.workers
 	c.step = smallStep
-	c.cooldown = maxCooldown / 2
+	c.cooldown = maxCooldown
 	c.wasOverloaded = true
 	return c.Resume(s)
 }
 
-// NotOverloaded starts the search again, since items have turned out to fail under any number of workers.
+// IsSearching reports whether the count is still far from the best, and changes after few items.
+func (c Controller) IsSearching() bool {
+	return c.takesLargeSteps() && !c.wasOverloaded
+}
+
+// NotOverloaded starts the search again, since items have turned out to fail for reasons of their own.
 func (c Controller) NotOverloaded(s Sample) Controller {
 	c.wasOverloaded = false
 	c.restartSearch()

@@ -14,6 +14,7 @@ const firstStall = 100 * time.Millisecond
 // A window is a stretch of samples over which throughput is measured.
 type window struct {
 	first, last Sample
+	shed        int // shed counts the workers that were taken away because their items failed.
 	samples     int
 	isInGap     bool          // isInGap is true if no item has finished between the last two samples.
 	occupancy   float64       // occupancy sums, over the samples, the share of the workers that were active.

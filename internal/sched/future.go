@@ -152,19 +152,23 @@ func (f *Future[T]) runIfNeeded(ctx context.Context) {
 		defer p.futures.leaveAsGuest()
 	}
 
-	runHere := func(host context.Context) error {
+	runHere := func(host context.Context) {
 		if f.claim() {
 			f.run(host, ctx)
 		}
-		return nil
 	}
 	if p.gate.limit == nil {
-		_ = runHere(ctx)
+		runHere(ctx)
 		return
 	}
 	// A loop of one item gets the permit, and puts the task's nested calls under the Limit. It fails only if ctx ends.
 	within := func(c *Config) { c.Within = p.gate.limit }
-	_ = Loop(ctx, 1, []func(*Config){within}, Job{Run: func(w *Worker) { runTasks(w, []Task{runHere}) }})
+	job := func(w *Worker) {
+		for lo, hi := w.Next(); lo < hi; lo, hi = w.Next() {
+			runHere(w.Context())
+		}
+	}
+	_ = Loop(ctx, 1, []func(*Config){within}, Job{Run: job})
 }
 
 // await reports whether the future was resolved before ctx ended.

@@ -12,6 +12,7 @@ import "math"
 const (
 	shortestStreak = 3
 	streakChance   = 0.001 // A streak counts if ordinary failures give one as long at most this often.
+	likely         = 0.1   // A streak that is more common than this says nothing at all.
 	assumedSuccess = 10    // So many successes are assumed, lest the first few items decide the rate.
 )
 
@@ -25,9 +26,10 @@ type streak struct {
 type failureCounts struct {
 	all      int
 	ordinary int // ordinary counts the failures after which their worker has succeeded again.
-	// inOutage is true from when a single worker keeps failing until an item succeeds. Failures then count as
-	// throughput, and as excused, since there is nothing else to go by.
-	inOutage  bool
+	// inOutage is true from when a single worker keeps failing until an item succeeds.
+	inOutage bool
+	// excused counts the failures that count as throughput: in an outage, when there is nothing else to go by, and in
+	// the first large steps if they are likely, since the successes among a few items are mostly chance.
 	excused   int
 	successes int // successes is from the last sample.
 }
@@ -42,10 +44,15 @@ func (f *failureCounts) throughput(finished int) int {
 	return f.successes + f.excused
 }
 
+// chanceOf returns how likely ordinary failures are to give a streak of some length.
+func (f *failureCounts) chanceOf(length int) float64 {
+	rate := float64(f.ordinary) / float64(f.ordinary+f.successes+assumedSuccess)
+	return math.Pow(rate, float64(length))
+}
+
 // isOverload reports whether a streak is too long to be chance.
 func (f *failureCounts) isOverload(length int) bool {
-	rate := float64(f.ordinary) / float64(f.ordinary+f.successes+assumedSuccess)
-	return length >= shortestStreak && math.Pow(rate, float64(length)) <= streakChance
+	return length >= shortestStreak && f.chanceOf(length) <= streakChance
 }
 
 // noteFailure tells Adaptive, if the call has that, of an item that has failed without stopping the group.
@@ -66,6 +73,9 @@ func (w *Worker) noteFailure() {
 	if item > w.streak.lastItem+1 {
 		a.failures.ordinary += w.streak.length
 		w.streak.length = 0
+	}
+	if a.controller.IsSearching() && a.failures.chanceOf(w.streak.length) > likely {
+		a.failures.excused++
 	}
 	w.streak.length++
 	w.streak.lastItem = item
