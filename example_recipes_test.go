@@ -102,13 +102,17 @@ func ExampleFold() {
 
 // Parse, batch and store: the lines are parsed on all cores, and two batches at a time go to the database.
 func ExampleBatch() {
-	ctx := context.Background()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
 	lines := strings.FieldsSeq("1 2 3 4 5 6 7")
 	store := func(_ context.Context, rows []int) (string, error) { return fmt.Sprint("stored ", rows), nil }
 
 	rows := allcores.Stream(ctx, lines, atoi)
 	batches := allcores.Batch(rows, 3, time.Minute)
 	for receipt, err := range allcores.Pipe(ctx, batches, store, allcores.Workers(2)) {
+		if err != nil {
+			cancel() // This ends the earlier stages at once.
+		}
 		fmt.Println(receipt, err)
 	}
 	// Output:

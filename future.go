@@ -19,7 +19,7 @@ type Future[T any] struct {
 // [Pool.Wait] does not report it.
 //
 // A future always resolves. If the pool refuses the task or stops, or if ctx ends, before the task has started, the
-// task never runs, and the future has the reason as its error.
+// task never runs, and the future has the reason as its error. It keeps its place in the queue until its turn.
 func Submit[T any](ctx context.Context, p *Pool, f func(context.Context) (T, error)) *Future[T] {
 	future := new(Future[T])
 	future.future.Submit(ctx, p.pool, f)
@@ -30,8 +30,9 @@ func Submit[T any](ctx context.Context, p *Pool, f func(context.Context) (T, err
 // [runtime.Goexit], so does Wait. If ctx ends first, Wait returns its error, and the task goes on.
 //
 // A task may wait for a future of its own pool, and must then pass the context that it was given, or one derived from
-// it. If the awaited task has not started, Wait runs it there and then, to its end, and runs no other. So such waits
-// cannot deadlock unless they form a cycle. The same goes for a callback under the pool's [Limit].
+// it. If the awaited task has not started, Wait runs it there and then, out of turn and to its end even if ctx ends, and
+// runs no other. So such waits cannot deadlock unless they form a cycle. The same goes for a callback under the pool's
+// [Limit]. Two pools whose tasks wait for each other's futures can deadlock, as two locks do.
 func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 	return f.future.Wait(ctx)
 }

@@ -115,3 +115,22 @@ func TestWaitRunsNoOtherTask(t *testing.T) {
 	}))
 	must(t, pool.Wait())
 }
+
+func TestWaitersInOneTaskKeepToThePoolsLimit(t *testing.T) {
+	for _, workers := range []int{1, 3} {
+		synctest.Test(t, func(t *testing.T) {
+			pool := allcores.NewPool(t.Context(), allcores.Workers(workers))
+			var running gauge
+			wait := func(ctx context.Context, _ int) error {
+				return errorOf(ctx, allcores.Submit(ctx, pool, func(ctx context.Context) (int, error) {
+					return 0, running.sleepASecond(ctx, 0)
+				}))
+			}
+			must(t, pool.Go(t.Context(), func(ctx context.Context) error {
+				return errors.Join(allcores.For(ctx, 12, wait, allcores.Workers(12)), allcores.For(ctx, 12, wait))
+			}))
+			must(t, pool.Wait())
+			equal(t, "most at once", running.most.Load(), int64(workers))
+		})
+	}
+}

@@ -21,9 +21,11 @@ func NewLimit(n int) *Limit {
 // not keep a short one waiting. The call has as many workers as l has places, unless [Workers] or [Adaptive] allow
 // fewer.
 //
-// A nested loop or stream without a limit of its own is within l too. A callback lends its place to the calls within l
-// that get its context, for as long as they run. So nesting under one limit cannot deadlock, provided that the
-// context is passed on. Two limits that are taken in opposite orders can, as two locks do.
+// A nested loop or stream is within l too, unless it has Workers or Adaptive and no Within.
+//
+// A callback lends its place to the calls within l that get its context, for as long as they run. So nesting under
+// one limit cannot deadlock, provided that the context is passed on. Two limits that are taken in opposite
+// orders can, as two locks do.
 func Within(l *Limit) Option {
 	return func(c *sched.Config) {
 		if l == nil || l.limit == nil {

@@ -109,3 +109,19 @@ func TestABadLimitIsRefused(t *testing.T) {
 	isTaken := func(l *allcores.Limit) bool { return allcores.For(t.Context(), 1, nothing, allcores.Within(l)) == nil }
 	equal(t, "one is taken", slices.ContainsFunc(limits, isTaken), false)
 }
+
+func TestACallbackLendsItsPlaceThroughAnotherPool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		within := allcores.Within(allcores.NewLimit(2))
+		pool := allcores.NewPool(t.Context(), allcores.Workers(8))
+		var running gauge
+		must(t, allcores.For(t.Context(), 6, func(ctx context.Context, _ int) error {
+			time.Sleep(time.Second)
+			return errorOf(ctx, allcores.Submit(ctx, pool, func(ctx context.Context) (int, error) {
+				return 0, allcores.For(ctx, 3, running.sleepASecond, within)
+			}))
+		}, within))
+		must(t, pool.Wait())
+		equal(t, "most at once", running.most.Load(), 2)
+	})
+}

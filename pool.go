@@ -9,7 +9,8 @@ import (
 // A Pool runs tasks as they are submitted. All its methods may be called at once from any goroutines.
 //
 // The first error stops the pool, as it does a loop; give a pool that serves requests [KeepGoing]. A task that
-// blocks holds back no other. Tasks start roughly in the order of submission, and under Workers(1) exactly so.
+// blocks holds back no other. Tasks start roughly in the order of submission, and under Workers(1) exactly so,
+// except for a [Future] that a task waits for.
 type Pool struct {
 	pool *sched.Pool
 }

@@ -20,7 +20,8 @@ import (
 // and finished, and then the error. Either way, no callback is running when the error is yielded.
 //
 // A sequence cannot be interrupted, so a range over Stream ends only once in returns, also after a break. A
-// sequence that can block should watch a context that the consumer cancels, as the example shows.
+// sequence that can block should watch a context that the consumer cancels, as the example shows. The same
+// goes for an earlier stage: its running callbacks are cancelled only at its next result, or through its context.
 func Stream[I, O any](ctx context.Context, in iter.Seq[I], f func(context.Context, I) (O, error),
 	opts ...Option,
 ) iter.Seq2[O, error] {

@@ -81,7 +81,8 @@ func (c *workerContext) Err() error {
 	return nil
 }
 
-// Value has two keys of its own. workerKey gives the innermost worker, and a *group gives the worker of that group.
+// Value has keys of its own. workerKey gives the innermost worker, a *group the worker of that group, and seatKey the
+// seat of the innermost worker with a slot of some limit.
 func (c *workerContext) Value(key any) any {
 	w := c.use()
 	if w == nil {
@@ -90,6 +91,9 @@ func (c *workerContext) Value(key any) any {
 	// A call that has returned governs nothing, although its context may live on, as by context.WithoutCancel.
 	if (key == (workerKey{}) || key == w.group) && !w.group.returned.Load() {
 		return w
+	}
+	if key == (seatKey{w.group.limit}) {
+		return &w.seat
 	}
 	// Package context looks for its own types through Value, as in context.Cause. It calls Done or Err first, so the
 	// real context exists by then if it matters.
@@ -103,7 +107,7 @@ func (c *workerContext) Value(key any) any {
 // isSchedulerKey reports whether a key asks which calls a context belongs to.
 func isSchedulerKey(key any) bool {
 	switch key.(type) {
-	case workerKey, *group, *Limit:
+	case workerKey, seatKey, *group, *Limit:
 		return true
 	default:
 		return false

@@ -14,9 +14,7 @@ import (
 	"context"
 	"errors"
 	"runtime/pprof"
-	"sync"
 	"sync/atomic"
-	"time"
 )
 
 // errInFuture is what a future's task returns to the pool in place of an error.
@@ -144,12 +142,19 @@ func (f *Future[T]) runIfNeeded(ctx context.Context) {
 	if f.claimed.Load() || ctx.Err() != nil {
 		return
 	}
-	if !p.isTask(ctx) {
-		if !p.gate.isHeldBy(ctx) {
+	switch {
+	case p.isTask(ctx):
+		seat := ctx.Value(seatKey{p.limit}).(*seat)
+		isSeated := seat.take(ctx, &f.context)
+		if !isSeated {
 			return
 		}
+		defer seat.leave()
+	case p.gate.isHeldBy(ctx):
 		p.futures.guests.Add(1)
 		defer p.futures.leaveAsGuest()
+	default:
+		return
 	}
 
 	runHere := func(host context.Context) {
@@ -195,92 +200,4 @@ func (f *Future[T]) await(ctx context.Context) bool {
 	case <-ctx.Done():
 		return c.ended.Load()
 	}
-}
-
-// A futureContext has the values and the deadline of the submitter's context, but belongs to the pool. It ends with
-// either, and when the future is resolved.
-type futureContext struct {
-	parent context.Context
-	pool   *Pool
-	host   context.Context // host is that of the worker or the waiter that runs the task.
-	ended  atomic.Bool
-
-	// mu guards what is made only when somebody asks for it.
-	mu       sync.Mutex
-	real     *cancelContext
-	unwatch  func() bool
-	resolved chan struct{}
-}
-
-func (c *futureContext) end() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.ended.Store(true)
-	if c.real != nil {
-		c.unwatch()
-		c.real.cancel(nil)
-	}
-	if c.resolved != nil {
-		close(c.resolved)
-	}
-}
-
-// endedChannel is closed only by end.
-func (c *futureContext) endedChannel() <-chan struct{} {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.ended.Load() {
-		return closedChannel
-	}
-	if c.resolved == nil {
-		c.resolved = make(chan struct{})
-	}
-	return c.resolved
-}
-
-func (c *futureContext) realContext() context.Context {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	pool := c.pool.context()
-	if c.real == nil {
-		made := new(cancelContext)
-		made.Context, made.cancel = context.WithCancelCause(c.parent)
-		if !c.ended.Load() {
-			c.unwatch = context.AfterFunc(pool, func() { made.cancel(context.Cause(pool)) })
-		}
-		c.real = made
-	}
-	if c.ended.Load() || c.pool.hasStopped() {
-		c.real.cancel(context.Cause(pool))
-	}
-	return c.real.Context
-}
-
-func (c *futureContext) Deadline() (time.Time, bool) {
-	return c.parent.Deadline()
-}
-
-func (c *futureContext) Done() <-chan struct{} {
-	return c.realContext().Done()
-}
-
-func (c *futureContext) Err() error {
-	if !c.ended.Load() && c.parent.Err() == nil && !c.pool.hasStopped() {
-		return nil
-	}
-	return c.realContext().Err()
-}
-
-func (c *futureContext) Value(key any) any {
-	if isSchedulerKey(key) {
-		// The submitter may be a callback, but the task does not run in that one's place.
-		return c.host.Value(key)
-	}
-	c.mu.Lock()
-	made := c.real
-	c.mu.Unlock()
-	if made != nil {
-		return made.Value(key)
-	}
-	return c.parent.Value(key)
 }

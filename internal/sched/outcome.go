@@ -141,6 +141,10 @@ func (g *group) stopReason() (crashed bool, reason error) {
 // contextError returns an error that matches both the error and the cause of a context that has ended.
 func contextError(ctx context.Context) error {
 	err := ctx.Err()
+	if err == nil {
+		// A context may close its channel a moment before it has an error, and dropped work must never look done.
+		return context.Canceled
+	}
 	cause := context.Cause(ctx)
 	if errors.Is(cause, err) {
 		return cause

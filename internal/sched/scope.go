@@ -121,6 +121,10 @@ func (g *group) stopWatching() bool {
 
 // interrupt stops the group because its parent has ended.
 func (g *group) interrupt() {
+	if g.stopped.Load() {
+		// What has ended may be only the group's own context.
+		return
+	}
 	if g.followsOuter() && !g.outer.group.stopped.Load() {
 		// The root has ended, and the calls in between have yet to notice.
 		g.outer.group.interrupt()

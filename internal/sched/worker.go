@@ -50,6 +50,7 @@ type Worker struct {
 	chase       chase
 	permit      permit
 	isInFuture  bool // isInFuture is true while a crash would be that of a future, and not the pool's.
+	seat        seat
 	streak      streak
 	itemContext *itemContext  // itemContext is for the items of an ordered stream.
 	stealEntry  listEntry     // stealEntry is its place on group.stealList.
