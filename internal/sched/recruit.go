@@ -196,8 +196,9 @@ func (g *group) keepForLater(w *Worker, parks bool) {
 		g.parked = append(g.parked, w)
 		return
 	}
-	// A worker whose callback has crashed comes here too, and must not be reused while it closes its state.
-	if !g.stateful || g.queued {
+	// A worker whose callback has crashed comes here too. Its goroutine may yet close its state, or end the loop.
+	isStillUsed := w.isCaller || g.stateful && !g.queued
+	if !isStillUsed {
 		g.spare = append(g.spare, w)
 	}
 }
