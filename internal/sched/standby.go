@@ -11,7 +11,7 @@ package sched
 //
 // When all CPUs are busy, a new helper arrives long after a short loop has ended. So it too has a mailbox, from the
 // start. The loop withdraws its call, and leaves the mailbox to the next loop that gets its memory. Without that, short
-// loops in busy handlers take twice as long.
+// loops in busy handlers take 1.7 times as long.
 
 import (
 	"runtime"

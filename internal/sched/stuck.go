@@ -13,7 +13,7 @@ package sched
 // If the victim has missed the alert, it read that before the barrier, and so the thief sees its write. So the victim
 // starts no item beyond the one that the thief sees, before it has looked at what is left of its batch.
 //
-// Without this, 8 heavy items among tiny ones take 1.2 times as long, and 60 waits under Workers(64) twice as long.
+// Without this, 8 heavy items among tiny ones take 1.2 times as long.
 
 import "github.com/allcores/allcores/internal/cpu"
 
