@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/executor"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
@@ -86,6 +87,7 @@ func (f filterFlags) filter() input.Filter { return input.Filter(f) }
 type jobFlags struct {
 	Jobs      job.Limit `help:"Jobs at once, or auto to find the number while running (default: the CPU budget)." short:"j" placeholder:"N"`
 	Shell     bool      `help:"Run the command as a bash script, with pipefail."`
+	Warm      bool      `help:"Load the program once for each slot, and fork each job from that copy."`
 	Timeout   duration  `help:"End a job, and all that it started, after this time." placeholder:"30s"`
 	MaxOutput byteSize  `help:"End a job that prints more than this; 0 for no limit (default: 4GB)." default:"4GB" placeholder:"SIZE"`
 	placementFlags
@@ -105,4 +107,13 @@ func (f jobFlags) withPool(h *host, con *ui.Console, use func(*job.Pool) error) 
 		}
 		return use(pool)
 	})
+}
+
+// warmExecutor returns nil without --warm. done must follow, while the pool is still there.
+func (f jobFlags) warmExecutor(h *host, con *ui.Console) (warm job.Executor, done func()) {
+	if !f.Warm {
+		return nil, func() {}
+	}
+	copies := executor.NewWarm(h.fresh, con.NoteUnfit)
+	return copies, copies.Close
 }

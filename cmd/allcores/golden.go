@@ -52,7 +52,10 @@ func (f jobFlags) withTool(
 		if err != nil {
 			return err
 		}
+		warm, done := f.warmExecutor(h, con)
+		defer done()
 		return use(sandbox.Tool{
+			Warm:      warm,
 			Command:   parsed,
 			Executor:  h.fresh,
 			Pool:      pool,

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/forkserver"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/job/joblog"
@@ -98,6 +99,13 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 		FailFast:  r.FailFast,
 		MaxOutput: int64(r.Job.MaxOutput),
 	}
+	warm, done := r.Job.warmExecutor(r.host, r.console)
+	defer done()
+	if warm != nil && r.Batch {
+		r.console.NoteUnfit(r.command.Words[0], forkserver.Unfit{Reason: forkserver.InBatches})
+	} else if warm != nil {
+		loop.Executor = warm
+	}
 	if r.LineBuffer {
 		loop.Output = job.OutputByLine
 	}
@@ -107,7 +115,19 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 		defer stopCounting()
 		go countJobs(counting, r.batched(w.recount, base.Env, pool), progress)
 	}
-	return loop.Run(ctx, pool, r.batched(w.records, base.Env, pool))
+	err := loop.Run(ctx, pool, r.batched(w.records, base.Env, pool))
+	if err == nil && r.Stats && warm == nil && !r.Batch {
+		r.adviseWarm(ctx)
+	}
+	return err
+}
+
+// adviseWarm loads the program once more, to see how much of a job that takes.
+func (r *runner) adviseWarm(ctx context.Context) {
+	const fewestJobs = 20
+	if jobs, mean, example := r.summary.Typical(); jobs >= fewestJobs && example.Path != "" {
+		r.console.NoteLoadTime(example.Args[0], r.host.fresh.LoadTime(ctx, &example), mean)
+	}
 }
 
 // cleansUpAfterJobs reports whether the run ends with removing a cgroup or a directory, which would break whatever

@@ -1,4 +1,4 @@
-// Package executor has the ways to run a job's spec: in a fresh process, in a measured one, and faked.
+// Package executor has the ways to run a job's spec: in a fresh process, in a warm or a measured one, and faked.
 package executor
 
 import (
@@ -111,6 +111,8 @@ func (f *Fresh) anyRunning() bool {
 	defer f.mu.Unlock()
 	return len(f.running) > 0
 }
+
+var errCannotWait = errors.New("cannot wait for it")
 
 func isShortage(err error) bool {
 	for _, shortage := range []error{syscall.EAGAIN, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ETXTBSY} {

@@ -7,6 +7,7 @@ package executor
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"runtime"
 	"sync"
@@ -15,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/forkserver"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 )
 
@@ -45,30 +47,47 @@ func startProcess(spec *job.Spec, isolation Isolation) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.follow()
+}
+
+func startFromCopy(spec *job.Spec, loaded *forkserver.Copy) (*process, error) {
+	p, err := newProcess(spec, func(files []uintptr) (int, error) { return loaded.Fork(spec.Args[1:], files) })
+	if err != nil {
+		return nil, err
+	}
+	return p.follow()
+}
+
+// follow returns a process that has just started, or ends it if it cannot be waited for.
+func (p *process) follow() (*process, error) {
 	if err := p.watchExit(); err != nil {
 		p.abandon()
 		// This must not pass for a shortage, or a job that has begun would be started again.
-		return nil, errors.New("cannot wait for it: " + err.Error())
+		return nil, fmt.Errorf("%w: %s", errCannotWait, err.Error())
 	}
 	return p, nil
 }
 
 // fork starts the process. The extra files get the descriptors from 3 on.
 func fork(spec *job.Spec, isolation Isolation, extraFiles ...uintptr) (*process, error) {
+	return newProcess(spec, func(files []uintptr) (int, error) {
+		return syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{
+			Dir:   spec.Dir,
+			Env:   spec.Env,
+			Files: append(files, extraFiles...),
+			Sys:   &syscall.SysProcAttr{Setpgid: isolation == NewGroup, Setsid: isolation == NewSession},
+		})
+	})
+}
+
+// newProcess opens a job's streams, and has start make a child with those, in a process group of its own.
+func newProcess(spec *job.Spec, start func(files []uintptr) (pid int, err error)) (*process, error) {
 	p := &process{waitForGroup: spec.WaitForGroup, exit: closed}
 	files, err := p.streams.open(spec)
-	if err != nil {
-		p.close()
-		return nil, err
+	if err == nil {
+		p.start = time.Now()
+		p.pid, err = start(files)
 	}
-	attributes := &syscall.ProcAttr{
-		Dir:   spec.Dir,
-		Env:   spec.Env,
-		Files: append(files, extraFiles...),
-		Sys:   &syscall.SysProcAttr{Setpgid: isolation == NewGroup, Setsid: isolation == NewSession},
-	}
-	p.start = time.Now()
-	p.pid, err = syscall.ForkExec(spec.Path, spec.Args, attributes)
 	if err != nil {
 		p.close()
 		return nil, err

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/forkserver"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 )
 
@@ -89,6 +91,8 @@ func (p *process) write(to io.Writer, data []byte) bool {
 	_, p.writeErr = to.Write(data)
 	return p.writeErr == nil
 }
+
+func startFromCopy(*job.Spec, *forkserver.Copy) (*process, error) { return nil, errors.ErrUnsupported }
 
 func (p *process) waitForExit() job.Result {
 	err := p.cmd.Wait()

@@ -305,7 +305,8 @@ func (c *check) firstPass(ctx context.Context, box *sandbox.Sandbox, inputs []st
 	missing := len(c.results.Findings)
 	var mu sync.Mutex
 	running := newWatch(c.past, c.Listener)
-	pass := sandbox.Pass{Inputs: inputs, Store: c.results.Store, Starting: func(i int) { running.start(inputs[i]) }}
+	pass := sandbox.Pass{Inputs: inputs, Store: c.results.Store, MayBeWarm: true}
+	pass.Starting = func(i int) { running.start(inputs[i]) }
 	pass.Done = func(i int, run sandbox.Run) error {
 		running.end(run.Input)
 		finding := c.judge(i, run)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync"
 
@@ -58,11 +59,14 @@ func (c *check) confirm(ctx context.Context, box *sandbox.Sandbox) error {
 	return nil
 }
 
-// toConfirm returns the inputs that differ, or with takesAll all that have run. The longest come first.
+// toConfirm returns the inputs that differ and a sample of those that passed warm, or with takesAll all that have run.
+// The longest come first.
 func (c *check) toConfirm(takesAll bool) []string {
 	var again []verdict.Passed
 	if takesAll {
 		again = slices.Clone(c.results.Same)
+	} else if c.Tool.Warm != nil {
+		again = sampleOf(c.results.Same)
 	}
 	for _, result := range c.results.Findings {
 		if result.Verdict == verdict.Changed || result.Verdict == verdict.New || takesAll && result.Actual != nil {
@@ -75,6 +79,16 @@ func (c *check) toConfirm(takesAll bool) []string {
 		inputs[i] = string(one.Input)
 	}
 	return inputs
+}
+
+// sampleOf draws other inputs each time, so that repeated checks come to cover them all.
+func sampleOf(passed []verdict.Passed) []verdict.Passed {
+	const fewest, part = 10, 50
+	sample := make([]verdict.Passed, min(len(passed), max(fewest, len(passed)/part)))
+	for i, position := range rand.Perm(len(passed))[:len(sample)] {
+		sample[i] = passed[position]
+	}
+	return sample
 }
 
 // secondPass returns the outcomes that differ from those of the first, and the strays.
@@ -169,5 +183,5 @@ func (c *check) explainFirstFlaky(ctx context.Context, box *sandbox.Sandbox, aga
 	if name == suite.Unowned {
 		name = text.Exact(again[0])
 	}
-	explainFlakiness(ctx, box, string(name), c.Listener)
+	explainFlakiness(ctx, box, string(name), c.Tool, c.Listener)
 }

@@ -62,6 +62,9 @@ type BrokenLinks struct{ Names []string }
 // masked.
 type PathShows struct{ Input string }
 
+// WarmDiffers says that an input has given one outcome in a warm process, and another in a fresh one.
+type WarmDiffers struct{ Input string }
+
 // NotKept says why a check's results cannot be kept for diff and accept.
 type NotKept struct{ Err error }
 
@@ -73,6 +76,7 @@ func (ChecksAll) isEvent()    {}
 func (Overdue) isEvent()      {}
 func (BrokenLinks) isEvent()  {}
 func (PathShows) isEvent()    {}
+func (WarmDiffers) isEvent()  {}
 func (NotKept) isEvent()      {}
 
 // A Listener is told each event. InputDone, Found and Overdue come from several goroutines at once.
@@ -105,9 +109,11 @@ func inSandbox(
 }
 
 // explainFlakiness tells the listener if an input that was flaky is so because of the sandbox's path.
-func explainFlakiness(ctx context.Context, box *sandbox.Sandbox, input string, listener Listener) {
+func explainFlakiness(ctx context.Context, box *sandbox.Sandbox, input string, tool sandbox.Tool, listener Listener) {
 	// The verdicts stand already, and an explanation that cannot be had is no reason to lose them.
 	if dependsOnPath, _ := box.DependsOnPath(ctx, input); dependsOnPath {
 		listener(PathShows{Input: input})
+	} else if tool.Warm != nil {
+		listener(WarmDiffers{Input: input})
 	}
 }

@@ -171,7 +171,7 @@ func (r *recording) firstPass(ctx context.Context, box *sandbox.Sandbox, into su
 	r.inputs = box.Inputs
 	r.runs = make([]sandbox.Run, len(r.inputs))
 	r.finder = strayFinder{listener: r.Listener, tracer: trace.New(r.inputs, true), wasCutShort: map[string]bool{}}
-	pass := sandbox.Pass{Inputs: history(nil).order(box, r.inputs), Store: into}
+	pass := sandbox.Pass{Inputs: history(nil).order(box, r.inputs), Store: into, MayBeWarm: true}
 	pass.Done = func(_ int, run sandbox.Run) error {
 		r.runs[r.position(run.Input)] = run
 		r.Listener(InputDone{IsFine: !run.Status.WasCutShort()})
@@ -261,7 +261,7 @@ func (r *recording) secondPass(ctx context.Context, box *sandbox.Sandbox) error 
 	r.unfinished = owned.unfinished
 	r.compare(owned.byWriter(r.firstStrays), owned.byWriter(secondStrays))
 	if at := slices.IndexFunc(r.report.Unstable, func(u Unstable) bool { return u.Second != nil }); at >= 0 {
-		explainFlakiness(ctx, box, r.inputs[r.position(r.report.Unstable[at].First.Input)], r.Listener)
+		explainFlakiness(ctx, box, r.inputs[r.position(r.report.Unstable[at].First.Input)], r.Tool, r.Listener)
 	}
 	return nil
 }

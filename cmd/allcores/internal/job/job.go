@@ -21,6 +21,8 @@ type Spec struct {
 	Args []string
 	Env  []string
 	Dir  string
+	// Slot is one that no other job has at the time. The loop sets it.
+	Slot int
 	// Stdin is all that the process can read. It need not read it all.
 	Stdin []byte
 	// StdinFile, if set, is the path of a file that the process reads in place of Stdin.

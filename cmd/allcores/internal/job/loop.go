@@ -133,6 +133,7 @@ func (r *run) runJob(ctx context.Context, record input.Record, turn int64, slot 
 // try runs an attempt, and fills in its result and output.
 func (r *run) try(ctx context.Context, attempt *Attempt) error {
 	spec, buildErr := r.Build(attempt.Record, attempt.Slot)
+	spec.Slot = attempt.Slot
 	attempt.Spec = spec
 	if err := r.Listener(Starting{attempt}); err != nil {
 		return err

@@ -98,6 +98,14 @@ func keepFirst(
 	return sorted[:min(most, len(sorted))]
 }
 
+// Typical returns the number of jobs, their mean time, and the spec of one. It needs Stats.
+func (s *Summary) Typical() (jobs int, mean time.Duration, example job.Spec) {
+	if len(s.slowest) == 0 {
+		return 0, 0, job.Spec{}
+	}
+	return s.jobs, s.jobTime / time.Duration(s.jobs+s.retries+s.stopped), s.slowest[0].Spec
+}
+
 // AnyFailed reports whether a job has.
 func (s *Summary) AnyFailed() bool { return s.failed > 0 }
 

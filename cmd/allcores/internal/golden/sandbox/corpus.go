@@ -23,7 +23,9 @@ import (
 type Tool struct {
 	Command  *template.RecordCommand
 	Executor job.Executor
-	Pool     *job.Pool
+	// Warm, if set, runs the first pass. What it gives counts only as far as Executor bears it out.
+	Warm job.Executor
+	Pool *job.Pool
 	// Watch is trace.Watch, or another way to see which files jobs touch.
 	Watch func(dir string, seesEachWrite bool) trace.Watcher
 

@@ -41,6 +41,8 @@ type Pass struct {
 	Tracer *trace.Tracer
 	// Width limits the number of jobs at once.
 	Width int
+	// MayBeWarm is true for a first pass.
+	MayBeWarm bool
 
 	Starting func(i int)
 	// Done is not called for a job that was stopped. It may return job.ErrHalt.
@@ -85,6 +87,9 @@ func (s *Sandbox) RunPass(ctx context.Context, pass Pass) error {
 		},
 		Listener:  r.listen,
 		MaxOutput: s.tool.MaxOutput,
+	}
+	if pass.MayBeWarm && s.tool.Warm != nil {
+		loop.Executor = s.tool.Warm
 	}
 	killsBefore := machine.MemoryKills()
 	err := loop.Run(ctx, pool, input.Names(pass.Inputs))

@@ -61,6 +61,9 @@ func Listener(console *ui.Console) golden.Listener {
 			console.Notef("these links lead nowhere, and are no inputs: %s", text.List(event.Names, mostListed))
 		case golden.PathShows:
 			console.Notef(pathAdvice, text.Safe(event.Input))
+		case golden.WarmDiffers:
+			console.Notef("%s gives other output in a fresh process than under --warm: "+
+				"if it is stable without --warm, do not use that for this tool", text.Safe(event.Input))
 		case golden.NotKept:
 			console.Notef(
 				"the results cannot be kept for diff and accept (--results chooses another place): %v",

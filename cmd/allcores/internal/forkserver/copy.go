@@ -1,0 +1,96 @@
+//go:build linux && (amd64 || arm64)
+
+package forkserver
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// longestAnswer is far more than any fork takes. It only keeps a child that was killed early from hanging its slot.
+const longestAnswer = time.Minute
+
+// A Copy is a loaded program that waits for jobs. One goroutine at a time may use it.
+type Copy struct {
+	// LoadTime is about what each job saves.
+	LoadTime time.Duration
+
+	pid             int
+	isReaped        bool
+	trigger, socket int
+	argumentsStart  uint64
+	// files has the program and its libraries.
+	files []stampedFile
+}
+
+// Fits reports whether the copy can take these arguments, which follow the name.
+func (c *Copy) Fits(args []string) bool {
+	size := 0
+	for _, arg := range args {
+		size += len(arg) + 1
+		if strings.Contains(arg, "\x00") {
+			return false
+		}
+	}
+	return size <= argumentRoom
+}
+
+// IsStale reports whether the program or one of its libraries has been replaced.
+func (c *Copy) IsStale() bool {
+	return slices.ContainsFunc(c.files, stampedFile.hasChanged)
+}
+
+// Fork starts a child of this process, with stdin, stdout and stderr, in a process group of its own. After an error,
+// only Close may follow.
+func (c *Copy) Fork(args []string, files []uintptr) (pid int, err error) {
+	rights := unix.UnixRights(int(files[0]), int(files[1]), int(files[2]))
+	if err := unix.Sendmsg(c.socket, encodeJob(args, c.argumentsStart), rights, nil, unix.MSG_NOSIGNAL); err != nil {
+		return 0, err
+	}
+	if err := unix.Send(c.trigger, []byte{0}, unix.MSG_NOSIGNAL); err != nil {
+		return 0, err
+	}
+
+	var reply [replySize]byte
+	size, err := unix.Read(c.socket, reply[:])
+	for errors.Is(err, unix.EINTR) {
+		size, err = unix.Read(c.socket, reply[:])
+	}
+	switch {
+	case errors.Is(err, unix.EAGAIN):
+		return 0, ErrNoAnswer
+	case err != nil:
+		return 0, err
+	case size != replySize:
+		return 0, unix.ECONNRESET
+	}
+	result := int64(binary.NativeEndian.Uint64(reply[:]))
+	pid = int(binary.NativeEndian.Uint64(reply[wordSize:]))
+	if result >= 0 {
+		return pid, nil
+	}
+	if pid != c.pid {
+		_, _ = wait(pid) // The child exits by itself, and its status says no more than the reply.
+	}
+	return 0, unix.Errno(-result)
+}
+
+// Close ends the copy, and whatever its constructors have started. Its jobs go on.
+func (c *Copy) Close() {
+	_ = unix.Close(c.trigger) // One that was never opened is -1.
+	_ = unix.Close(c.socket)
+	if c.pid == 0 {
+		return
+	}
+	_ = unix.Kill(-c.pid, unix.SIGKILL)
+	for !c.isReaped {
+		_ = unix.Kill(c.pid, unix.SIGKILL) // It may have left its group.
+		status, err := wait(c.pid)
+		c.isReaped = err != nil || !status.Stopped()
+	}
+}

@@ -1,0 +1,320 @@
+//go:build linux && (amd64 || arm64)
+
+package forkserver
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	longestLoad = 10 * time.Second
+	// argumentRoom is how many bytes a job's arguments may take.
+	argumentRoom = 16 << 10
+	// standIn is each of the copy's own arguments. A real one could make a constructor do a part of some job.
+	standIn = "allcores-warm"
+)
+
+// A loader makes one copy.
+type loader struct {
+	tracee
+	plan
+	copy *Copy
+	// stdin and output are the reading ends of the copy's own pipes.
+	stdin, output int
+	// toClose has the descriptors that are needed only for loading.
+	toClose []int
+}
+
+// Load starts a copy, with the CPUs and the nice value of the calling thread. Close must follow. Its error is an Unfit.
+func Load(ctx context.Context, program Program) (*Copy, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	ctx, cancel := context.WithTimeout(ctx, longestLoad)
+	defer cancel()
+
+	l := &loader{copy: &Copy{trigger: -1, socket: -1}}
+	l.Program = program
+	err := l.load(ctx)
+	for _, descriptor := range l.toClose {
+		_ = unix.Close(descriptor)
+	}
+	if err == nil {
+		return l.copy, nil
+	}
+	l.copy.isReaped = l.isReaped
+	l.copy.Close()
+	if ctx.Err() != nil {
+		return nil, Unfit{Reason: TooSlow}
+	}
+	if _, isUnfit := errors.AsType[Unfit](err); isUnfit {
+		return nil, err
+	}
+	return nil, Unfit{Reason: KernelRefused, Cause: err}
+}
+
+func (l *loader) load(ctx context.Context) error {
+	path := l.Path
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(l.Dir, path)
+	}
+	l.copy.files = []stampedFile{stampFile(path)}
+	if err := checkBinary(path); err != nil {
+		return err
+	}
+	start := time.Now()
+	if err := l.start(); err != nil {
+		return err
+	}
+	stopWatching := context.AfterFunc(ctx, func() { _ = unix.Kill(-l.pid, unix.SIGKILL) })
+	err := l.prepare(start)
+	if !stopWatching() {
+		return ctx.Err()
+	}
+	return err
+}
+
+// start leaves the copy at its first instruction, which is the dynamic linker's.
+func (l *loader) start() error {
+	files, err := l.openFiles()
+	if err != nil {
+		return err
+	}
+	args := append([]string{l.Name}, slices.Repeat([]string{standIn}, l.Args)...)
+	if l.Args > 0 {
+		args[l.Args] += strings.Repeat(" ", argumentRoom)
+	}
+	attributes := &syscall.SysProcAttr{Ptrace: true, Setpgid: !l.NewSession, Setsid: l.NewSession}
+	l.pid, err = syscall.ForkExec(l.Path, args, &syscall.ProcAttr{Dir: l.Dir, Env: l.Env, Files: files, Sys: attributes})
+	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
+		return Unfit{Reason: PtraceDenied, Cause: err}
+	}
+	if err != nil {
+		return err
+	}
+	l.copy.pid = l.pid
+	if _, err := l.awaitStop(); err != nil {
+		return err
+	}
+	return unix.PtraceSetOptions(l.pid, unix.PTRACE_O_EXITKILL|unix.PTRACE_O_TRACESYSGOOD)
+}
+
+// openFiles returns the copy's descriptors.
+func (l *loader) openFiles() ([]uintptr, error) {
+	var stdin, output [2]int
+	if err := unix.Pipe2(stdin[:], unix.O_CLOEXEC); err != nil {
+		return nil, err
+	}
+	// stdin has one byte, whose absence shows a read, and then ends.
+	_, err := unix.Write(stdin[1], []byte{'\n'})
+	_ = unix.Close(stdin[1])
+	l.toClose = append(l.toClose, stdin[0])
+	if err == nil {
+		err = unix.Pipe2(output[:], unix.O_CLOEXEC)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l.toClose = append(l.toClose, output[:]...)
+	l.stdin = stdin[0]
+	l.output = output[0]
+
+	files := []uintptr{uintptr(stdin[0]), uintptr(output[1]), uintptr(output[1])}
+	for _, ends := range []struct {
+		own    *int
+		number *uint64
+	}{{&l.copy.trigger, &l.trigger}, {&l.copy.socket, &l.socket}} {
+		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+		if err != nil {
+			return nil, err
+		}
+		*ends.own = pair[0]
+		l.toClose = append(l.toClose, pair[1])
+		// A descriptor that jobs inherit from allcores keeps its number.
+		for isInherited(len(files)) {
+			files = append(files, uintptr(len(files)))
+		}
+		*ends.number = uint64(len(files))
+		files = append(files, uintptr(pair[1]))
+	}
+	timeout := unix.NsecToTimeval(longestAnswer.Nanoseconds())
+	return files, unix.SetsockoptTimeval(l.copy.socket, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout)
+}
+
+func isInherited(descriptor int) bool {
+	flags, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0)
+	return err == nil && flags&unix.FD_CLOEXEC == 0
+}
+
+// prepare takes a copy that has just started to where it serves.
+func (l *loader) prepare(start time.Time) error {
+	before, err := surroundingsOf(l.pid)
+	if err != nil {
+		return err
+	}
+	instruction, err := l.setBreakpoint()
+	if err != nil {
+		return err
+	}
+	l.atEntry, err = l.runToEntry()
+	if err != nil {
+		return err
+	}
+	l.copy.LoadTime = time.Since(start)
+	if err := l.checkState(before); err != nil {
+		return err
+	}
+	c, err := l.readMaps()
+	if err != nil {
+		return err
+	}
+
+	code, err := l.allocate(c, stubSize, unix.PROT_READ|unix.PROT_EXEC)
+	if err != nil {
+		return err
+	}
+	data, err := l.allocate(c, dataSize, unix.PROT_READ|unix.PROT_WRITE)
+	if err != nil {
+		return err
+	}
+	if err := l.checkIntervalTimers(c, data); err != nil {
+		return err
+	}
+	if err := l.write(l.entry, instruction); err != nil {
+		return err
+	}
+	return l.serve(c, code, &page{address: data})
+}
+
+// setBreakpoint puts one at the entry point, and returns the bytes that it replaces.
+func (l *loader) setBreakpoint() ([]byte, error) {
+	vector, err := os.ReadFile(procFile(l.pid, "auxv"))
+	if err != nil {
+		return nil, err
+	}
+	const entryKey = 9 // This is AT_ENTRY.
+	for pair := range slices.Chunk(vector, 2*wordSize) {
+		if binary.NativeEndian.Uint64(pair) == entryKey {
+			l.entry = binary.NativeEndian.Uint64(pair[wordSize:])
+		}
+	}
+	instruction, err := l.read(l.entry, len(breakpoint))
+	if err != nil {
+		return nil, err
+	}
+	return instruction, l.write(l.entry, breakpoint)
+}
+
+func (l *loader) checkState(before surroundings) error {
+	if unread, err := unix.IoctlGetInt(l.output, unix.TIOCINQ); unread > 0 || err != nil {
+		return Unfit{Reason: Printed, Cause: err}
+	}
+	if unread, err := unix.IoctlGetInt(l.stdin, unix.TIOCINQ); unread == 0 || err != nil {
+		return Unfit{Reason: ReadStdin, Cause: err}
+	}
+	if err := checkProcess(l.pid); err != nil {
+		return err
+	}
+	return before.checkUnchanged(l.pid)
+}
+
+// readMaps notes the copy's files, and finds its C library.
+func (l *loader) readMaps() (libc, error) {
+	process, err := procfs.NewProc(l.pid)
+	if err != nil {
+		return libc{}, err
+	}
+	maps, err := process.ProcMaps()
+	if err != nil {
+		return libc{}, err
+	}
+	for _, m := range maps {
+		if m.Offset == 0 && strings.HasPrefix(m.Pathname, "/") {
+			l.copy.files = append(l.copy.files, stampFile(m.Pathname))
+		}
+	}
+	return findLibc(maps)
+}
+
+func (l *loader) allocate(c libc, size, protection uint64) (uint64, error) {
+	const none = ^uint64(0)
+	address, err := l.call(c.mmap, arguments{0, size, protection, unix.MAP_PRIVATE | unix.MAP_ANONYMOUS, none, 0})
+	if err == nil && address == none {
+		err = errors.New("it cannot map memory")
+	}
+	return address, err
+}
+
+// serve calls fork in the copy, puts the stub in the place of its system call, and lets go.
+func (l *loader) serve(c libc, code uint64, data *page) error {
+	var err error
+	l.stack = l.atEntry.stack()
+	l.layout, err = readLayout(l.pid)
+	if err != nil {
+		return err
+	}
+	// fork returns to the stub. That is written only afterwards, so a fork that gets through early runs no program.
+	handler := l.atEntry.exitHandler()
+	entering := call{number: enter, args: arguments{handler, 0, handler}, result: l.stack}
+	if err := l.beginCall(c.fork, code, data.addStep(entering, l.entry, 0, 0), arguments{}); err != nil {
+		return err
+	}
+	l.afterClone, l.clone, err = l.stopAtClone()
+	if err != nil {
+		return err
+	}
+	if l.clone[0]&unix.CLONE_VM != 0 { // A handler of fork starts a thread.
+		return Unfit{Reason: HasThreads}
+	}
+
+	r := l.afterClone
+	*r.step() = data.addServer(l.plan)
+	*r.next() = code
+	if err := l.write(code, stubCode()[:]); err != nil {
+		return err
+	}
+	if err := l.write(data.address, wordsToBytes(data.words...)); err != nil {
+		return err
+	}
+	if err := l.setRegisters(r); err != nil {
+		return err
+	}
+	l.copy.argumentsStart = l.argumentsStart()
+	return unix.PtraceDetach(l.pid)
+}
+
+func readLayout(pid int) (layout, error) {
+	stat, err := os.ReadFile(procFile(pid, "stat"))
+	if err != nil {
+		return layout{}, err
+	}
+	_, afterName, _ := strings.CutLast(string(stat), ")")
+	fields := strings.Fields(afterName)
+	var l layout
+	// The numbers are those of proc_pid_stat(5), where the name is 2.
+	for number, value := range map[int]*uint64{
+		26: &l.startCode, 27: &l.endCode, 28: &l.startStack, 45: &l.startData, 46: &l.endData, 47: &l.startBrk,
+		48: &l.argStart, 49: &l.argEnd, 50: &l.envStart, 51: &l.envEnd,
+	} {
+		if number-3 >= len(fields) {
+			return layout{}, errors.ErrUnsupported
+		}
+		*value, err = strconv.ParseUint(fields[number-3], 10, 64)
+		if err != nil {
+			return layout{}, err
+		}
+	}
+	return l, nil
+}

@@ -1,0 +1,44 @@
+package forkserver
+
+import (
+	"debug/elf"
+
+	"golang.org/x/sys/unix"
+)
+
+const nativeMachine = elf.EM_X86_64
+
+var breakpoint = []byte{0xcc}
+
+type registers unix.PtraceRegs
+
+func (r *registers) stack() uint64  { return r.Rsp }
+func (r *registers) result() uint64 { return r.Rax }
+
+// isAtBreakpoint goes by the address of the breakpoint's instruction.
+func (r *registers) isAtBreakpoint(address uint64) bool { return r.Rip == address+1 }
+
+// exitHandler is what the dynamic linker passes to a program's entry point.
+func (r *registers) exitHandler() uint64 { return r.Rdx }
+
+// step is the register in which the stub has its step. A function keeps it.
+func (r *registers) step() *uint64 { return &r.R12 }
+
+func (r *registers) next() *uint64 { return &r.Rip }
+
+func (r *registers) systemCall() (number uint64, args arguments) {
+	return r.Orig_rax, arguments{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}
+}
+
+// prepareCall sets up the call of a function, for a stack that is aligned to 16 bytes.
+func (t *tracee) prepareCall(r *registers, stack, returnTo uint64, args arguments) error {
+	r.Rdi, r.Rsi, r.Rdx, r.Rcx, r.R8, r.R9 = args[0], args[1], args[2], args[3], args[4], args[5]
+	r.Rsp = stack - wordSize
+	return t.write(r.Rsp, wordsToBytes(returnTo))
+}
+
+// skipSystemCall makes the one that is about to begin fail.
+func (t *tracee) skipSystemCall(r registers) error {
+	r.Orig_rax = ^uint64(0)
+	return t.setRegisters(r)
+}

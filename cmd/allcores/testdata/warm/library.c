@@ -1,0 +1,50 @@
+// A library whose constructor does what $AT_LOAD says.
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+int version = VERSION;
+int loaded_in;
+unsigned long long drawn, reseeded;
+
+static void *idle(void *unused) { pause(); return unused; }
+static void reseed(void) { getentropy(&reseeded, sizeof reseeded); }
+
+__attribute__((constructor)) static void load(void) {
+	const char *what = getenv("AT_LOAD") ? getenv("AT_LOAD") : "";
+	pthread_t thread;
+	timer_t timer;
+	sigset_t blocked;
+	char byte;
+	loaded_in = getpid();
+	getentropy(&drawn, sizeof drawn);
+	reseed();
+	pthread_atfork(NULL, NULL, reseed);
+
+	if (!strcmp(what, "print")) write(2, "loading\n", 8);
+	if (!strcmp(what, "read")) read(0, &byte, 1);
+	if (!strcmp(what, "thread")) pthread_create(&thread, NULL, idle, NULL);
+	if (!strcmp(what, "child") && fork() == 0) _exit(0);
+	if (!strcmp(what, "alarm")) alarm(1000);
+	if (!strcmp(what, "timer")) timer_create(CLOCK_MONOTONIC, NULL, &timer);
+	if (!strcmp(what, "open")) open("/dev/null", O_RDONLY);
+	if (!strcmp(what, "share")) mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (!strcmp(what, "chdir")) chdir("/");
+	if (!strcmp(what, "exit")) _exit(0);
+	if (!strcmp(what, "slow")) usleep(20000);
+	if (!strcmp(what, "hang") && access("loaded", F_OK)) creat("loaded", 0666), pause();
+	if (!strcmp(what, "signal")) {
+		sigemptyset(&blocked);
+		sigaddset(&blocked, SIGUSR1);
+		sigprocmask(SIG_BLOCK, &blocked, NULL);
+		raise(SIGUSR1);
+	}
+}
