@@ -60,8 +60,8 @@ func checkProcess(pid int) error {
 		file     string
 		reasonIn func(line string) (Reason, bool)
 	}{
-		{"status", reasonInStatus},
 		{fmt.Sprintf("task/%d/children", pid), func(string) (Reason, bool) { return HasChildren, true }},
+		{"status", reasonInStatus},
 		{"timers", func(string) (Reason, bool) { return HasTimers, true }},
 		{"smaps", reasonInMappings},
 	} {
