@@ -13,7 +13,8 @@ func commandRaces() []race {
 	return []race{
 		{name: "run/4,000 x true", unit: "run", units: 1, rounds: 7, contenders: manyShortJobs},
 		{name: "run/a job that prints 1 GB", unit: "run", units: 1, rounds: 3, contenders: oneLoudJob},
-		{name: "run/1M inputs from stdin, many to a job", unit: "run", units: 1, rounds: 5, contenders: manyInputs},
+		{name: "run/5M inputs from stdin, many to a job", unit: "run", units: 1, rounds: 5, contenders: manyInputs},
+		{name: "run/--from a tar of 3,000 small files", unit: "run", units: 1, rounds: 15, contenders: smallFiles},
 		{name: "start-up/cpus -n", unit: "start", units: starts, rounds: 7, contenders: startUp},
 		{name: "exec/a channel sieve under a quota of 1 CPU", unit: "run", units: 1, rounds: 9, contenders: underQuota},
 		{name: "tune/16 settings of a 0.1 s command", unit: "run", units: 1, rounds: 1, contenders: tuners},
@@ -43,8 +44,17 @@ func oneLoudJob() []contender {
 
 func manyInputs() []contender {
 	return []contender{
-		watched("allcores run -X", "seq 1000000 |", "allcores run -X true"),
-		scripted("xargs -P", "seq 1000000 | xargs -P$J true", 0),
+		watched("allcores run -X", "seq 5000000 |", "allcores run -X true"),
+		scripted("xargs -P", "seq 5000000 | xargs -P$J true", 3),
+	}
+}
+
+func smallFiles() []contender {
+	placeCorpus("", 3000, 4000)
+	const byHand = "mkdir unpacked; tar -C unpacked -xf corpus.tar; ls unpacked | xargs true; rm -r unpacked"
+	return []contender{
+		watched("allcores run --from", "", "allcores run -X --from corpus.tar true"),
+		scripted("tar and xargs", byHand, 1),
 	}
 }
 
@@ -54,7 +64,7 @@ func startUp() []contender {
 	setUpWorkDir() // The build must not be timed.
 	return []contender{
 		{name: "allcores cpus -n", run: repeat(starts, func() { execute("allcores", "cpus", "-n") })},
-		{name: "true", run: repeat(starts, func() { execute("true") }), target: 0.1},
+		{name: "true", run: repeat(starts, func() { execute("true") }), target: 0.2},
 	}
 }
 

@@ -3,7 +3,7 @@
 //	go run -C benchmarks . [-rounds N] [REGEXP]
 //
 // REGEXP chooses races by name; the default is the library's. "." runs all, which needs Linux, the peers' programs,
-// tcc and GNU time, and for exec the right to set a quota.
+// tcc, clang, clang-format, ffmpeg and GNU time, and for exec the right to set a quota.
 package main
 
 import (
@@ -41,7 +41,7 @@ func main() {
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0))
 	races := slices.Concat(
 		loopRaces(), shortLoopRaces(), foldRaces(), taskRaces(), poolRaces(), streamRaces(), adaptiveRaces(), optionRaces(),
-		commandRaces(), goldenRaces(*small, *large), sizeRaces(),
+		commandRaces(), warmRaces(*small), goldenRaces(*small, *large), sizeRaces(),
 	)
 	for _, r := range races {
 		if !chosen.MatchString(r.name) {
