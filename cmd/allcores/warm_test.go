@@ -56,6 +56,7 @@ func TestAWarmProcessIsLikeAFreshOne(t *testing.T) {
 		"allcores run $1 -k -j2 ./probe describe ::: a '' 'b c' " + long + " " + long + long + " z",
 		"ulimit -n 200; trap '' HUP; allcores run $1 -k ./probe describe ::: a b 3<probe 5</dev/null",
 		"allcores run $1 -k --nice 3 --pin $(allcores cpus | awk '/^allowed/ {print $2}') ./probe describe ::: a b c",
+		"AT_LOAD=lock allcores run $1 ./probe status ::: a b | grep -E '^(VmLck|Tracer|Sig[BIC]|Cap|Umask)'",
 		"allcores run $1 --from sub ./probe describe",
 	} {
 		d.bothWays(0, script)

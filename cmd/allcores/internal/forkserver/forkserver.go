@@ -46,7 +46,7 @@ const (
 	HasTimers
 	HasFiles
 	SharesMemory
-	// HasOtherState is for what else a fork would not pass on, such as a pending signal or locked memory.
+	// HasOtherState is for what else a fork would not pass on, such as a pending signal.
 	HasOtherState
 	// KeepsChanging and InBatches are for callers whose jobs have too little in common.
 	KeepsChanging

@@ -227,6 +227,11 @@ func (l *loader) checkState(before surroundings) error {
 	if err := checkProcess(l.pid); err != nil {
 		return err
 	}
+	var err error
+	l.locked, err = checkMappings(l.pid)
+	if err != nil {
+		return err
+	}
 	return before.checkUnchanged(l.pid)
 }
 

@@ -63,7 +63,6 @@ func checkProcess(pid int) error {
 		{fmt.Sprintf("task/%d/children", pid), func(string) (Reason, bool) { return HasChildren, true }},
 		{"status", reasonInStatus},
 		{"timers", func(string) (Reason, bool) { return HasTimers, true }},
-		{"smaps", reasonInMappings},
 	} {
 		content, err := os.ReadFile(procFile(pid, check.file))
 		if err != nil {
@@ -93,17 +92,46 @@ func reasonInStatus(line string) (Reason, bool) {
 	}
 }
 
-func reasonInMappings(line string) (Reason, bool) {
-	list, isList := strings.CutPrefix(line, "VmFlags:")
-	if !isList {
-		return 0, false
+// A region is a range of a process's memory.
+type region struct{ start, end uint64 }
+
+// mostLocked leaves out a process that has locked all its memory, since that also holds for what it maps later.
+const mostLocked = 8
+
+// checkMappings returns those that are locked in memory, as for keys. A child must lock them again.
+func checkMappings(pid int) (locked []region, err error) {
+	content, err := os.ReadFile(procFile(pid, "smaps"))
+	if err != nil {
+		return nil, err
 	}
-	const shared, mayWrite, locked, notForked = "sh", "mw", "lo", "dc"
-	flags := strings.Fields(list)
-	if slices.Contains(flags, shared) && slices.Contains(flags, mayWrite) {
-		return SharesMemory, true
+	// A mapping's lines start with its range, and end with its flags.
+	var first string
+	for line := range strings.Lines(string(content)) {
+		if first == "" {
+			first = line
+		}
+		list, isLast := strings.CutPrefix(line, "VmFlags:")
+		if !isLast {
+			continue
+		}
+		const shared, mayWrite, isLocked, notForked = "sh", "mw", "lo", "dc"
+		flags := strings.Fields(list)
+		if slices.Contains(flags, shared) && slices.Contains(flags, mayWrite) {
+			return nil, Unfit{Reason: SharesMemory}
+		}
+		if slices.Contains(flags, isLocked) {
+			var r region
+			if _, err := fmt.Sscanf(first, "%x-%x", &r.start, &r.end); err != nil {
+				return nil, err
+			}
+			locked = append(locked, r)
+		}
+		if slices.Contains(flags, notForked) || len(locked) > mostLocked {
+			return nil, Unfit{Reason: HasOtherState}
+		}
+		first = ""
 	}
-	return HasOtherState, slices.Contains(flags, locked) || slices.Contains(flags, notForked)
+	return locked, nil
 }
 
 // checkIntervalTimers looks for alarm's and its kin, which /proc does not show. scratch is memory of the tracee.

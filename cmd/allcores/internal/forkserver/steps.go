@@ -80,6 +80,7 @@ type plan struct {
 	// The copy forks once for each byte from trigger, and the child gets its job from socket.
 	trigger, socket uint64
 	layout          layout
+	locked          []region
 	// stack is that at the entry point. It starts with the count of the arguments, and the pointers to them.
 	stack uint64
 	// clone has the arguments of the C library's own call, and afterClone the registers with which that goes on.
@@ -167,6 +168,9 @@ func (p *page) addJobCalls(plan plan) (receive call, setUp []call) {
 	}
 	if plan.NewSession {
 		setUp[0].number = unix.SYS_SETSID
+	}
+	for _, r := range plan.locked {
+		setUp = append(setUp, call{number: unix.SYS_MLOCK, args: arguments{r.start, r.end - r.start}})
 	}
 	if plan.Dir != "" { // Another directory may have taken the place of the copy's.
 		setUp = append(setUp, call{number: unix.SYS_CHDIR, args: arguments{p.addString(plan.Dir)}})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
@@ -134,23 +135,32 @@ func (s *Source) Close() (isKept bool, err error) {
 	return false, store.RemoveAll(s.Dir)
 }
 
+// fingerprint is a sum, so that the order does not matter.
 func fingerprint(dir string) (uint64, error) {
-	hash := xxh3.New()
-	var buffer []byte
-	err := Walk(dir, func(name string, entry fs.DirEntry) error {
-		buffer = append(append(buffer[:0], name...), 0)
-		// A directory's own time changes with a file that comes and goes.
-		if !entry.IsDir() {
-			info, err := entry.Info()
-			if err != nil {
-				return err
-			}
-			buffer = store.StampOf(info).AppendTo(buffer)
-		}
-		_, err := hash.Write(buffer)
-		return err
+	var names []string
+	err := WalkUnsorted(dir, func(name string, _ fs.DirEntry) error {
+		names = append(names, name)
+		return nil
 	})
-	return hash.Sum64(), err
+	if err != nil {
+		return 0, err
+	}
+	part := func(_ context.Context, lo, hi int) (sum uint64, _ error) {
+		for _, name := range names[lo:hi] {
+			info, err := os.Lstat(filepath.Join(dir, name))
+			if err != nil {
+				return 0, err
+			}
+			var stamp store.Stamp
+			if !info.IsDir() { // A directory's own time changes with a file that comes and goes.
+				stamp = store.StampOf(info)
+			}
+			sum += xxh3.HashStringSeed(name, stamp.Hash())
+		}
+		return sum, nil
+	}
+	sum, err := allcores.Reduce(context.Background(), len(names), part, func(a, b uint64) uint64 { return a + b })
+	return sum, CauseOf(err)
 }
 
 // IsUnused reports whether a directory holds nothing but files of the run's own.

@@ -76,6 +76,8 @@ func recordNames(groups int) Names {
 func recordValues(record input.Record, slot int) Values {
 	get := func(name string, item int) string {
 		switch name {
+		case "":
+			return record.Fields[item]
 		case seqName:
 			return strconv.Itoa(record.Seq)
 		case slotName:

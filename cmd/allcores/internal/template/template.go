@@ -177,7 +177,12 @@ func (t *Template) Expand(values Values) ([]string, error) {
 			args = append(args, script)
 			continue
 		}
+		isLone := w.segments[0].isLonePlaceholder()
 		for item := range w.segments[0].repeats(values) {
+			if isLone { // A batch has thousands of these, and joining pieces would take most of their time.
+				args = append(args, w.segments[0][1].fill(values, item))
+				continue
+			}
 			arg := ""
 			for _, p := range w.segments[0] {
 				arg += p.fill(values, item)

@@ -37,6 +37,7 @@ __attribute__((constructor)) static void load(void) {
 	if (!strcmp(what, "timer")) timer_create(CLOCK_MONOTONIC, NULL, &timer);
 	if (!strcmp(what, "open")) open("/dev/null", O_RDONLY);
 	if (!strcmp(what, "share")) mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (!strcmp(what, "lock")) mlock(&drawn, 1);
 	if (!strcmp(what, "chdir")) chdir("/");
 	if (!strcmp(what, "exit")) _exit(0);
 	if (!strcmp(what, "slow")) usleep(20000);

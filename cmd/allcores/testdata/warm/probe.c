@@ -48,6 +48,7 @@ static void describe(int argc, char **argv, char **envp) {
 int main(int argc, char **argv, char **envp) {
 	const char *what = argv[1];
 	if (!strcmp(what, "describe")) describe(argc, argv, envp);
+	if (!strcmp(what, "status")) show("/proc/self/status");
 	if (!strcmp(what, "start")) puts(loaded_in == getpid() ? "fresh" : "warm");
 	if (!strcmp(what, "version")) printf("%d\n", version);
 	if (!strcmp(what, "drawn")) printf("%llx\n", drawn);
