@@ -133,8 +133,10 @@ func TestAWarmCopyIsRenewed(t *testing.T) {
 	if copies := distinct("seq 1100 | allcores run --warm -j1 ./probe drawn"); copies != 2 {
 		t.Errorf("1,100 jobs had %d copies", copies)
 	}
-	if seeds := distinct("seq 20 | allcores run --warm -j1 ./probe reseeded"); seeds != 20 {
-		t.Errorf("a library that reseeds after a fork had %d seeds in 20 jobs", seeds)
+	for _, source := range []string{"reseeded", "seed"} {
+		if seeds := distinct("seq 20 | allcores run --warm -j1 ./probe " + source); seeds != 20 {
+			t.Errorf("20 jobs had %d values of %q", seeds, source)
+		}
 	}
 	d.sh(`cc -w -shared -fPIC -DVERSION=2 -o new.so "$1/library.c" -pthread -lrt`, sourceRoot+warmSources).exits(0)
 	d.sh("allcores run --warm -j1 ./probe {} new.so libprobe.so ::: version replace version").exits(0).prints("1\n2\n")

@@ -198,17 +198,26 @@ func (l *loader) prepare(start time.Time) error {
 	return l.serve(c, code, &page{address: data})
 }
 
+// readVector reads what the kernel has told the program.
+func (l *loader) readVector() error {
+	vector, err := os.ReadFile(procFile(l.pid, "auxv"))
+	const entryKey, randomKey = 9, 25 // These are AT_ENTRY and AT_RANDOM.
+	for pair := range slices.Chunk(vector, 2*wordSize) {
+		value := binary.NativeEndian.Uint64(pair[wordSize:])
+		switch binary.NativeEndian.Uint64(pair) {
+		case entryKey:
+			l.entry = value
+		case randomKey:
+			l.randomBytes = value
+		}
+	}
+	return err
+}
+
 // setBreakpoint puts one at the entry point, and returns the bytes that it replaces.
 func (l *loader) setBreakpoint() ([]byte, error) {
-	vector, err := os.ReadFile(procFile(l.pid, "auxv"))
-	if err != nil {
+	if err := l.readVector(); err != nil {
 		return nil, err
-	}
-	const entryKey = 9 // This is AT_ENTRY.
-	for pair := range slices.Chunk(vector, 2*wordSize) {
-		if binary.NativeEndian.Uint64(pair) == entryKey {
-			l.entry = binary.NativeEndian.Uint64(pair[wordSize:])
-		}
 	}
 	instruction, err := l.read(l.entry, len(breakpoint))
 	if err != nil {

@@ -81,6 +81,8 @@ type plan struct {
 	trigger, socket uint64
 	layout          layout
 	locked          []region
+	// randomBytes is where the kernel has put 16 of those. Go's runtime, for one, takes its seed from there.
+	randomBytes uint64
 	// stack is that at the entry point. It starts with the count of the arguments, and the pointers to them.
 	stack uint64
 	// clone has the arguments of the C library's own call, and afterClone the registers with which that goes on.
@@ -162,6 +164,7 @@ func (p *page) addJobCalls(plan plan) (receive call, setUp []call) {
 
 	setUp = []call{
 		{number: unix.SYS_SETPGID},
+		{number: unix.SYS_GETRANDOM, args: arguments{plan.randomBytes, 16}},
 		{number: unix.SYS_BRK, result: brk},
 		// This makes /proc/self/cmdline end with the arguments. It needs no privilege.
 		{number: unix.SYS_PRCTL, args: arguments{unix.PR_SET_MM, unix.PR_SET_MM_MAP, memoryMap, memoryMapSize}},

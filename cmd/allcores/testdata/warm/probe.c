@@ -53,6 +53,7 @@ int main(int argc, char **argv, char **envp) {
 	if (!strcmp(what, "version")) printf("%d\n", version);
 	if (!strcmp(what, "drawn")) printf("%llx\n", drawn);
 	if (!strcmp(what, "reseeded")) printf("%llx\n", reseeded);
+	if (!strcmp(what, "seed")) printf("%llx\n", *(unsigned long long *)getauxval(AT_RANDOM));
 	if (!strcmp(what, "copy")) printf("%d\n", loaded_in);
 	if (!strcmp(what, "kill-copy") && loaded_in != getpid()) kill(loaded_in, SIGKILL);
 	if (!strcmp(what, "replace")) rename(argv[2], argv[3]);
