@@ -50,6 +50,7 @@ func TestDocker(t *testing.T) {
 	shared := newDock(t)
 	for name, test := range map[string]func(*dock){
 		"budget": budgetInDocker, "entry point": entryPointInDocker, "lab": labInDocker, "shards": shardsInDocker, "limits": limitsInDocker,
+		"warm": warmInDocker,
 	} {
 		t.Run(name, func(t *testing.T) { test(&dock{newDesk(t), shared.image}) })
 	}
@@ -120,4 +121,17 @@ func limitsInDocker(d *dock) {
 		exits(2).says("for lack of memory")
 	d.run(mount+"--read-only", "run --from /desk/in.tar allcores").exits(2).says("cannot use /tmp for scratch files.*read-only")
 	d.run(mount+"--tmpfs /tmp:size=1m", "run --from /desk/in.tar allcores").exits(2).says("unpacks to 3.1 MB, and .* has room for 1.0 MB")
+}
+
+// The image has no C library, so the container borrows this machine's.
+func warmInDocker(d *dock) {
+	flags := "--user 54321"
+	for _, dir := range []string{"/bin", "/lib", "/lib64", "/usr/lib"} {
+		if _, err := os.Stat(dir); err == nil {
+			flags += " -v " + dir + ":" + dir + ":ro"
+		}
+	}
+	if p := d.run(flags, "run --warm -k /bin/echo ::: a b").exits(0).prints("a\nb\n"); p.stderr.String() != "" {
+		d.Errorf("it says: %s", &p.stderr)
+	}
 }

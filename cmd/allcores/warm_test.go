@@ -51,12 +51,13 @@ func (d *desk) bothWays(status int, script string) {
 func TestAWarmProcessIsLikeAFreshOne(t *testing.T) {
 	d := newWarmDesk(t).asPlainUser()
 	d.write("sub/file", "")
-	long := strings.Repeat("long", 4000)
+	const long = "$(yes long | head -n 12000)"
 	for _, script := range []string{
-		"allcores run $1 -k -j2 ./probe describe ::: a '' 'b c' " + long + " " + long + long + " z",
+		"allcores run $1 -k -j2 ./probe describe ::: a '' 'b c' \"" + long + `" "` + long + long + `" z`,
 		"ulimit -n 200; trap '' HUP; allcores run $1 -k ./probe describe ::: a b 3<probe 5</dev/null",
 		"allcores run $1 -k --nice 3 --pin $(allcores cpus | awk '/^allowed/ {print $2}') ./probe describe ::: a b c",
 		"AT_LOAD=lock allcores run $1 ./probe status ::: a b | grep -E '^(VmLck|Tracer|Sig[BIC]|Cap|Umask)'",
+		"allcores run $1 ./probe version --flag ::: a b",
 		"allcores run $1 --from sub ./probe describe",
 	} {
 		d.bothWays(0, script)
@@ -99,14 +100,15 @@ func TestEachReasonToStartFresh(t *testing.T) {
 	}
 	const jobs = " start ::: 1 2 3 4 5 6"
 	for atLoad, reason := range map[string]string{
-		"print": "prints", "read": "reads its stdin", "thread": "starts threads", "child": "starts processes",
-		"alarm": "sets a timer", "timer": "sets a timer", "open": "opens or closes files", "share": "maps memory",
-		"chdir": "a fork does not pass on", "signal": "a fork does not pass on",
+		"print": "prints", "read": "its stdin", "thread": "threads or processes", "child": "threads or processes",
+		"input": "its arguments name", "log": "writes files", "mkdir": "writes files", "redirect": "may not pass on",
+		"alarm": "sets a timer", "timer": "sets a timer", "open": "leaves a file open", "share": "maps memory",
+		"chdir": "may not pass on", "signal": "may not pass on", "wipe": "may not pass on",
 	} {
 		expect("AT_LOAD="+atLoad+" allcores run --warm ./probe"+jobs, reason, "fresh\n")
 	}
 	expect("AT_LOAD=exit allcores run --warm ./probe"+jobs, "ends before its own code", "")
-	expect("AT_LOAD=hang allcores run --warm -j1 ./probe"+jobs, "more than 10 s", "fresh\n")
+	expect("(sleep 8; touch loaded) & AT_LOAD=hang allcores run --warm -j1 ./probe"+jobs, "more than 10 s", "fresh\n")
 	expect("allcores run --warm -j6 -X ./probe"+jobs, "under -X", "fresh\n")
 
 	d.write("script", "#!/bin/sh\necho fresh\n")
@@ -138,9 +140,14 @@ func TestAWarmCopyIsRenewed(t *testing.T) {
 			t.Errorf("20 jobs had %d values of %q", seeds, source)
 		}
 	}
-	d.sh(`cc -w -shared -fPIC -DVERSION=2 -o new.so "$1/library.c" -pthread -lrt`, sourceRoot+warmSources).exits(0)
+	d.sh(`cc -w -shared -fPIC -DVERSION=2 -o new.so "$1/library.c" -pthread -lrt
+		mkdir first; ln -s ../new.so to-new; ln -s ../libprobe.so to-old`, sourceRoot+warmSources).exits(0)
+	// A library appears earlier in the search path, and then that link is pointed elsewhere.
+	const withLinks = "LD_LIBRARY_PATH=first allcores run --warm -j1 ./probe {} $1 first/libprobe.so ::: version replace version"
+	d.sh(withLinks, "to-new").exits(0).prints("1\n2\n")
+	d.sh(withLinks, "to-old").exits(0).prints("2\n1\n")
 	d.sh("allcores run --warm -j1 ./probe {} new.so libprobe.so ::: version replace version").exits(0).prints("1\n2\n")
-	d.sh("allcores run --warm -j1 -k ./probe ::: version kill-copy version version").exits(0).prints("2\n2\n2\n")
+	d.sh("allcores run --warm -j1 ./probe ::: kill-copy version start").exits(0).prints("2\nwarm\n")
 	d.sh(`cp /bin/echo new; allcores run --warm -j1 ./probe {} new probe ::: version replace version`).
 		exits(0).prints("2\nversion new probe\n")
 }
@@ -205,6 +212,10 @@ func TestGoldenNeverTrustsAWarmStartAlone(t *testing.T) {
 	d.sh("mkdir in; cd in; seq 40 | xargs touch").exits(0)
 	d.sh("allcores golden record s --from in --warm ./probe version").exits(0)
 	d.sh("allcores golden check s --warm ./probe version").exits(0).says("40 same")
+
+	// A look at stdin does no harm while that is the null device.
+	d.sh("AT_LOAD=seek allcores run --warm ./probe start ::: a").exits(0).prints("warm\n")
+	d.sh("AT_LOAD=seek allcores golden record t --from in --stdin {} --warm ./probe start").exits(0).says("its stdin")
 
 	const note = "other output in a fresh process than under --warm"
 	d.sh("allcores golden record s --force --from in --warm ./probe start").exits(1).says(note)

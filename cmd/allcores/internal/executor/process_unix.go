@@ -51,7 +51,7 @@ func startProcess(spec *job.Spec, isolation Isolation) (*process, error) {
 }
 
 func startFromCopy(spec *job.Spec, loaded *forkserver.Copy) (*process, error) {
-	p, err := newProcess(spec, func(files []uintptr) (int, error) { return loaded.Fork(spec.Args[1:], files) })
+	p, err := newProcess(spec, func(files []uintptr) (int, error) { return loaded.Fork(spec.Args, files) })
 	if err != nil {
 		return nil, err
 	}

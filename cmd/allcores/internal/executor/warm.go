@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/forkserver"
@@ -56,7 +57,7 @@ func (w *Warm) Run(ctx context.Context, spec *job.Spec) job.Result {
 	}
 
 	err := slot.prepare(ctx, w.fresh.programOf(spec))
-	if err == nil && slot.copy.Fits(spec.Args[1:]) {
+	if err == nil && slot.copy.Fits(spec.Args) {
 		var p *process
 		p, err = w.fresh.register(func() (*process, error) { return startFromCopy(spec, slot.copy) })
 		if err == nil {
@@ -65,6 +66,11 @@ func (w *Warm) Run(ctx context.Context, spec *job.Spec) job.Result {
 		slot.close()
 		if errors.Is(err, forkserver.ErrNoAnswer) || errors.Is(err, errCannotWait) {
 			return startFailure(ctx, spec, err) // The job may have begun, and must not run twice.
+		}
+		if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
+			// Somebody has killed the copy, and the next job gets another.
+			slot.wasted++
+			err = nil
 		}
 	}
 	if err != nil && !isShortage(err) && ctx.Err() == nil {
@@ -94,12 +100,7 @@ func (w *Warm) Close() {
 
 // LoadTime returns how much of a job a warm start would save, or 0 if its program is unfit for one.
 func (f *Fresh) LoadTime(ctx context.Context, spec *job.Spec) time.Duration {
-	loaded, err := forkserver.Load(ctx, f.programOf(spec))
-	if err != nil {
-		return 0
-	}
-	defer loaded.Close()
-	return loaded.LoadTime
+	return forkserver.LoadTime(ctx, f.programOf(spec))
 }
 
 func (f *Fresh) programOf(spec *job.Spec) forkserver.Program {
@@ -107,8 +108,9 @@ func (f *Fresh) programOf(spec *job.Spec) forkserver.Program {
 		Path:       spec.Path,
 		Dir:        spec.Dir,
 		Name:       spec.Args[0],
-		Args:       len(spec.Args) - 1,
+		Args:       spec.Args[1:],
 		Env:        spec.Env,
+		HasStdin:   spec.StdinFile != "" || len(spec.Stdin) > 0,
 		NewSession: f.isolation == NewSession,
 	}
 }
@@ -117,7 +119,7 @@ func (f *Fresh) programOf(spec *job.Spec) forkserver.Program {
 func (s *warmSlot) prepare(ctx context.Context, program forkserver.Program) error {
 	if s.copy != nil {
 		isOld := s.jobs == mostJobsOfCopy || time.Since(s.loadedAt) > longestCopyAge
-		isOther := !isSameProgram(program, s.program) || s.copy.IsStale()
+		isOther := !canServe(s.program, program) || s.copy.IsStale()
 		if !isOld && !isOther {
 			s.jobs++
 			s.wasted = 0
@@ -128,7 +130,7 @@ func (s *warmSlot) prepare(ctx context.Context, program forkserver.Program) erro
 			s.wasted++
 		}
 	}
-	if s.wasted == mostWastedCopies {
+	if s.wasted >= mostWastedCopies {
 		return forkserver.Unfit{Reason: forkserver.KeepsChanging}
 	}
 
@@ -140,8 +142,11 @@ func (s *warmSlot) prepare(ctx context.Context, program forkserver.Program) erro
 	return err
 }
 
-func isSameProgram(a, b forkserver.Program) bool {
-	return a.Path == b.Path && a.Dir == b.Dir && a.Name == b.Name && a.Args == b.Args && slices.Equal(a.Env, b.Env)
+// canServe reports whether a copy that was loaded for one job can start another.
+func canServe(loaded, wanted forkserver.Program) bool {
+	isSameCall := loaded.Path == wanted.Path && loaded.Name == wanted.Name && len(loaded.Args) == len(wanted.Args)
+	isSamePlace := loaded.Dir == wanted.Dir && slices.Equal(loaded.Env, wanted.Env)
+	return isSameCall && isSamePlace && (loaded.HasStdin || !wanted.HasStdin)
 }
 
 func (s *warmSlot) close() {

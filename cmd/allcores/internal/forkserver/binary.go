@@ -46,12 +46,20 @@ func checkBinary(path string) error {
 }
 
 // libc has the addresses of the C library's functions that loading calls.
-type libc struct{ fork, mmap, getitimer uint64 }
+type libc struct{ fork, mmap uint64 }
 
 // libcOffsets holds a libc for each stampedFile, since reading the symbols takes longer than a short job.
 var libcOffsets sync.Map
 
-func findLibc(maps []*procfs.ProcMap) (libc, error) {
+func findLibc(pid int) (libc, error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return libc{}, err
+	}
+	maps, err := process.ProcMaps()
+	if err != nil {
+		return libc{}, err
+	}
 	at := slices.IndexFunc(maps, func(m *procfs.ProcMap) bool {
 		name := filepath.Base(m.Pathname)
 		return m.Offset == 0 && (name == "libc.so.6" || strings.HasPrefix(name, "libc-2."))
@@ -63,7 +71,6 @@ func findLibc(maps []*procfs.ProcMap) (libc, error) {
 	known, isKnown := libcOffsets.Load(file)
 	offsets, _ := known.(libc)
 	if !isKnown {
-		var err error
 		offsets, err = readOffsets(file.path)
 		if err != nil {
 			return libc{}, Unfit{Reason: NoGlibc, Cause: err}
@@ -71,7 +78,7 @@ func findLibc(maps []*procfs.ProcMap) (libc, error) {
 		libcOffsets.Store(file, offsets)
 	}
 	base := uint64(maps[at].StartAddr)
-	return libc{fork: base + offsets.fork, mmap: base + offsets.mmap, getitimer: base + offsets.getitimer}, nil
+	return libc{fork: base + offsets.fork, mmap: base + offsets.mmap}, nil
 }
 
 func readOffsets(path string) (libc, error) {
@@ -85,7 +92,7 @@ func readOffsets(path string) (libc, error) {
 		return libc{}, err
 	}
 	var offsets libc
-	wanted := map[string]*uint64{"fork": &offsets.fork, "mmap": &offsets.mmap, "getitimer": &offsets.getitimer}
+	wanted := map[string]*uint64{"fork": &offsets.fork, "mmap": &offsets.mmap}
 	for _, symbol := range symbols {
 		if offset := wanted[symbol.Name]; offset != nil && elf.ST_TYPE(symbol.Info) == elf.STT_FUNC {
 			*offset = symbol.Value
@@ -106,7 +113,12 @@ type stampedFile struct {
 
 func stampFile(path string) stampedFile {
 	file := stampedFile{path: path}
-	if info, err := os.Stat(path); err == nil {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+	case info.IsDir(): // Jobs may well write there.
+		file.stamp.Mode = info.Mode()
+	default:
 		file.stamp = store.StampOf(info)
 	}
 	return file

@@ -17,18 +17,15 @@ const longestAnswer = time.Minute
 
 // A Copy is a loaded program that waits for jobs. One goroutine at a time may use it.
 type Copy struct {
-	// LoadTime is about what each job saves.
-	LoadTime time.Duration
-
 	pid             int
 	isReaped        bool
 	trigger, socket int
 	argumentsStart  uint64
-	// files has the program and its libraries.
+	// files has the program, and all that was looked for while it loaded.
 	files []stampedFile
 }
 
-// Fits reports whether the copy can take these arguments, which follow the name.
+// Fits reports whether the copy can take these arguments, with the name first.
 func (c *Copy) Fits(args []string) bool {
 	size := 0
 	for _, arg := range args {
@@ -37,10 +34,10 @@ func (c *Copy) Fits(args []string) bool {
 			return false
 		}
 	}
-	return size <= argumentRoom
+	return size+len(args)*wordSize <= argumentRoom
 }
 
-// IsStale reports whether the program or one of its libraries has been replaced.
+// IsStale reports whether a fresh process might load something else.
 func (c *Copy) IsStale() bool {
 	return slices.ContainsFunc(c.files, stampedFile.hasChanged)
 }

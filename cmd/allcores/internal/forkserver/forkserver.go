@@ -1,7 +1,7 @@
 // Package forkserver loads a program once, holds that copy just before the program's own code starts, and forks a
 // process from it for each job. A job so skips the kernel's exec, the dynamic linker and the libraries' constructors.
 //
-// ptrace is used only to load the copy (load.go). That ends with a call of the C library's fork, which is stopped at
+// ptrace is used only to load the copy (load.go, audit.go). That ends with a call of the C library's fork, which is stopped at
 // its system call. From there the copy runs a few instructions of ours (stub_*.s), which carry out a list of system
 // calls (steps.go): wait for a job, clone, and in the child take over the job's arguments and descriptors. The child
 // then returns into fork as if that had been an ordinary one. So the library's own state is right, and the handlers run
@@ -15,10 +15,12 @@ import "errors"
 // A Program is all that the jobs of one copy have in common.
 type Program struct {
 	Path, Dir string
-	// Name is the first argument, and Args is how many follow.
+	// Name is the first argument. Args follow: they are those of the first job, and each later one has as many.
 	Name string
-	Args int
+	Args []string
 	Env  []string
+	// HasStdin is true if a job may have another stdin than the null device, which is the copy's.
+	HasStdin bool
 	// NewSession gives each job a session of its own, and not only a process group.
 	NewSession bool
 }
@@ -41,12 +43,13 @@ const (
 	TooSlow
 	Printed
 	ReadStdin
-	HasThreads
-	HasChildren
+	ReadArgument
+	StartsOthers
+	ChangesFiles
 	HasTimers
 	HasFiles
 	SharesMemory
-	// HasOtherState is for what else a fork would not pass on, such as a pending signal.
+	// HasOtherState is for what else a fork would not pass on, or is not known to.
 	HasOtherState
 	// KeepsChanging and InBatches are for callers whose jobs have too little in common.
 	KeepsChanging

@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -15,16 +14,13 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
 const (
 	longestLoad = 10 * time.Second
 	// argumentRoom is how many bytes a job's arguments may take.
-	argumentRoom = 16 << 10
-	// standIn is each of the copy's own arguments. A real one could make a constructor do a part of some job.
-	standIn = "allcores-warm"
+	argumentRoom = 64 << 10
 )
 
 // A loader makes one copy.
@@ -32,14 +28,42 @@ type loader struct {
 	tracee
 	plan
 	copy *Copy
-	// stdin and output are the reading ends of the copy's own pipes.
-	stdin, output int
 	// toClose has the descriptors that are needed only for loading.
 	toClose []int
 }
 
 // Load starts a copy, with the CPUs and the nice value of the calling thread. Close must follow. Its error is an Unfit.
 func Load(ctx context.Context, program Program) (*Copy, error) {
+	return load(ctx, program, (*loader).prepare)
+}
+
+// LoadTime returns about what each job would save, or 0 for a program that is unfit.
+func LoadTime(ctx context.Context, program Program) time.Duration {
+	audited, err := Load(ctx, program)
+	if err != nil {
+		return 0
+	}
+	audited.Close()
+	// The audit slows a load down, so the time is that of another.
+	var took time.Duration
+	start := time.Now()
+	timed, err := load(ctx, program, func(l *loader) error {
+		if _, err := l.setBreakpoint(); err != nil {
+			return err
+		}
+		_, err := l.runToEntry()
+		took = time.Since(start)
+		return err
+	})
+	if err != nil {
+		return 0
+	}
+	timed.Close()
+	return took
+}
+
+// load starts a copy, and leaves the rest to prepare.
+func load(ctx context.Context, program Program, prepare func(*loader) error) (*Copy, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	ctx, cancel := context.WithTimeout(ctx, longestLoad)
@@ -47,7 +71,7 @@ func Load(ctx context.Context, program Program) (*Copy, error) {
 
 	l := &loader{copy: &Copy{trigger: -1, socket: -1}}
 	l.Program = program
-	err := l.load(ctx)
+	err := l.load(ctx, prepare)
 	for _, descriptor := range l.toClose {
 		_ = unix.Close(descriptor)
 	}
@@ -65,21 +89,17 @@ func Load(ctx context.Context, program Program) (*Copy, error) {
 	return nil, Unfit{Reason: KernelRefused, Cause: err}
 }
 
-func (l *loader) load(ctx context.Context) error {
-	path := l.Path
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(l.Dir, path)
-	}
-	l.copy.files = []stampedFile{stampFile(path)}
+func (l *loader) load(ctx context.Context, prepare func(*loader) error) error {
+	path := l.inDir(l.Path)
+	l.watch(path)
 	if err := checkBinary(path); err != nil {
 		return err
 	}
-	start := time.Now()
 	if err := l.start(); err != nil {
 		return err
 	}
 	stopWatching := context.AfterFunc(ctx, func() { _ = unix.Kill(-l.pid, unix.SIGKILL) })
-	err := l.prepare(start)
+	err := prepare(l)
 	if !stopWatching() {
 		return ctx.Err()
 	}
@@ -92,10 +112,7 @@ func (l *loader) start() error {
 	if err != nil {
 		return err
 	}
-	args := append([]string{l.Name}, slices.Repeat([]string{standIn}, l.Args)...)
-	if l.Args > 0 {
-		args[l.Args] += strings.Repeat(" ", argumentRoom)
-	}
+	args := append([]string{l.Name}, l.Args...)
 	attributes := &syscall.SysProcAttr{Ptrace: true, Setpgid: !l.NewSession, Setsid: l.NewSession}
 	l.pid, err = syscall.ForkExec(l.Path, args, &syscall.ProcAttr{Dir: l.Dir, Env: l.Env, Files: files, Sys: attributes})
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
@@ -113,25 +130,18 @@ func (l *loader) start() error {
 
 // openFiles returns the copy's descriptors.
 func (l *loader) openFiles() ([]uintptr, error) {
-	var stdin, output [2]int
-	if err := unix.Pipe2(stdin[:], unix.O_CLOEXEC); err != nil {
-		return nil, err
-	}
-	// stdin has one byte, whose absence shows a read, and then ends.
-	_, err := unix.Write(stdin[1], []byte{'\n'})
-	_ = unix.Close(stdin[1])
-	l.toClose = append(l.toClose, stdin[0])
-	if err == nil {
-		err = unix.Pipe2(output[:], unix.O_CLOEXEC)
-	}
+	stdin, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
+	l.toClose = append(l.toClose, stdin)
+	var output [2]int
+	if err := unix.Pipe2(output[:], unix.O_CLOEXEC); err != nil {
+		return nil, err
+	}
 	l.toClose = append(l.toClose, output[:]...)
-	l.stdin = stdin[0]
-	l.output = output[0]
 
-	files := []uintptr{uintptr(stdin[0]), uintptr(output[1]), uintptr(output[1])}
+	files := []uintptr{uintptr(stdin), uintptr(output[1]), uintptr(output[1])}
 	for _, ends := range []struct {
 		own    *int
 		number *uint64
@@ -159,8 +169,8 @@ func isInherited(descriptor int) bool {
 }
 
 // prepare takes a copy that has just started to where it serves.
-func (l *loader) prepare(start time.Time) error {
-	before, err := surroundingsOf(l.pid)
+func (l *loader) prepare() error {
+	files, err := openFilesOf(l.pid)
 	if err != nil {
 		return err
 	}
@@ -168,15 +178,18 @@ func (l *loader) prepare(start time.Time) error {
 	if err != nil {
 		return err
 	}
-	l.atEntry, err = l.runToEntry()
+	l.atEntry, err = l.auditToEntry()
 	if err != nil {
 		return err
 	}
-	l.copy.LoadTime = time.Since(start)
-	if err := l.checkState(before); err != nil {
+	if err := checkProcess(l.pid, files); err != nil {
 		return err
 	}
-	c, err := l.readMaps()
+	l.locked, err = checkMappings(l.pid)
+	if err != nil {
+		return err
+	}
+	c, err := findLibc(l.pid)
 	if err != nil {
 		return err
 	}
@@ -185,13 +198,11 @@ func (l *loader) prepare(start time.Time) error {
 	if err != nil {
 		return err
 	}
-	data, err := l.allocate(c, dataSize, unix.PROT_READ|unix.PROT_WRITE)
+	data, err := l.allocate(c, dataSize+argumentRoom, unix.PROT_READ|unix.PROT_WRITE)
 	if err != nil {
 		return err
 	}
-	if err := l.checkIntervalTimers(c, data); err != nil {
-		return err
-	}
+	l.arguments = data + dataSize
 	if err := l.write(l.entry, instruction); err != nil {
 		return err
 	}
@@ -226,42 +237,6 @@ func (l *loader) setBreakpoint() ([]byte, error) {
 	return instruction, l.write(l.entry, breakpoint)
 }
 
-func (l *loader) checkState(before surroundings) error {
-	if unread, err := unix.IoctlGetInt(l.output, unix.TIOCINQ); unread > 0 || err != nil {
-		return Unfit{Reason: Printed, Cause: err}
-	}
-	if unread, err := unix.IoctlGetInt(l.stdin, unix.TIOCINQ); unread == 0 || err != nil {
-		return Unfit{Reason: ReadStdin, Cause: err}
-	}
-	if err := checkProcess(l.pid); err != nil {
-		return err
-	}
-	var err error
-	l.locked, err = checkMappings(l.pid)
-	if err != nil {
-		return err
-	}
-	return before.checkUnchanged(l.pid)
-}
-
-// readMaps notes the copy's files, and finds its C library.
-func (l *loader) readMaps() (libc, error) {
-	process, err := procfs.NewProc(l.pid)
-	if err != nil {
-		return libc{}, err
-	}
-	maps, err := process.ProcMaps()
-	if err != nil {
-		return libc{}, err
-	}
-	for _, m := range maps {
-		if m.Offset == 0 && strings.HasPrefix(m.Pathname, "/") {
-			l.copy.files = append(l.copy.files, stampFile(m.Pathname))
-		}
-	}
-	return findLibc(maps)
-}
-
 func (l *loader) allocate(c libc, size, protection uint64) (uint64, error) {
 	const none = ^uint64(0)
 	address, err := l.call(c.mmap, arguments{0, size, protection, unix.MAP_PRIVATE | unix.MAP_ANONYMOUS, none, 0})
@@ -290,7 +265,7 @@ func (l *loader) serve(c libc, code uint64, data *page) error {
 		return err
 	}
 	if l.clone[0]&unix.CLONE_VM != 0 { // A handler of fork starts a thread.
-		return Unfit{Reason: HasThreads}
+		return Unfit{Reason: StartsOthers}
 	}
 
 	r := l.afterClone
@@ -305,7 +280,7 @@ func (l *loader) serve(c libc, code uint64, data *page) error {
 	if err := l.setRegisters(r); err != nil {
 		return err
 	}
-	l.copy.argumentsStart = l.argumentsStart()
+	l.copy.argumentsStart = l.arguments
 	return unix.PtraceDetach(l.pid)
 }
 
@@ -320,7 +295,7 @@ func readLayout(pid int) (layout, error) {
 	// The numbers are those of proc_pid_stat(5), where the name is 2.
 	for number, value := range map[int]*uint64{
 		26: &l.startCode, 27: &l.endCode, 28: &l.startStack, 45: &l.startData, 46: &l.endData, 47: &l.startBrk,
-		48: &l.argStart, 49: &l.argEnd, 50: &l.envStart, 51: &l.envEnd,
+		50: &l.envStart, 51: &l.envEnd,
 	} {
 		if number-3 >= len(fields) {
 			return layout{}, errors.ErrUnsupported

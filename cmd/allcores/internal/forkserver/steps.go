@@ -71,7 +71,7 @@ func (p *page) addStep(c call, ifZero, ifPositive, ifNegative uint64) uint64 {
 
 // A layout is where the kernel has put a process's parts, as PR_SET_MM_MAP takes that.
 type layout struct {
-	startCode, endCode, startData, endData, startBrk, startStack, argStart, argEnd, envStart, envEnd uint64
+	startCode, endCode, startData, endData, startBrk, startStack, envStart, envEnd uint64
 }
 
 // A plan is what the steps need to know of a copy.
@@ -83,15 +83,14 @@ type plan struct {
 	locked          []region
 	// randomBytes is where the kernel has put 16 of those. Go's runtime, for one, takes its seed from there.
 	randomBytes uint64
+	// arguments is memory for those of a job.
+	arguments uint64
 	// stack is that at the entry point. It starts with the count of the arguments, and the pointers to them.
 	stack uint64
 	// clone has the arguments of the C library's own call, and afterClone the registers with which that goes on.
 	clone      arguments
 	afterClone registers
 }
-
-// argumentsStart is where the arguments after the name begin. The name stays, since the C library points to it.
-func (p plan) argumentsStart() uint64 { return p.layout.argStart + uint64(len(p.Name)) + 1 }
 
 // replySize is that of two words: the last call's result, and the process that has made it.
 const replySize = 2 * wordSize
@@ -148,14 +147,14 @@ func (p *page) addJobCalls(plan plan) (receive call, setUp []call) {
 	l := plan.layout
 	const noNewExecutable = 0xffffffff << 32
 	memoryMap := p.add(l.startCode, l.endCode, l.startData, l.endData, l.startBrk)
-	brk := p.add(0, l.startStack, l.argStart)
+	brk := p.add(0, l.startStack, plan.arguments)
 	argEnd := p.add(0, l.envStart, l.envEnd, 0, noNewExecutable)
 	const memoryMapSize = 13 * wordSize
 
 	targets := p.add(
 		argEnd, wordSize,
-		plan.stack+2*wordSize, uint64(plan.Args)*wordSize,
-		plan.argumentsStart(), l.argEnd-plan.argumentsStart(),
+		plan.stack+wordSize, uint64(1+len(plan.Args))*wordSize,
+		plan.arguments, argumentRoom,
 	)
 	const rightsSize = 4 * wordSize
 	rights := p.add(0, 0, 0, 0)
@@ -166,7 +165,7 @@ func (p *page) addJobCalls(plan plan) (receive call, setUp []call) {
 		{number: unix.SYS_SETPGID},
 		{number: unix.SYS_GETRANDOM, args: arguments{plan.randomBytes, 16}},
 		{number: unix.SYS_BRK, result: brk},
-		// This makes /proc/self/cmdline end with the arguments. It needs no privilege.
+		// This makes /proc/self/cmdline show the arguments. It needs no privilege.
 		{number: unix.SYS_PRCTL, args: arguments{unix.PR_SET_MM, unix.PR_SET_MM_MAP, memoryMap, memoryMapSize}},
 	}
 	if plan.NewSession {

@@ -5,6 +5,7 @@ package forkserver
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -56,29 +57,35 @@ func (t *tracee) awaitStop() (unix.Signal, error) {
 	return status.StopSignal(), nil
 }
 
-// runUntil lets the tracee go on, by PtraceCont or PtraceSyscall, and passes it all signals up to the wanted one.
-func (t *tracee) runUntil(resume func(pid, signal int) error, wanted unix.Signal) (registers, error) {
-	for signal := unix.Signal(0); signal != wanted; {
+// runUntil lets the tracee go on, by PtraceCont or PtraceSyscall, and passes it all signals up to a wanted one.
+func (t *tracee) runUntil(resume func(pid, signal int) error, wanted ...unix.Signal) (registers, unix.Signal, error) {
+	var signal unix.Signal
+	for !slices.Contains(wanted, signal) {
 		err := resume(t.pid, int(signal))
 		if err == nil {
 			signal, err = t.awaitStop()
 		}
 		if err != nil {
-			return registers{}, err
+			return registers{}, 0, err
 		}
 	}
 	var r registers
 	err := unix.PtraceGetRegs(t.pid, (*unix.PtraceRegs)(&r))
-	return r, err
+	return r, signal, err
 }
 
 // runToEntry needs a breakpoint there.
 func (t *tracee) runToEntry() (registers, error) {
-	r, err := t.runUntil(unix.PtraceCont, unix.SIGTRAP)
+	r, _, err := t.runUntil(unix.PtraceCont, unix.SIGTRAP)
+	return r, t.checkAtEntry(r, err)
+}
+
+// checkAtEntry takes the result of a run that has ended in a trap.
+func (t *tracee) checkAtEntry(r registers, err error) error {
 	if err == nil && !r.isAtBreakpoint(t.entry) {
-		return r, Unfit{Reason: EndedEarly} // It has started another program, or has a breakpoint of its own.
+		return Unfit{Reason: EndedEarly} // It has a trap of its own.
 	}
-	return r, err
+	return err
 }
 
 func (t *tracee) setRegisters(r registers) error {
@@ -120,7 +127,7 @@ func (t *tracee) call(function uint64, args arguments) (uint64, error) {
 // call's arguments.
 func (t *tracee) stopAtClone() (registers, arguments, error) {
 	for {
-		before, err := t.runUntil(unix.PtraceSyscall, atSystemCall)
+		before, _, err := t.runUntil(unix.PtraceSyscall, atSystemCall)
 		if err != nil {
 			return registers{}, arguments{}, err
 		}
@@ -130,7 +137,7 @@ func (t *tracee) stopAtClone() (registers, arguments, error) {
 				return registers{}, arguments{}, err
 			}
 		}
-		after, err := t.runUntil(unix.PtraceSyscall, atSystemCall)
+		after, _, err := t.runUntil(unix.PtraceSyscall, atSystemCall)
 		if err != nil || number == unix.SYS_CLONE {
 			return after, args, err
 		}

@@ -8,7 +8,10 @@ import (
 )
 
 // A Copy is a loaded program. This system has none.
-type Copy struct{ LoadTime time.Duration }
+type Copy struct{}
+
+// LoadTime is always 0.
+func LoadTime(context.Context, Program) time.Duration { return 0 }
 
 // Load always fails.
 func Load(context.Context, Program) (*Copy, error) { return nil, Unfit{Reason: OtherSystem} }

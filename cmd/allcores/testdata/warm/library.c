@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,7 +19,7 @@ unsigned long long drawn, reseeded;
 static void *idle(void *unused) { pause(); return unused; }
 static void reseed(void) { getentropy(&reseeded, sizeof reseeded); }
 
-__attribute__((constructor)) static void load(void) {
+__attribute__((constructor)) static void load(int argc, char **argv) {
 	const char *what = getenv("AT_LOAD") ? getenv("AT_LOAD") : "";
 	pthread_t thread;
 	timer_t timer;
@@ -31,6 +32,7 @@ __attribute__((constructor)) static void load(void) {
 
 	if (!strcmp(what, "print")) write(2, "loading\n", 8);
 	if (!strcmp(what, "read")) read(0, &byte, 1);
+	if (!strcmp(what, "seek")) lseek(0, 0, SEEK_CUR);
 	if (!strcmp(what, "thread")) pthread_create(&thread, NULL, idle, NULL);
 	if (!strcmp(what, "child") && fork() == 0) _exit(0);
 	if (!strcmp(what, "alarm")) alarm(1000);
@@ -41,7 +43,13 @@ __attribute__((constructor)) static void load(void) {
 	if (!strcmp(what, "chdir")) chdir("/");
 	if (!strcmp(what, "exit")) _exit(0);
 	if (!strcmp(what, "slow")) usleep(20000);
-	if (!strcmp(what, "hang") && access("loaded", F_OK)) creat("loaded", 0666), pause();
+	if (!strcmp(what, "hang") && access("loaded", F_OK)) sleep(20);
+	if (!strcmp(what, "input")) access(argv[argc - 1], F_OK);
+	if (!strcmp(what, "log")) close(open("log", O_WRONLY | O_CREAT, 0666));
+	if (!strcmp(what, "mkdir")) mkdir("scratch", 0777);
+	if (!strcmp(what, "redirect")) dup2(1, 2);
+	if (!strcmp(what, "wipe")) madvise(mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, MADV_WIPEONFORK);
+	if (argc > 2 && !strcmp(argv[2], "--flag")) version = -VERSION;
 	if (!strcmp(what, "signal")) {
 		sigemptyset(&blocked);
 		sigaddset(&blocked, SIGUSR1);

@@ -40,7 +40,7 @@ func Supersede(dir suite.Dir) error {
 		return nil
 	}
 	if isReadOnly := dir.MakeLocal() != nil; isReadOnly {
-		return nil // Its results cannot be accepted, and so do no harm.
+		return nil //nolint:nilerr // Its results cannot be accepted, and so do no harm.
 	}
 	return store.RemoveAll(last)
 }
