@@ -11,6 +11,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
@@ -35,6 +36,12 @@ var static string
 func TestMain(m *testing.M) {
 	if static = os.Getenv("ALLCORES_TEST_BINARY"); static != "" { // in a virtual machine, without Go
 		os.Exit(m.Run())
+	}
+	// Under nohup or in the background, these are ignored, which allcores would inherit. A handler is not inherited.
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
 	}
 	dir, err := os.MkdirTemp("", "allcores-test-")
 	if err != nil {

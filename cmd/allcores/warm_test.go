@@ -157,11 +157,15 @@ func TestNoWarmCopyOutlivesAllcores(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		file := fmt.Sprint("copy", int(signal))
 		p := d.allcores("run", "--warm", "./probe", "hang", ":::", file).start()
-		pid := d.awaitProcess(file)
+		var copyID, jobID int
+		d.await("the job runs", func() bool {
+			_, err := fmt.Sscanf(d.read(file), "%d %d\n", &copyID, &jobID)
+			return err == nil
+		})
 		p.signal(signal)
-		d.awaitEnd(pid)
+		d.awaitEnd(copyID)
 		if signal == syscall.SIGKILL {
-			d.write("go-on", "")
+			d.must(syscall.Kill(jobID, syscall.SIGKILL)) // A job outlives that, warm or not.
 			p.exits(-int(signal))
 		} else {
 			p.exits(128 + int(signal))

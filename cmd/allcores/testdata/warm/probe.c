@@ -60,9 +60,9 @@ int main(int argc, char **argv, char **envp) {
 	if (!strcmp(what, "crash")) pthread_kill(pthread_self(), SIGSEGV);
 	if (!strcmp(what, "hang")) {
 		FILE *file = fopen(argv[2], "w");
-		fprintf(file, "%d\n", loaded_in);
+		fprintf(file, "%d %d\n", loaded_in, getpid());
 		fclose(file);
-		while (access("go-on", F_OK)) usleep(5000);
+		pause();
 	}
 	return 0;
 }
