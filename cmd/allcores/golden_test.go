@@ -185,7 +185,10 @@ func TestALargeDiffTakesLittleMemory(t *testing.T) {
 	d.allcores("golden", "record", "suite", "--from", "src", "sh", "-c", "seq 1000000").exits(0)
 	for _, tool := range []string{"seq 1000000 | sed 's/0$/x/'", `head -c 15000000 /dev/zero | tr '\0' '\n'`} {
 		p := d.command(static, "golden", "check", "suite", "sh", "-c", tool).exits(1).says("^@@ -")
-		if peak := p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; peak > 150<<10 {
+		// Linux starts a child's peak from that of its parent, which under the race detector is above the bound.
+		var own syscall.Rusage
+		d.must(syscall.Getrusage(syscall.RUSAGE_SELF, &own))
+		if peak := p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; peak > max(150<<10, own.Maxrss) {
 			t.Errorf("%s: the check took %d kB", tool, peak)
 		}
 	}
