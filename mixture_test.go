@@ -84,17 +84,7 @@ func (m *mixture) leaf(ctx context.Context, r *rand.Rand, isLimited bool) error 
 	if m.leaves.Add(1) != m.culprit {
 		return nil
 	}
-	switch m.fault {
-	case "error":
-		return errBoom
-	case "panic":
-		explode()
-	case "exit":
-		runtime.Goexit()
-	case "cancel":
-		m.cancel()
-	}
-	return nil
+	return causeFault(m.fault, m.cancel)
 }
 
 // TestRandomMixtures nests all calls in each other, with one fault and a shared limit.

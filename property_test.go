@@ -50,6 +50,21 @@ func eachSeed(t *testing.T, seeds int, test func(t *testing.T, r *rand.Rand)) {
 // pick returns one of its arguments. Repeating an argument makes it more likely.
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
+// causeFault goes wrong in the named way, or with "" not at all.
+func causeFault(fault string, cancel func()) error {
+	switch fault {
+	case "error":
+		return errBoom
+	case "panic":
+		explode()
+	case "exit":
+		runtime.Goexit()
+	case "cancel":
+		cancel()
+	}
+	return nil
+}
+
 // TestRandomCalls nests one random call in another, and lets one item go wrong in a random way.
 func TestRandomCalls(t *testing.T) {
 	outerNames := slices.Sorted(maps.Keys(calls))
@@ -82,17 +97,7 @@ func TestRandomCalls(t *testing.T) {
 			if i != culprit {
 				return nil
 			}
-			switch fault {
-			case "error":
-				return errBoom
-			case "panic":
-				explode()
-			case "exit":
-				runtime.Goexit()
-			case "cancel":
-				cancel()
-			}
-			return nil
+			return causeFault(fault, cancel)
 		}
 		end := endOf(func() error {
 			return calls[outer](ctx, n, func(ctx context.Context, i int) error {

@@ -21,7 +21,9 @@ func warmRaces(corpus string) []race {
 		onInputs(sources, "gcc -w -S", 0),
 		onInputs(sources, "tcc -w -c", 0),
 		{name: "warm/true", unit: "job", units: 4000, rounds: 5, contenders: warmTrue},
-		{name: "warm/golden check, clang", unit: "run", units: 1, rounds: 3, contenders: warmCheck},
+		{name: "warm/golden check, clang", unit: "run", units: 1, rounds: 3, contenders: func() []contender {
+			return warmCheck(corpus)
+		}},
 	}
 }
 
@@ -43,9 +45,9 @@ func warmTrue() []contender {
 	return []contender{scripted("allcores run --warm", "allcores run --warm true <list", 0), spawnLoop}
 }
 
-func warmCheck() []contender {
+func warmCheck(corpus string) []contender {
 	const command = " clang -w -S {} -o {.}.s"
-	placeCorpus("", 300, 4000)
+	placeCorpus(corpus, 3000, 4000)
 	write("clang.mk", "all: $(patsubst %.c,../out/%.s,$(wildcard *.c))\n../out/%.s: %.c\n\t@clang -w -S $< -o $@\n")
 	sh("allcores golden record suite --force --from corpus.tar --exclude 'HDR_*' --output {.}.s --warm" + command)
 	return []contender{

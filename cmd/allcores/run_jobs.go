@@ -122,7 +122,7 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 	return err
 }
 
-// adviseWarm loads the program once more, to see how much of a job that takes.
+// adviseWarm times how long the program takes to load, to see how much of a job that is.
 func (r *runner) adviseWarm(ctx context.Context) {
 	const fewestJobs = 20
 	if jobs, mean, example := r.summary.Typical(); jobs >= fewestJobs && example.Path != "" {

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,9 +28,12 @@ func newWarmDesk(t *testing.T) *desk {
 	d := newDesk(t)
 	d.sh(`cc -w -shared -fPIC -DVERSION=1 -o libprobe.so "$1/library.c" -pthread -lrt
 		cc -w -o probe "$1/probe.c" -L. -lprobe -Wl,-rpath,"$PWD" -pthread`, sourceRoot+warmSources).exits(0)
-	if first := d.sh("allcores run --warm ./probe start ::: a").exits(0); first.stdout.String() != "warm\n" {
+	first := d.sh("allcores run --warm ./probe start ::: a").exits(0)
+	// Only what the machine lacks is a reason to skip.
+	if regexp.MustCompile("ptrace is denied|GNU C library|not permitted").MatchString(first.stderr.String()) {
 		testenv.Lacks(t, "ptrace and the GNU C library: %s", &first.stderr)
 	}
+	first.prints("warm\n")
 	return d
 }
 
@@ -57,7 +61,6 @@ func TestAWarmProcessIsLikeAFreshOne(t *testing.T) {
 		"ulimit -n 200; trap '' HUP; allcores run $1 -k ./probe describe ::: a b 3<probe 5</dev/null",
 		"allcores run $1 -k --nice 3 --pin $(allcores cpus | awk '/^allowed/ {print $2}') ./probe describe ::: a b c",
 		"AT_LOAD=lock allcores run $1 ./probe status ::: a b | grep -E '^(VmLck|Tracer|Sig[BIC]|Cap|Umask)'",
-		"allcores run $1 ./probe version --flag ::: a b",
 		"allcores run $1 --from sub ./probe describe",
 	} {
 		d.bothWays(0, script)
@@ -77,7 +80,7 @@ func TestRealProgramsAgreeBothWays(t *testing.T) {
 		"objdump -f": 1, "c++filt _Z1fv": 0, "perl -ne 'print length'": 0, "env LC_ALL=C wc -l": 0,
 		`bash -c 'wc -c <"$0" & wait'`: 0, `zsh -c 'print $0; kill -ABRT $$'`: 1, `fish -N -c 'echo $argv'`: 0,
 		`node -e 'console.log(process.argv[1])'`: 0, "rg -c int": 0, "fdfind -j2 -g": 0, "hexyl -n64": 0,
-		"--timeout 1s tail -n1 -f": 1, "timeout 5 wc -w": 0,
+		"--timeout 1s tail -n0 -f": 1, "timeout 500 wc -w": 0,
 	} {
 		program := strings.Fields(strings.TrimPrefix(command, "--timeout 1s "))[0]
 		t.Run(program, func(t *testing.T) {
@@ -101,14 +104,15 @@ func TestEachReasonToStartFresh(t *testing.T) {
 	const jobs = " start ::: 1 2 3 4 5 6"
 	for atLoad, reason := range map[string]string{
 		"print": "prints", "read": "its stdin", "thread": "threads or processes", "child": "threads or processes",
-		"input": "its arguments name", "log": "writes files", "mkdir": "writes files", "redirect": "may not pass on",
+		"input": "reads its arguments", "flag": "reads its arguments", "cmdline": "reads its arguments",
+		"log": "writes files", "mkdir": "writes files", "redirect": "may not pass on",
 		"alarm": "sets a timer", "timer": "sets a timer", "open": "leaves a file open", "share": "maps memory",
 		"chdir": "may not pass on", "signal": "may not pass on", "wipe": "may not pass on",
 	} {
 		expect("AT_LOAD="+atLoad+" allcores run --warm ./probe"+jobs, reason, "fresh\n")
 	}
 	expect("AT_LOAD=exit allcores run --warm ./probe"+jobs, "ends before its own code", "")
-	expect("(sleep 8; touch loaded) & AT_LOAD=hang allcores run --warm -j1 ./probe"+jobs, "more than 10 s", "fresh\n")
+	expect("AT_LOAD=hang allcores run --warm -j1 ./probe"+jobs, "more than 10 s", "fresh\n")
 	expect("allcores run --warm -j6 -X ./probe"+jobs, "under -X", "fresh\n")
 
 	d.write("script", "#!/bin/sh\necho fresh\n")
@@ -233,7 +237,7 @@ func TestGoldenNeverTrustsAWarmStartAlone(t *testing.T) {
 func TestStatsSayWhereAWarmStartWouldPay(t *testing.T) {
 	d := newWarmDesk(t)
 	const advice = "--warm loads it only once"
-	d.sh("seq 20 | AT_LOAD=slow allcores run --stats ./probe version").exits(0).says(advice)
+	d.sh("seq 20 | AT_LOAD=slow allcores run --stats -j20 ./probe version").exits(0).says(advice)
 	if p := d.sh("seq 20 | allcores run --stats -j20 sh -c 'sleep 1' {}").exits(0); strings.Contains(p.stderr.String(), advice) {
 		t.Errorf("a slow job gets the advice: %s", &p.stderr)
 	}

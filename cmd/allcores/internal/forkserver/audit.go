@@ -6,6 +6,9 @@ package forkserver
 // is the same only if all that they do is read, and change what a fork passes on. So each of their system calls is
 // looked at before it happens, and any that is not known to be harmless ends the copy.
 //
+// Nor may they depend on the arguments, which differ from job to job. The copy's pointers to those lead nowhere, so
+// that reading one is a fault.
+//
 // Every path that they try is noted, even one that does not exist. The copy is stale once any leads to something else.
 
 import (
@@ -51,10 +54,28 @@ var reasonsOfCalls = map[uint64]Reason{
 	unix.SYS_UNLINKAT:     ChangesFiles,
 }
 
+// nowhere is an address in the first page, which Linux never maps.
+const nowhere = 0x800
+
+// hideArguments changes the pointers on the stack, where they follow their count and the pointer to the name.
+func (l *loader) hideArguments() error {
+	r, err := l.registers()
+	if err != nil {
+		return err
+	}
+	return l.write(r.stack()+2*wordSize, bytes.Repeat(wordsToBytes(nowhere), len(l.Args)))
+}
+
 // auditToEntry runs the copy to the breakpoint there.
 func (l *loader) auditToEntry() (registers, error) {
+	if err := l.hideArguments(); err != nil {
+		return registers{}, err
+	}
 	for isEntering := true; ; isEntering = !isEntering {
-		r, signal, err := l.runUntil(unix.PtraceSyscall, atSystemCall, unix.SIGTRAP)
+		r, signal, err := l.runUntil(unix.PtraceSyscall, atSystemCall, unix.SIGTRAP, unix.SIGSEGV)
+		if signal == unix.SIGSEGV {
+			return r, Unfit{Reason: ReadArgument}
+		}
 		if err != nil || signal == unix.SIGTRAP {
 			return r, l.checkAtEntry(r, err)
 		}
@@ -116,7 +137,7 @@ func (l *loader) audit(number uint64, args arguments) error {
 // notePath takes a directory's descriptor, and the address of a path that may be relative to it.
 func (l *loader) notePath(dir int32, address uint64) error {
 	path := l.readString(address)
-	if path != "" && slices.Contains(l.Args, path) {
+	if address == nowhere || strings.HasPrefix(path, "/proc/") && strings.HasSuffix(path, "/cmdline") {
 		return Unfit{Reason: ReadArgument}
 	}
 	if !filepath.IsAbs(path) {

@@ -77,17 +77,13 @@ func (c *Copy) Fork(args []string, files []uintptr) (pid int, err error) {
 	return 0, unix.Errno(-result)
 }
 
-// Close ends the copy, and whatever its constructors have started. Its jobs go on.
+// Close ends the copy. Its jobs go on.
 func (c *Copy) Close() {
 	_ = unix.Close(c.trigger) // One that was never opened is -1.
 	_ = unix.Close(c.socket)
-	if c.pid == 0 {
-		return
-	}
-	_ = unix.Kill(-c.pid, unix.SIGKILL)
-	for !c.isReaped {
-		_ = unix.Kill(c.pid, unix.SIGKILL) // It may have left its group.
-		status, err := wait(c.pid)
+	for c.pid != 0 && !c.isReaped {
+		_ = unix.Kill(c.pid, unix.SIGKILL)
+		status, err := wait(c.pid) // One that is still traced may report a stop first.
 		c.isReaped = err != nil || !status.Stopped()
 	}
 }

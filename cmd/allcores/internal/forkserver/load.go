@@ -71,7 +71,7 @@ func load(ctx context.Context, program Program, prepare func(*loader) error) (*C
 
 	l := &loader{copy: &Copy{trigger: -1, socket: -1}}
 	l.Program = program
-	err := l.load(ctx, prepare)
+	err := l.startAndPrepare(ctx, prepare)
 	for _, descriptor := range l.toClose {
 		_ = unix.Close(descriptor)
 	}
@@ -89,7 +89,8 @@ func load(ctx context.Context, program Program, prepare func(*loader) error) (*C
 	return nil, Unfit{Reason: KernelRefused, Cause: err}
 }
 
-func (l *loader) load(ctx context.Context, prepare func(*loader) error) error {
+// startAndPrepare kills the copy if ctx ends meanwhile.
+func (l *loader) startAndPrepare(ctx context.Context, prepare func(*loader) error) error {
 	path := l.inDir(l.Path)
 	l.watch(path)
 	if err := checkBinary(path); err != nil {
@@ -98,7 +99,7 @@ func (l *loader) load(ctx context.Context, prepare func(*loader) error) error {
 	if err := l.start(); err != nil {
 		return err
 	}
-	stopWatching := context.AfterFunc(ctx, func() { _ = unix.Kill(-l.pid, unix.SIGKILL) })
+	stopWatching := context.AfterFunc(ctx, func() { _ = unix.Kill(l.pid, unix.SIGKILL) })
 	err := prepare(l)
 	if !stopWatching() {
 		return ctx.Err()
@@ -254,7 +255,8 @@ func (l *loader) serve(c libc, code uint64, data *page) error {
 	if err != nil {
 		return err
 	}
-	// fork returns to the stub. That is written only afterwards, so a fork that gets through early runs no program.
+	// fork returns to the stub. That is written only after the clone has been skipped, so no stray child can run
+	// the program.
 	handler := l.atEntry.exitHandler()
 	entering := call{number: enter, args: arguments{handler, 0, handler}, result: l.stack}
 	if err := l.beginCall(c.fork, code, data.addStep(entering, l.entry, 0, 0), arguments{}); err != nil {

@@ -81,9 +81,9 @@ type plan struct {
 	trigger, socket uint64
 	layout          layout
 	locked          []region
-	// randomBytes is where the kernel has put 16 of those. Go's runtime, for one, takes its seed from there.
+	// randomBytes is where the kernel has put 16 random bytes. Go's runtime, for one, takes its seed from there.
 	randomBytes uint64
-	// arguments is memory for those of a job.
+	// arguments is the memory into which a child receives its job's arguments.
 	arguments uint64
 	// stack is that at the entry point. It starts with the count of the arguments, and the pointers to them.
 	stack uint64

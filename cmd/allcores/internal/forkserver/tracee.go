@@ -69,9 +69,14 @@ func (t *tracee) runUntil(resume func(pid, signal int) error, wanted ...unix.Sig
 			return registers{}, 0, err
 		}
 	}
+	r, err := t.registers()
+	return r, signal, err
+}
+
+func (t *tracee) registers() (registers, error) {
 	var r registers
 	err := unix.PtraceGetRegs(t.pid, (*unix.PtraceRegs)(&r))
-	return r, signal, err
+	return r, err
 }
 
 // runToEntry needs a breakpoint there.

@@ -94,19 +94,12 @@ func Product(groups []Group, separator Separator) Records {
 			seq++
 			return yield(Record{Seq: seq, Fields: fields}, nil)
 		}
-		var spare []string // The first fields of many records share one allocation.
 		for value, err := range groups[0].inputs(separator) {
 			if err != nil {
 				yield(Record{}, err)
 				return
 			}
-			if len(spare) == 0 {
-				spare = make([]string, 64)
-			}
-			first := spare[:1:1]
-			first[0] = value
-			spare = spare[1:]
-			if !combine(first, later, emit) {
+			if !combine([]string{value}, later, emit) {
 				return
 			}
 		}

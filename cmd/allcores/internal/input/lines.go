@@ -37,10 +37,9 @@ var (
 func Lines(name string, list io.Reader, separator Separator) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		scanner := newScanner(list, separator)
-		var lines arena
 		number := 1
 		for ; scanner.Scan(); number++ {
-			line := lines.add(scanner.Bytes())
+			line := scanner.Text()
 			if separator == Newline && strings.TrimSpace(line) == "" {
 				continue
 			}
@@ -61,20 +60,6 @@ func Lines(name string, list io.Reader, separator Separator) iter.Seq2[string, e
 	}
 }
 
-// An arena makes many short strings with one allocation.
-type arena struct{ block strings.Builder }
-
-func (a *arena) add(data []byte) string {
-	const blockSize = 4096
-	if a.block.Len()+len(data) > a.block.Cap() {
-		a.block.Reset()
-		a.block.Grow(max(blockSize, len(data)))
-	}
-	start := a.block.Len()
-	a.block.Write(data)
-	return a.block.String()[start:]
-}
-
 func newScanner(list io.Reader, separator Separator) *bufio.Scanner {
 	split := splitAtNUL
 	if separator == Newline {
@@ -89,7 +74,7 @@ func newScanner(list io.Reader, separator Separator) *bufio.Scanner {
 
 // splitAtNewline also looks at a line that is not whole yet, since one with the wrong separator may never be.
 func splitAtNewline(data []byte, atEOF bool) (advance int, token []byte, err error) {
-	line, _, isWhole := bytes.Cut(data, []byte{'\n'})
+	line, _, isWhole := bytes.Cut(data, []byte("\n"))
 	advance = min(len(line)+1, len(data))
 	line = bytes.TrimRight(line, "\r")
 	switch {

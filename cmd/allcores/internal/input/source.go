@@ -9,7 +9,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
@@ -135,32 +134,23 @@ func (s *Source) Close() (isKept bool, err error) {
 	return false, store.RemoveAll(s.Dir)
 }
 
-// fingerprint is a sum, so that the order does not matter.
 func fingerprint(dir string) (uint64, error) {
-	var names []string
-	err := WalkUnsorted(dir, func(name string, _ fs.DirEntry) error {
-		names = append(names, name)
-		return nil
-	})
-	if err != nil {
-		return 0, err
-	}
-	part := func(_ context.Context, lo, hi int) (sum uint64, _ error) {
-		for _, name := range names[lo:hi] {
-			info, err := os.Lstat(filepath.Join(dir, name))
+	hash := xxh3.New()
+	var buffer []byte
+	err := Walk(dir, func(name string, entry fs.DirEntry) error {
+		buffer = append(append(buffer[:0], name...), 0)
+		// A directory's own time changes with a file that comes and goes.
+		if !entry.IsDir() {
+			info, err := entry.Info()
 			if err != nil {
-				return 0, err
+				return err
 			}
-			var stamp store.Stamp
-			if !info.IsDir() { // A directory's own time changes with a file that comes and goes.
-				stamp = store.StampOf(info)
-			}
-			sum += xxh3.HashStringSeed(name, stamp.Hash())
+			buffer = store.StampOf(info).AppendTo(buffer)
 		}
-		return sum, nil
-	}
-	sum, err := allcores.Reduce(context.Background(), len(names), part, func(a, b uint64) uint64 { return a + b })
-	return sum, CauseOf(err)
+		_, err := hash.Write(buffer)
+		return err
+	})
+	return hash.Sum64(), err
 }
 
 // IsUnused reports whether a directory holds nothing but files of the run's own.

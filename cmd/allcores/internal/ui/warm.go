@@ -22,7 +22,7 @@ var unfitTexts = map[forkserver.Reason]string{
 	forkserver.TooSlow:       " takes more than 10 s to load",
 	forkserver.Printed:       asItLoads + "prints something",
 	forkserver.ReadStdin:     asItLoads + "looks at its stdin",
-	forkserver.ReadArgument:  asItLoads + "looks at a file that its arguments name",
+	forkserver.ReadArgument:  asItLoads + "reads its arguments, or crashes",
 	forkserver.StartsOthers:  asItLoads + "starts threads or processes",
 	forkserver.ChangesFiles:  asItLoads + "writes files",
 	forkserver.HasTimers:     asItLoads + "sets a timer",

@@ -19,6 +19,14 @@ unsigned long long drawn, reseeded;
 static void *idle(void *unused) { pause(); return unused; }
 static void reseed(void) { getentropy(&reseeded, sizeof reseeded); }
 
+static int is_traced(void) {
+	char status[4096] = "";
+	int file = open("/proc/self/status", O_RDONLY);
+	read(file, status, sizeof status - 1);
+	close(file);
+	return !strstr(status, "TracerPid:\t0");
+}
+
 __attribute__((constructor)) static void load(int argc, char **argv) {
 	const char *what = getenv("AT_LOAD") ? getenv("AT_LOAD") : "";
 	pthread_t thread;
@@ -42,14 +50,15 @@ __attribute__((constructor)) static void load(int argc, char **argv) {
 	if (!strcmp(what, "lock")) mlock(&drawn, 1);
 	if (!strcmp(what, "chdir")) chdir("/");
 	if (!strcmp(what, "exit")) _exit(0);
-	if (!strcmp(what, "slow")) usleep(20000);
-	if (!strcmp(what, "hang") && access("loaded", F_OK)) sleep(20);
+	if (!strcmp(what, "slow")) usleep(500000);
+	if (!strcmp(what, "hang") && is_traced()) sleep(20);
 	if (!strcmp(what, "input")) access(argv[argc - 1], F_OK);
 	if (!strcmp(what, "log")) close(open("log", O_WRONLY | O_CREAT, 0666));
 	if (!strcmp(what, "mkdir")) mkdir("scratch", 0777);
 	if (!strcmp(what, "redirect")) dup2(1, 2);
 	if (!strcmp(what, "wipe")) madvise(mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, MADV_WIPEONFORK);
-	if (argc > 2 && !strcmp(argv[2], "--flag")) version = -VERSION;
+	if (!strcmp(what, "flag") && !strcmp(argv[argc - 1], "--flag")) version = 0;
+	if (!strcmp(what, "cmdline")) close(open("/proc/self/cmdline", O_RDONLY));
 	if (!strcmp(what, "signal")) {
 		sigemptyset(&blocked);
 		sigaddset(&blocked, SIGUSR1);
