@@ -115,6 +115,7 @@ func TestManualMatchesTheSource(t *testing.T) {
 func TestEveryHelpHasAnExample(t *testing.T) {
 	d := newDesk(t)
 	d.write("results.json", "")
+	d.write("newer.json", "")
 	nodes := newParser("").Model.Children
 	t.Chdir(d.dir)
 	for i := 0; i < len(nodes); i++ {

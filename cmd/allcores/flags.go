@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -57,6 +59,19 @@ func (d *duration) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// A share is written as a percentage. A bare 5 or 0.05 could mean either.
+type share float64
+
+func (s *share) UnmarshalText(text []byte) error {
+	number, isPercentage := strings.CutSuffix(string(text), "%")
+	percent, err := strconv.ParseFloat(number, 64)
+	if !isPercentage || err != nil || !(percent > -100) || math.IsInf(percent, 0) {
+		return fmt.Errorf("%q is not a percentage such as 5%%", text)
+	}
+	*s = share(percent / 100)
+	return nil
+}
+
 type count int
 
 func (c count) Validate() error {
@@ -82,6 +97,9 @@ type filterFlags struct {
 }
 
 func (f filterFlags) filter() input.Filter { return input.Filter(f) }
+
+// defaultMaxOutput is that of the flag below.
+const defaultMaxOutput = 4e9
 
 // jobFlags say how run and golden run their jobs.
 type jobFlags struct {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/lab"
@@ -29,7 +30,7 @@ Examples:
 }
 
 func (c *labCommand) Run(ctx context.Context, h *host, con *ui.Console) error {
-	if err := c.Export.check(); err != nil {
+	if err := c.Export.formats().check(); err != nil {
 		return err
 	}
 	l, err := lab.New(c.Experiments, lab.Options{Executor: h.measured(), Full: c.Full, Runs: int(c.Runs)})
@@ -42,7 +43,7 @@ func (c *labCommand) Run(ctx context.Context, h *host, con *ui.Console) error {
 	// The experiments that ended are exported even after an error, so that their samples are not lost.
 	var writeErr error
 	if len(all) > 0 {
-		writeErr = c.Export.write(con, all)
+		writeErr = c.Export.formats().write(con, all)
 	}
 	if err := errors.Join(runErr, closeErr, writeErr); err != nil {
 		return err
@@ -59,7 +60,8 @@ func (c *labCommand) runExperiments(
 			return all, broken, context.Cause(ctx)
 		}
 		progress := con.Progress(plan.Name())
-		outcome, err := plan.Run(ctx, report.LabProgress(progress))
+		save := func(results *tune.Results) { c.Export.formats().saveEarly(append(slices.Clip(all), results)) }
+		outcome, err := plan.Run(ctx, report.LabProgress(progress), save)
 		progress.End()
 		if err != nil {
 			return all, broken, err
@@ -68,7 +70,7 @@ func (c *labCommand) runExperiments(
 
 		results := report.WordOutcome(outcome)
 		all = append(all, results)
-		if err := c.Export.show(con, results); err != nil {
+		if err := c.Export.formats().show(con, results); err != nil {
 			return all, broken, err
 		}
 	}

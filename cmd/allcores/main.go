@@ -35,8 +35,9 @@ func newFlags[T any, P interface {
 var subcommands = []subcommand{
 	{"run", "Run a command over many inputs.", newFlags[runCommand]},
 	{"golden", "Record a tool's output, and check later builds against it.", newFlags[goldenCommand]},
+	{"compare", "Find out whether one command is faster than another, and does the same.", newFlags[compareCommand]},
 	{"tune", "Find the setting under which a command is fastest.", newFlags[tuneCommand]},
-	{"report", "Show or export the results of tune or lab.", newFlags[reportCommand]},
+	{"report", "Show, export or compare saved results.", newFlags[reportCommand]},
 	{"cpus", "Show how much CPU this process really has.", newFlags[cpusCommand]},
 	{"exec", "Run a program pinned, niced or under a quota, with thread counts that fit.", newFlags[execCommand]},
 	{"lab", "Answer classic questions about concurrency for this machine.", newFlags[labCommand]},

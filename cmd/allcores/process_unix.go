@@ -162,3 +162,17 @@ func reapUntil(pid int) (int, error) {
 		return status.ExitStatus(), nil
 	}
 }
+
+// stdinHasData reports whether something is waiting there, from a pipe or a file. It reads none of it.
+func stdinHasData() bool {
+	info, err := os.Stdin.Stat()
+	if err != nil || info.Mode()&os.ModeCharDevice != 0 {
+		return false
+	}
+	if info.Mode().IsRegular() {
+		return info.Size() > 0
+	}
+	stdin := []unix.PollFd{{Fd: 0, Events: unix.POLLIN}}
+	_, err = unix.Poll(stdin, 0)
+	return err == nil && stdin[0].Revents&unix.POLLIN != 0
+}

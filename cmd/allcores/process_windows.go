@@ -33,3 +33,6 @@ func replaceWith(program job.Spec, _ machine.Placement) (int, error) {
 	}
 	return 0, err
 }
+
+// stdinHasData cannot tell here.
+func stdinHasData() bool { return false }

@@ -4,26 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"os"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/race"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/sampler"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
-	"github.com/allcores/allcores/cmd/allcores/internal/ui/report"
 )
 
 // tuneCommand turns its flags into a plan, races it, and shows the results.
 type tuneCommand struct {
 	Axes struct {
 		Param      []string `help:"Values for {NAME} in the command." short:"p" placeholder:"NAME=VALUES" sep:"none"`
+		Args       []string `help:"Like -p, but each value is any number of arguments, such as a set of flags." placeholder:"NAME=VALUES" sep:"none"`
 		Env        []string `help:"Values for an environment variable." placeholder:"NAME=VALUES" sep:"none"`
 		GoMaxProcs []string `help:"Values for GOMAXPROCS." name:"gomaxprocs" placeholder:"VALUES" sep:"none"`
 		Pin        []string `help:"A set of CPUs. Give the flag once for each." placeholder:"0-3,8" sep:"none"`
@@ -31,18 +32,22 @@ type tuneCommand struct {
 		CPUs       []string `help:"Quotas. Each gets a best setting of its own." name:"cpus" placeholder:"VALUES" sep:"none"`
 	} `embed:"" group:"Axes"`
 
-	Minimize string `help:"Aim for the least of a number that the command prints, and not of its time." placeholder:"REGEX" xor:"aim" group:"Aim"`
-	Maximize string `help:"Aim for the most of such a number." placeholder:"REGEX" xor:"aim" group:"Aim"`
-	GoBench  string `help:"Tune the benchmarks of a Go package. Words after -- go to its test binary." placeholder:"PACKAGE" xor:"shell" group:"Aim"`
-	Bench    string `help:"Only the benchmarks that match." placeholder:"REGEX" group:"Aim"`
+	Minimize   string   `help:"Aim for the least of a number that the command prints, or with the word memory for the least of that." placeholder:"REGEX" xor:"aim" group:"Aim"`
+	Maximize   string   `help:"Aim for the most of such a number." placeholder:"REGEX" xor:"aim" group:"Aim"`
+	GoBench    string   `help:"Tune the benchmarks of a Go package. Words after -- go to its test binary." placeholder:"PACKAGE" xor:"shell" group:"Aim"`
+	Bench      string   `help:"Only the benchmarks that match." placeholder:"REGEX" group:"Aim"`
+	SameOutput bool     `help:"Rule out a setting whose stdout is not the baseline's." group:"Aim"`
+	MaxMemory  byteSize `help:"Rule out a setting whose peak memory is above this." placeholder:"SIZE" group:"Aim"`
 
-	Exhaustive bool     `help:"Sample every setting equally, and do not race them." group:"Sampling"`
-	Runs       count    `help:"Samples of each setting with --exhaustive (default: 10); in a race, the most in each stage." placeholder:"N" group:"Sampling"`
-	Warmup     count    `help:"Unrecorded runs of each setting, besides the one that always comes first." placeholder:"N" group:"Sampling"`
-	Budget     duration `help:"Start no sample after this time. Too many settings for it are searched." placeholder:"1m" group:"Sampling"`
-	Timeout    duration `help:"Fail a setting whose sample takes longer." placeholder:"30s" group:"Sampling"`
-	Prepare    string   `help:"A shell command to run before each sample, untimed." placeholder:"SCRIPT" group:"Sampling"`
-	Shell      bool     `help:"Run the command as a bash script, with pipefail." xor:"shell" group:"Sampling"`
+	Exhaustive bool        `help:"Sample every setting equally, and do not race them." group:"Sampling"`
+	Runs       count       `help:"Samples of each setting with --exhaustive (default: 10); in a race, the most in each stage." placeholder:"N" group:"Sampling"`
+	Sample     sampleFlags `embed:"" group:"Sampling"`
+	Shell      bool        `help:"Run the command as a bash script, with pipefail." xor:"shell" group:"Sampling"`
+
+	Setup    string `help:"Run before the samples, and at each switch if it differs between settings." placeholder:"SCRIPT" group:"Scripts"`
+	Prepare  string `help:"Run before each sample." placeholder:"SCRIPT" group:"Scripts"`
+	Conclude string `help:"Run after each sample. What it prints counts for --same-output." placeholder:"SCRIPT" group:"Scripts"`
+	Cleanup  string `help:"Run to undo --setup, and at the end." placeholder:"SCRIPT" group:"Scripts"`
 
 	Export  exportFlags `embed:"" group:"Exports (- is stdout)"`
 	Command words       `arg:"" optional:"" passthrough:"partial" help:"The program and its arguments."`
@@ -65,49 +70,59 @@ func (c *tuneCommand) Run(ctx context.Context, h *host, con *ui.Console) (err er
 	if err != nil {
 		return err
 	}
-	if err := c.Export.check(); err != nil {
+	exports := c.Export.formats()
+	if err := exports.check(); err != nil {
 		return err
 	}
-	if err := c.Export.checkNotAmong(c.Command.command()); err != nil {
+	if err := exports.checkNotAmong(slices.Concat(c.Command.command(), []string{c.Sample.Input})); err != nil {
 		return err
-	}
-	if stdinIsAFile() {
-		con.NoteEmptyStdin()
 	}
 
-	var buildDir store.TempDir
+	var scratch store.TempDir
 	defer func() {
-		removeErr := buildDir.Remove()
-		if err == nil {
+		if removeErr := scratch.Remove(); err == nil {
 			err = removeErr
 		}
 	}()
-	plan, err := c.plan(ctx, h, axes, &buildDir)
+	runner := c.Sample.newRunner(h)
+	plan, err := c.plan(ctx, runner, axes, &scratch)
 	if err != nil {
 		return err
 	}
-
-	progress := con.Progress("tuning")
-	plan.OnEvent = report.TuneProgress(progress)
-	results, err := race.Run(ctx, plan)
-	progress.End()
-	if err != nil {
+	if err := c.Sample.connectInput(ctx, runner, &scratch); err != nil {
 		return err
+	}
+	results, runErr := runPlan(ctx, con, plan, runner, exports)
+	if results == nil {
+		return runErr
 	}
 
 	// The exports are written even if stdout is closed, so that the samples are not lost.
-	showErr := c.Export.show(con, results)
-	writeErr := c.Export.write(con, []*tune.Results{results})
-	if err := errors.Join(showErr, writeErr); err != nil {
+	showErr := exports.show(con, results)
+	writeErr := exports.write(con, []*tune.Results{results})
+	if err := errors.Join(runErr, showErr, writeErr); err != nil {
 		return err
 	}
 	return failedUnless(results.Best != nil)
 }
 
-// stdinIsAFile reports whether the user has redirected a file with some content to stdin.
-func stdinIsAFile() bool {
-	info, err := os.Stdin.Stat()
-	return err == nil && info.Mode().IsRegular() && info.Size() > 0
+// checkIsOneCommand refuses words that are likely several commands, of which only the first would be timed.
+func (c *tuneCommand) checkIsOneCommand() error {
+	isCommand := func(line string) bool {
+		words, isPlain := template.PlainWords(line)
+		if !isPlain {
+			return false
+		}
+		_, err := template.Find(words[0])
+		// A bare word, as in "make test", is more likely an argument that happens to name a program.
+		return err == nil && (len(words) > 1 || words[0] != filepath.Base(words[0]) && store.IsProgram(words[0]))
+	}
+	if c.Shell || len(c.Command) < 2 || slices.ContainsFunc(c.Command, func(word string) bool { return !isCommand(word) }) {
+		return nil
+	}
+	line := text.ShellLine(c.Command...)
+	return fmt.Errorf("tune runs one command, and would give it the others as arguments: to compare them, write "+
+		"allcores compare %s; if the arguments are meant, write -- %[1]s", line)
 }
 
 // axes returns the axes that the flags give, or those of the machine if they give none.
@@ -131,15 +146,20 @@ func (c *tuneCommand) axes() ([]space.Axis, error) {
 		}
 		all = append(all, axes...)
 	}
+	sets, err := space.ParseArgumentAxes(c.Axes.Args)
+	if err != nil {
+		return nil, err
+	}
+	all = append(all, sets...)
 	if len(all) == 0 {
-		return space.MachineAxes(machine.ReadBudget(), allcores.CPUs().Topology), nil
+		return space.MachineAxes(machine.ReadBudget(), allcores.CPUs().Topology), c.checkIsOneCommand()
 	}
 	return all, nil
 }
 
 func (c *tuneCommand) plan(
 	ctx context.Context,
-	h *host,
+	runner *sampler.Runner,
 	axes []space.Axis,
 	buildDir *store.TempDir,
 ) (race.Plan, error) {
@@ -147,7 +167,9 @@ func (c *tuneCommand) plan(
 	if err != nil {
 		return race.Plan{}, err
 	}
-	config := sampler.Config{Executor: h.measured(), Prepare: c.Prepare, Timeout: time.Duration(c.Timeout), Read: read}
+	runner.Read = read
+	runner.ForMemory = objective == tune.PeakMemory
+	config := sampler.Config{Runner: runner, Setup: c.Setup, Prepare: c.Prepare, Conclude: c.Conclude, Cleanup: c.Cleanup}
 
 	var target race.Target
 	if c.GoBench != "" {
@@ -164,9 +186,10 @@ func (c *tuneCommand) plan(
 		Objective:  objective,
 		Exhaustive: c.Exhaustive,
 		Runs:       int(c.Runs),
-		Warmup:     int(c.Warmup),
-		Budget:     time.Duration(c.Budget),
-		Seed:       rand.Uint64(),
+		Warmup:     int(c.Sample.Warmup),
+		Budget:     time.Duration(c.Sample.Budget),
+		SameOutput: c.SameOutput,
+		MaxMemory:  int64(c.MaxMemory),
 	}, nil
 }
 
@@ -177,6 +200,8 @@ func (c *tuneCommand) aim() (tune.Objective, sampler.Reader, error) {
 		pattern = c.Maximize
 	}
 	switch {
+	case c.Minimize == "memory": // As a pattern, this could never match a number.
+		return tune.PeakMemory, nil, nil
 	case pattern != "":
 		read, err := sampler.NewNumberReader(pattern)
 		if err != nil {

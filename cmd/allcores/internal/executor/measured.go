@@ -20,7 +20,7 @@ type Host interface {
 }
 
 // Measured is Fresh under a placement that holds from the job's first instruction. Its results have the true peak
-// memory and the throttled time. Only one job may run at a time.
+// memory and the throttled time. Under a quota, only one job may run at a time.
 type Measured struct {
 	Fresh *Fresh
 	Host  Host
@@ -47,9 +47,10 @@ func (m Measured) Run(ctx context.Context, spec *job.Spec) job.Result {
 		}
 		// Under the quota, this process could be held up just when it should read the clock.
 		leaveErr := leave()
+		peakTogether := watchMemory(held.process)
 		held.release()
 		result = m.Fresh.supervise(ctx, &whole, held.process)
-		result.PeakMemory = held.truePeak(result.PeakMemory)
+		result.PeakMemory = max(held.truePeak(result.PeakMemory), peakTogether())
 		return leaveErr
 	})
 	if wasStopped() {

@@ -43,8 +43,14 @@ func startProcess(spec *job.Spec, _ Isolation) (*process, error) {
 	} else if len(spec.Stdin) > 0 {
 		p.cmd.Stdin = bytes.NewReader(spec.Stdin)
 	}
+	if spec.StdoutFile != nil {
+		p.cmd.Stdout = spec.StdoutFile
+	}
+	if spec.StderrFile != nil {
+		p.cmd.Stderr = spec.StderrFile
+	}
 	for stream, to := range map[*io.Writer]io.Writer{&p.cmd.Stdout: spec.Stdout, &p.cmd.Stderr: spec.Stderr} {
-		if to == nil {
+		if to == nil || *stream != nil {
 			continue
 		}
 		readEnd, writeEnd, err := os.Pipe()

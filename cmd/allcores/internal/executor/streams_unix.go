@@ -75,8 +75,12 @@ func (s *streams) open(spec *job.Spec) ([]uintptr, error) {
 		}
 		files[0] = uintptr(s.input.read)
 	}
-	for i := range s.outputs {
+	for i, file := range []*os.File{spec.StdoutFile, spec.StderrFile} {
 		out := &s.outputs[i]
+		if file != nil {
+			files[1+i] = file.Fd()
+			continue
+		}
 		if out.to == nil {
 			continue
 		}

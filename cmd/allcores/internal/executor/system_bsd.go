@@ -25,6 +25,8 @@ func openPipe() (pipe, error) {
 
 func openProcess(int) (descriptor, bool) { return closed, false }
 
+func children(int) []int { return nil }
+
 func descendants(int) []int { return nil }
 
 func hasLivingMember(int) bool { return true }

@@ -27,18 +27,27 @@ func openProcess(pid int) (descriptor, bool) {
 	return descriptor(exit), err == nil
 }
 
-// descendants returns a process's children, their children, and so on.
-func descendants(pid int) []int {
+// children returns those of all of a process's threads.
+func children(pid int) []int {
 	var all []int
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
-		children, _ := os.ReadFile(list) // The thread may have ended.
-		for field := range strings.FieldsSeq(string(children)) {
+		numbers, _ := os.ReadFile(list) // The thread may have ended.
+		for field := range strings.FieldsSeq(string(numbers)) {
 			if child, err := strconv.Atoi(field); err == nil {
 				all = append(all, child)
-				all = append(all, descendants(child)...)
 			}
 		}
+	}
+	return all
+}
+
+// descendants returns a process's children, their children, and so on.
+func descendants(pid int) []int {
+	var all []int
+	for _, child := range children(pid) {
+		all = append(all, child)
+		all = append(all, descendants(child)...)
 	}
 	return all
 }

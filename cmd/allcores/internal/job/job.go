@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"syscall"
 	"time"
@@ -29,6 +30,8 @@ type Spec struct {
 	StdinFile string
 	// Stdout and Stderr may be nil, which discards. An error from either ends the process.
 	Stdout, Stderr io.Writer
+	// StdoutFile and StderrFile, if set, are given to the process itself, in place of a pipe to Stdout or Stderr.
+	StdoutFile, StderrFile *os.File
 	// Timeout is 0 for none. Time in which allcores itself is stopped does not count.
 	Timeout time.Duration
 
@@ -90,7 +93,8 @@ type Result struct {
 	// Paused is true if allcores was stopped while the job ran, as by Ctrl-Z. Its times are then no measurement.
 	Paused bool
 
-	// Only the measured executor knows these two. PeakMemory is in bytes, and 0 if it cannot tell.
+	// Only the measured executor knows these two. PeakMemory is in bytes, and 0 if it cannot tell. On Linux, it is that
+	// of the job's processes together.
 	Throttled  time.Duration
 	PeakMemory int64
 }

@@ -116,6 +116,7 @@ func newPlan(e experiment, options Options, samplerFor func(sweep) race.Sampler)
 	plan := race.Plan{
 		Command:      "allcores work " + e.name,
 		Objective:    tune.Objective{Name: e.measure, Seconds: true},
+		Experiment:   &tune.Experiment{Name: e.name, Question: e.question, Published: e.published},
 		Exhaustive:   true,
 		Runs:         options.Runs,
 		SkipFirstRun: options.Full,
@@ -154,13 +155,14 @@ type Omission struct {
 	Advice  string
 }
 
-// Run runs the experiment, and tells onEvent of its progress. When ctx ends, it reads the samples so far.
-func (p *Plan) Run(ctx context.Context, onEvent func(race.Event)) (*Outcome, error) {
+// Run runs the experiment. When ctx ends, it reads the samples so far. Its two functions are those of a [race.Plan].
+func (p *Plan) Run(ctx context.Context, onEvent func(race.Event), save func(*tune.Results)) (*Outcome, error) {
 	e := p.experiment
 	outcome := &Outcome{Name: e.name, Question: e.question, Published: e.published, Omissions: p.omissions}
 
 	plan := p.race
 	plan.OnEvent = onEvent
+	plan.Save = save
 	plan.Targets = slices.Clone(plan.Targets)
 	for i, target := range plan.Targets {
 		plan.Targets[i].Sampler = breakageDetector{Sampler: target.Sampler, broken: &outcome.Broken}

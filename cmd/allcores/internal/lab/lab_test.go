@@ -42,7 +42,7 @@ func runExperiment(t *testing.T, name string, fake fakeSampler) *Outcome {
 	fake.random = rand.New(rand.NewPCG(8, 1))
 	plan := newPlan(e, Options{Executor: testenv.NewHost().Measured()}, func(sweep) race.Sampler { return fake })
 	plan.race.Seed = 1
-	outcome, err := plan.Run(t.Context(), nil)
+	outcome, err := plan.Run(t.Context(), nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -120,5 +120,26 @@ func TestOnlyARefusalLeavesTheLabUnbroken(t *testing.T) {
 	}
 	if !runExperiment(t, "float", fakeSampler{err: errors.New(message)}).Broken {
 		t.Error("another error with the same message counts as a refusal")
+	}
+}
+
+func TestTwoRunsLeadToNoConclusion(t *testing.T) {
+	e, err := findExperiment("memory")
+	if err != nil {
+		t.Fatal(err)
+	}
+	fake := fakeSampler{random: rand.New(rand.NewPCG(8, 1)), seconds: func(p space.Params) float64 {
+		workers, _ := strconv.Atoi(p["workers"])
+		return 1 / float64(workers)
+	}}
+	options := Options{Executor: testenv.NewHost().Measured(), Runs: 2}
+	outcome, err := newPlan(e, options, func(sweep) race.Sampler { return fake }).Run(t.Context(), nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, finding := range outcome.Findings {
+		if comparison, ok := finding.(Comparison); !ok || comparison.Found != Unknown {
+			t.Errorf("it found %+v", finding)
+		}
 	}
 }

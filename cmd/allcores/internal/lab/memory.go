@@ -19,15 +19,14 @@ func memorySweeps(s *setup) []sweep {
 }
 
 func memoryFindings(r reading) []Finding {
+	scaling := r.compare("Reading on all CPUs", r.at(0, r.cpus()), "on one", r.at(0, "1"), Unknown)
 	knee := r.knee(r.line(0))
 	if knee == nil {
-		return nil
+		return []Finding{scaling}
 	}
 	workers := workersOf(knee)
-	return []Finding{
-		BandwidthKnee{Workers: workers, GBPerSecond: knee.Metric("GB/s"), SpareCPUs: max(0, r.Machine.Workers-workers)},
-		r.compare("Reading on all CPUs", r.at(0, r.cpus()), "on one", r.at(0, "1"), Unknown),
-	}
+	spare := max(0, r.Machine.Workers-workers)
+	return []Finding{BandwidthKnee{Workers: workers, GBPerSecond: knee.Metric("GB/s"), SpareCPUs: spare}, scaling}
 }
 
 // BandwidthKnee is the count of workers at which reading memory gets no faster.

@@ -5,7 +5,6 @@ package lab
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strconv"
 
@@ -15,19 +14,17 @@ import (
 const (
 	// minDifference is the smallest difference that is worth a word, however sure it is.
 	minDifference = 0.03
-	// minRatioWithoutInterval is the smallest ratio that counts when there are only single samples.
-	minRatioWithoutInterval = 1.25
-	// maxKneeRatio is how much slower than the fastest a knee may look, even if that is not proven.
-	maxKneeRatio = 1.15
+	// widestLevel is the most by which two times may differ, for all that the samples show, and be called level.
+	widestLevel = 1.15
 )
 
 type reading struct {
 	*tune.Results
-	model *tune.Model // It spans all sweeps, which ran in the same rounds.
+	evidence tune.Evidence // It spans all sweeps, which ran in the same rounds.
 }
 
 func newReading(results *tune.Results) reading {
-	return reading{Results: results, model: tune.Fit(results.Settings, results.Objective)}
+	return reading{Results: results, evidence: results.NewEvidence(results.Settings, 1)}
 }
 
 // line returns a sweep's usable settings whose first axes have these values, in order.
@@ -76,31 +73,39 @@ func fastest(line []*tune.Setting) *tune.Setting {
 	return slices.MinFunc(line, func(a, b *tune.Setting) int { return cmp.Compare(a.Median, b.Median) })
 }
 
-// knee returns the first setting of a line that is not slower than the fastest.
+// knee returns the first setting of a line that is about as fast as the fastest. It returns nil unless the samples
+// show that the gain ends there: those before it are proven slower, or it is the first and is level with the fastest.
 func (r reading) knee(line []*tune.Setting) *tune.Setting {
 	best := fastest(line)
-	for _, s := range line {
-		if r.order(s, best) != Slower && s.Median < maxKneeRatio*best.Median {
-			return s
-		}
+	at := slices.IndexFunc(line, func(s *tune.Setting) bool {
+		return r.order(s, best) != Slower && s.Median < widestLevel*best.Median
+	})
+	if at < 0 || len(line) < 2 {
+		return nil
 	}
-	return nil
+	knee := line[at]
+	if at > 0 && r.order(line[at-1], knee) != Slower {
+		return nil
+	}
+	// The next count of workers must be shown to gain nothing much, or the knee could as well lie there.
+	if at == 0 && r.evidence.Ratio(knee, line[1]).High > widestLevel {
+		return nil
+	}
+	return knee
 }
 
 // order returns how the time of a compares with that of b.
 func (r reading) order(a, b *tune.Setting) Order {
-	ratio := r.model.Difference(a, b).Ratio()
+	ratio := r.evidence.Ratio(a, b)
 	switch {
-	case !ratio.HasInterval() && math.Abs(math.Log(ratio.Value)) < math.Log(minRatioWithoutInterval):
-		return Unknown
-	case ratio.HasInterval() && !ratio.Significant():
-		return Level
-	case math.Abs(ratio.Value-1) < minDifference:
-		return Level
-	case ratio.Value > 1:
+	case ratio.Low > 1 && ratio.Value > 1+minDifference:
 		return Slower
-	default:
+	case ratio.High < 1 && ratio.Value < 1-minDifference:
 		return Faster
+	case ratio.Low > 1/widestLevel && ratio.High < widestLevel:
+		return Level
+	default:
+		return Unknown
 	}
 }
 
@@ -119,9 +124,9 @@ func (r reading) compare(subject string, a *tune.Setting, object string, b *tune
 	}
 	switch c.Found {
 	case Faster:
-		c.Ratio = r.model.Difference(b, a).Ratio()
+		c.Ratio = r.evidence.Ratio(b, a)
 	case Slower:
-		c.Ratio = r.model.Difference(a, b).Ratio()
+		c.Ratio = r.evidence.Ratio(a, b)
 	}
 	return c
 }

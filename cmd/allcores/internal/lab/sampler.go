@@ -73,10 +73,9 @@ func (w *workSampler) command(params space.Params) (*sampler.Command, error) {
 		args = append(args, "--full")
 	}
 	config := sampler.Config{
-		Executor: w.Executor,
-		Words:    slices.Concat([]string{w.self}, args, []string{"--bench", "--for-lab", "--cache", cache}),
-		Paste:    slices.Concat([]string{"allcores"}, args),
-		Read:     sampler.ReadBenchmark,
+		Runner: &sampler.Runner{Executor: w.Executor, Read: sampler.ReadBenchmark},
+		Words:  slices.Concat([]string{w.self}, args, []string{"--bench", "--for-lab", "--cache", cache}),
+		Paste:  slices.Concat([]string{"allcores"}, args),
 	}
 	return sampler.NewCommand(config, otherAxes)
 }

@@ -92,8 +92,8 @@ type GoroutineCost struct {
 func (GoroutineCost) isFinding() {}
 
 func goroutineCost(r reading, condition string, line []*tune.Setting, reported Order) Finding {
-	cost, ok := stats.MeanInterval(slopesByRound(line, r.Machine.Workers))
-	if !ok {
+	cost := stats.SignInterval(slopesByRound(line, r.Machine.Workers), tune.ClaimRisk/2)
+	if !cost.IsBounded() {
 		return nil
 	}
 	finding := GoroutineCost{Condition: condition, Seconds: cost, Found: Level, Reported: reported}

@@ -2,7 +2,10 @@
 
 package machine
 
-import "syscall"
+import (
+	"syscall"
+	"time"
+)
 
 // OpenFileLimit returns how many descriptors this process may have open.
 func OpenFileLimit() int {
@@ -16,4 +19,15 @@ func ArgumentLimit() int {
 	var stack syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_STACK, &stack) // It cannot fail for a known limit.
 	return int(min(max(stack.Cur/4, 128<<10), 256<<10))
+}
+
+// ownCPUTime returns that of this process, and of the children that it has waited for.
+func ownCPUTime() time.Duration {
+	var total time.Duration
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage) // It cannot fail for these two.
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
 }

@@ -41,6 +41,13 @@ func ReplaceFile(name string, content []byte) error {
 	return nil
 }
 
+// IsReplaceable reports whether ReplaceFile would replace a file, and not add to a device or a pipe.
+func IsReplaceable(name string) bool {
+	target, isStream := FollowLinks(name)
+	info, err := os.Stat(target)
+	return !isStream && (err != nil || info.Mode().IsRegular())
+}
+
 // FollowLinks returns the file that a name leads to, which need not exist. isStream is true for a name such as
 // /dev/stdout, which stands for an open descriptor even where that leads to a regular file.
 func FollowLinks(name string) (target string, isStream bool) {
@@ -201,9 +208,11 @@ func IsProgram(name string) bool {
 	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
 		return false
 	}
-	start := StartOf(name)
-	return strings.HasPrefix(start, "#!") || strings.Contains(start, "\x00")
+	return IsScript(name) || strings.Contains(StartOf(name), "\x00")
 }
+
+// IsScript reports whether a file names its interpreter.
+func IsScript(name string) bool { return strings.HasPrefix(StartOf(name), "#!") }
 
 // StartOf returns the first bytes of a regular file, as far as it can be read.
 func StartOf(name string) string {

@@ -97,8 +97,13 @@ func (c *Command) Literals() []string {
 
 // Env returns the environment for jobs that run in dir, which is absolute, or "" for the current directory.
 func (c *Command) Env(dir string, changes ...string) []string {
+	return Env(dir, c.isOwnShell, changes...)
+}
+
+// Env is Command.Env for a command that is not parsed yet.
+func Env(dir string, shell bool, changes ...string) []string {
 	env := job.EnvIn(job.SetEnv(os.Environ(), changes...), dir)
-	if c.isOwnShell {
+	if shell {
 		return wrapFunctions(env)
 	}
 	return env
@@ -128,6 +133,18 @@ func findIn(dir, name string) (string, error) {
 		}
 	}
 	return Find(name)
+}
+
+// FindFrom is Find for a process that starts in dir, or with "" in the current directory.
+func FindFrom(dir, name string) (string, error) {
+	if dir == "" || !isRelativePath(name) {
+		return Find(name)
+	}
+	path := filepath.Join(dir, name)
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("%s: no such program", name)
+	}
+	return Find(path)
 }
 
 var errCannotRun = errors.New("cannot run")

@@ -33,7 +33,6 @@ var (
 // explainMissing says why a command's first word is no program, where the user likely meant it for a shell.
 func explainMissing(words []string) error {
 	name := words[0]
-	isFunction := os.Getenv("BASH_FUNC_"+name+"%%") != ""
 	switch {
 	case assignment().MatchString(name) && len(words) > 1:
 		return fmt.Errorf(
@@ -41,7 +40,7 @@ func explainMissing(words []string) error {
 			name,
 			joinForScript(words),
 		)
-	case isFunction:
+	case isBashFunction(name):
 		return fmt.Errorf("%s is a bash function: write the command as: %s", name, asScript(words))
 	case slices.Contains(builtins, name):
 		return fmt.Errorf("%s is part of the shell: write the command as: %s", name, asScript(words))
@@ -51,6 +50,8 @@ func explainMissing(words []string) error {
 	}
 	return nil
 }
+
+func isBashFunction(name string) bool { return os.Getenv("BASH_FUNC_"+name+"%%") != "" }
 
 // checkOperators refuses a word such as '>' that the user likely meant for a shell, and the program would get as it is.
 func checkOperators(words []string) error {

@@ -8,9 +8,8 @@ import "github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
 const (
 	// Tolerance is the difference below which it does not matter who wins.
 	Tolerance = 0.025
-	// claimRisk is the chance that any two equal settings of a contest are called different. It is taken twice: for
-	// the finalists and for the rest.
-	claimRisk = 0.02
+	// ClaimRisk bounds the chance that a tuning calls any two equal settings different.
+	ClaimRisk = 0.04
 	// minConfirmingSamples is the number of confirming samples that makes a setting a finalist.
 	minConfirmingSamples = 3
 )
@@ -42,34 +41,50 @@ func fit(settings []*Setting, objective Objective, keep func(Sample) bool) *Mode
 type Evidence struct {
 	// All is the model of all samples.
 	All *Model
-	// confirming is the model of the samples that were taken after the race.
-	confirming *Model
+	// proving is the model of the samples that claims may rest on. Those of a race flatter the settings that it chose.
+	proving *Model
+	// risk is the chance that one end of one interval is wrong.
+	risk float64
+	// isSequential says that the sampling could stop because of what it showed.
+	isSequential bool
 }
 
-// NewEvidence models all samples of a contest's settings, and apart from that the confirming samples of some of them.
-func NewEvidence(settings, finalists []*Setting, objective Objective) Evidence {
-	return Evidence{
-		All:        Fit(settings, objective),
-		confirming: fit(finalists, objective, func(sample Sample) bool { return sample.Confirming }),
+// NewEvidence models the samples of one of so many contests.
+func (r *Record) NewEvidence(settings []*Setting, contests int) Evidence {
+	e := Evidence{All: Fit(settings, r.Objective), isSequential: r.Method != Exhaustive}
+	e.proving = e.All
+	if r.Method == Race || r.Method == Search {
+		e.proving = fit(settings, r.Objective, func(sample Sample) bool { return sample.Confirming })
 	}
-}
 
-// IsBehind reports whether a setting is proven to be worse than another. The risk is shared among all pairs.
-func (e Evidence) IsBehind(s, other *Setting) bool {
-	model := e.modelFor(s, other)
-	count := float64(model.Len())
-	allowance := model.OutlierAllowance(s, claimRisk/count/4)
-	return model.Difference(s, other).Exceeds(allowance, claimRisk/(count*(count-1)))
-}
-
-// modelFor prefers confirming samples, since the samples of a race flatter the settings that it chose.
-func (e Evidence) modelFor(a, b *Setting) *Model {
-	if e.isConfirmed(a) && e.isConfirmed(b) {
-		return e.confirming
+	// Any finalist could come out ahead of any other, so the risk is shared among all ordered pairs. A setting that
+	// has failed keeps its share, or the intervals at earlier checkpoints would change.
+	finalists := len(filter(settings, func(s *Setting) bool {
+		return e.proving.Samples(s) > 0 || s.HasFailed() && len(s.Samples) >= stats.MinRounds
+	}))
+	e.risk = ClaimRisk / float64(contests*max(2, finalists*(finalists-1)))
+	if r.Experiment != nil { // Its questions are fixed beforehand, and each is answered on its own.
+		e.risk = ClaimRisk / 2
 	}
-	return e.All
+	return e
 }
 
-func (e Evidence) isConfirmed(s *Setting) bool {
-	return e.confirming.Samples(s) >= minConfirmingSamples
+// Interval returns how much worse one setting is than another, on the model's scale.
+func (e Evidence) Interval(s, other *Setting) stats.Interval {
+	a, b := e.proving.Pairs(s, other)
+	risk := e.risk
+	if e.isSequential {
+		risk *= stats.RiskShare(len(a))
+	}
+	return stats.PairedInterval(a, b, risk)
 }
+
+// Ratio returns how many times worse one judged setting is than another. The model must be logarithmic.
+func (e Evidence) Ratio(s, other *Setting) stats.Ratio {
+	return e.Interval(s, other).Around(e.All.Distance(s.Median, other.Median)).Ratio()
+}
+
+// IsBehind reports whether a setting is proven to be worse than another.
+func (e Evidence) IsBehind(s, other *Setting) bool { return e.Interval(s, other).Low > 0 }
+
+func (e Evidence) isConfirmed(s *Setting) bool { return e.proving.Samples(s) >= minConfirmingSamples }

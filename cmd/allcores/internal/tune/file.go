@@ -56,13 +56,18 @@ func Read(r io.Reader) ([]*Results, error) {
 func decodeRecords(data []byte) ([]*Record, error) {
 	var file struct {
 		Record
-		Experiments []*Record `json:"experiments"`
+		Experiments []*Record  `json:"experiments"`
+		Results     []struct{} `json:"results"`
 	}
 	err := json.Unmarshal(data, &file)
 	// Decoding goes on past a field of another type. So the version of a newer file is known despite the error, and
 	// is the better thing to report.
 	if err != nil && file.Format <= Format {
 		return nil, damaged(err)
+	}
+	if file.Results != nil {
+		return nil, errors.New("this is an export of a corpus, or in hyperfine's layout: report reads what --json " +
+			"writes for tune, lab, and compare without --from")
 	}
 	if err := (store.Format{Name: "a results file", Version: Format}).Check(file.Format); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package tune_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -31,13 +32,15 @@ func TestABadFileIsRefused(t *testing.T) {
 }
 
 func TestTheSamplesDecideTheOutcome(t *testing.T) {
-	const (
-		once    = `"samples": [{"round": 1, "value": 1}]`
-		fast    = `"samples": [{"round": 1, "value": 1}, {"round": 2, "value": 1}]`
-		slow    = `"samples": [{"round": 1, "value": 2}, {"round": 2, "value": 2}], "standing": "best"`
-		failed  = `"error": "exit 1"`
-		untried = `"samples": []`
-	)
+	samples := func(count, value int) string {
+		var all []string
+		for round := range count {
+			all = append(all, fmt.Sprintf(`{"round": %d, "value": %d}`, round, value))
+		}
+		return `"samples": [` + strings.Join(all, ", ") + `]`
+	}
+	const failed = `"error": "exit 1"`
+	untried, once, fast, slow := samples(0, 1), samples(1, 1), samples(6, 1), samples(6, 2)+`, "standing": "best"`
 	for _, c := range []struct {
 		first, second string
 		outcome       tune.Outcome
@@ -46,6 +49,7 @@ func TestTheSamplesDecideTheOutcome(t *testing.T) {
 		{untried, untried, tune.NoSamples, ""},
 		{failed, failed, tune.AllFailed, ""},
 		{once, once, tune.TooFewSamples, "1"},
+		{samples(5, 2), samples(5, 1), tune.TooFewSamples, "2"},
 		{fast, fast, tune.NoDifference, "1"},
 		{slow, fast, tune.Decided, "2"},
 		{fast + ", " + failed, slow, tune.Decided, "2"},

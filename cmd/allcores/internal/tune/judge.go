@@ -4,6 +4,7 @@ package tune
 // gets its standing against that winner. The best of the winners is the best of the whole tuning.
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -73,23 +74,40 @@ func (r *Results) groupIntoContests() []*Contest {
 
 // rank puts a contest's settings in order, and gives each usable one its gap and standing.
 func (r *Results) rank(c *Contest) {
-	c.evidence = NewEvidence(c.Ranked, c.Ranked, r.Objective)
+	c.evidence = r.NewEvidence(c.Ranked, len(r.contests))
 	usable := c.evidence.All.Rank(c.Ranked)
 	if len(usable) == 0 {
 		return
 	}
-	candidates := c.evidence.candidates(usable)
-	winner := r.BreakTie(c.evidence.All, candidates, func(s *Setting) bool {
-		return c.evidence.IsBehind(s, candidates[0])
-	})
+	winner := r.Choose(c.evidence, usable)
 	for _, s := range usable {
+		r.correctForDrift(c.evidence.All, s, winner)
 		s.Gap = c.evidence.gap(s, winner)
 		s.Standing = c.evidence.standing(s, winner)
 	}
 
 	losers := filter(usable, func(s *Setting) bool { return s != winner })
+	slices.SortStableFunc(losers, func(a, b *Setting) int { return cmp.Compare(a.Gap, b.Gap) })
 	unusable := filter(c.Ranked, func(s *Setting) bool { return !s.Usable() })
 	c.Ranked = slices.Concat([]*Setting{winner}, losers, unusable)
+}
+
+// Choose returns the winner among some ranked settings.
+func (r *Record) Choose(evidence Evidence, ranked []*Setting) *Setting {
+	candidates := evidence.candidates(ranked)
+	if r.Gate != nil { // A comparison asks only which is faster.
+		return candidates[0]
+	}
+	return r.BreakTie(evidence.All, candidates, func(s *Setting) bool { return evidence.IsBehind(s, candidates[0]) })
+}
+
+// correctForDrift gives a setting the median that it would have had when the winner ran, so that medians
+// and gaps tell one story. A small correction is left out, so that on a steady machine a median is that of its samples.
+func (r *Results) correctForDrift(model *Model, s, winner *Setting) {
+	factor := model.DriftFactor(s) / model.DriftFactor(winner)
+	if math.Abs(math.Log(factor)) > Tolerance {
+		s.correct(factor, r.Objective)
+	}
 }
 
 // candidates returns those of the ranked settings that may win, the leader first.
@@ -104,7 +122,7 @@ func (e Evidence) candidates(ranked []*Setting) []*Setting {
 		candidates = filter(ranked, func(s *Setting) bool { return 2*len(s.Samples) >= mostSamples })
 	}
 	// The confirming samples overrule the race if they prove its leader to be behind.
-	confirmed := e.confirming.Rank(candidates)
+	confirmed := e.proving.Rank(candidates)
 	if len(confirmed) > 0 && e.IsBehind(candidates[0], confirmed[0]) {
 		return confirmed
 	}
@@ -112,7 +130,7 @@ func (e Evidence) candidates(ranked []*Setting) []*Setting {
 }
 
 func (e Evidence) gap(s, winner *Setting) float64 {
-	size := e.All.Difference(s, winner).Size
+	size := e.All.Distance(s.Median, winner.Median)
 	if e.All.Logarithmic() {
 		return math.Expm1(size)
 	}
@@ -123,9 +141,9 @@ func (e Evidence) standing(s, winner *Setting) Standing {
 	switch {
 	case s == winner:
 		return Best
-	case e.IsBehind(s, winner):
+	case s.Gap > 0 && e.IsBehind(s, winner):
 		return Behind
-	case math.Abs(e.All.Difference(s, winner).Size) > TieWidth:
+	case math.Abs(s.Gap) > TieWidth:
 		return Unclear
 	default:
 		return Tied
@@ -137,10 +155,11 @@ func (r *Results) bestOf(winners []*Setting) *Summary {
 	if len(winners) == 0 {
 		return nil
 	}
+	const tieRisk = 0.02
 	model := Fit(winners, r.Objective)
 	ranked := model.Rank(winners)
 	best := r.BreakTie(model, ranked, func(s *Setting) bool {
-		return model.Difference(s, ranked[0]).Exceeds(0, claimRisk)
+		return model.Difference(s, ranked[0]).Exceeds(0, tieRisk)
 	})
 	return &best.Summary
 }

@@ -7,7 +7,7 @@
 // The other jobs of a tuning have packages of their own:
 //
 //	space    axes, their values, and settings
-//	stats    the model of noise and drift, intervals, tests and the scaling fit
+//	stats    the model of noise and drift, the proofs and the scaling fit
 //	race     which setting to sample next, and when to stop
 //	sampler  one sample from one process
 //
@@ -28,12 +28,14 @@ type Record struct {
 	Format      int                 `json:"format"` // NewResults sets it.
 	Command     string              `json:"command"`
 	Experiment  *Experiment         `json:"experiment,omitempty"`
+	Gate        *Gate               `json:"gate,omitempty"` // A comparison has one, and nothing else does.
 	Machine     machine.Description `json:"machine"`
 	Started     time.Time           `json:"started"`
 	Elapsed     float64             `json:"elapsed_s"`
 	Method      Method              `json:"method"`
 	Interrupted bool                `json:"interrupted,omitempty"`
 	OutOfBudget bool                `json:"out_of_budget,omitempty"`
+	OtherLoad   float64             `json:"other_load,omitempty"` // the CPUs that other programs kept busy, on average
 	Objective   Objective           `json:"objective"`
 	Sweeps      []space.Sweep       `json:"sweeps"`
 	Best        *Summary            `json:"best"` // NewResults sets it, to nil if no setting worked.
@@ -57,12 +59,14 @@ const (
 	Race       Method = "race"       // Every setting was entered, and losers dropped out early.
 	Search     Method = "search"     // Only some settings were tried, and the best of them raced.
 	Exhaustive Method = "exhaustive" // Every setting was sampled equally.
+	Sequential Method = "sequential" // Every setting was sampled equally, until the answer was known.
 )
 
 // An Objective says what a sample's value is.
 type Objective struct {
 	Name     string `json:"name"` // a heading for people
 	Seconds  bool   `json:"seconds"`
+	Bytes    bool   `json:"bytes,omitempty"`
 	Maximize bool   `json:"maximize"`
 }
 
@@ -70,7 +74,22 @@ type Objective struct {
 var (
 	WallTime      = Objective{Name: "wall time", Seconds: true}
 	OperationTime = Objective{Name: "time per operation", Seconds: true}
+	PeakMemory    = Objective{Name: "peak memory", Bytes: true}
 )
+
+// A FatalError is that of a sample which puts the whole tuning in doubt, and not only its own setting.
+type FatalError struct{ Err error }
+
+func (e FatalError) Error() string { return e.Err.Error() }
+
+// ErrNoMemoryPeak ends a tuning that depends on the peak memory, where that is not known.
+var ErrNoMemoryPeak = FatalError{errors.New("the command's peak memory cannot be measured here")}
+
+// IsFatal reports whether an error wraps a FatalError.
+func IsFatal(err error) bool {
+	_, isFatal := errors.AsType[FatalError](err)
+	return isFatal
+}
 
 // Prefers reports whether one value is better than another.
 func (o Objective) Prefers(a, b float64) bool {
@@ -110,6 +129,10 @@ func NewResults(record Record) (*Results, error) {
 	settings, err := indexSettings(record)
 	if err != nil {
 		return nil, err
+	}
+
+	if record.Gate != nil && len(record.Settings) == 0 {
+		return nil, errors.New("it has no commands")
 	}
 
 	r := &Results{Record: record, settings: settings}

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
@@ -37,30 +38,44 @@ type Verdict struct {
 	Usable  int // the number of usable settings
 	Tied    []*Setting
 	Unclear []*Setting
+	// Command runs the winner, without the axes that make no difference.
+	Command  string
+	Baseline *Baseline // nil if it did not run
+	evidence Evidence
 
 	// The other fields are set only if the outcome is Decided.
 
 	// TiedUsesLess is true if a tied setting uses less than the winner, which then won by its slight lead.
 	TiedUsesLess bool
-	Gain         *Gain // nil if the baseline did not run, or if it is unclear how it compares
-	Effects      []Effect
-	Scalings     []Scaling
+	// Lead is that over the baseline if that is behind, and otherwise over the nearest setting that is. It is nil if
+	// none is.
+	Lead     *Lead
+	Effects  []Effect
+	Scalings []Scaling
 }
+
+// HasDroppedOut reports whether a setting was left out of the samples that claims rest on.
+func (v Verdict) HasDroppedOut(s *Setting) bool { return v.evidence.proving.Samples(s) == 0 }
 
 // Verdict returns the result of a contest.
 func (r *Results) Verdict(c *Contest) Verdict {
 	v := Verdict{
-		Outcome: c.outcome(),
-		Winner:  c.Winner(),
-		Usable:  c.evidence.All.Len(),
-		Tied:    c.withStanding(Tied),
-		Unclear: c.withStanding(Unclear),
+		Outcome:  c.outcome(),
+		Winner:   c.Winner(),
+		Usable:   c.evidence.All.Len(),
+		Tied:     c.withStanding(Tied),
+		Unclear:  c.withStanding(Unclear),
+		Baseline: r.baseline(c),
+		evidence: c.evidence,
+	}
+	if v.Winner != nil {
+		v.Command = r.advice(c, v.Outcome)
 	}
 	if v.Outcome != Decided {
 		return v
 	}
 	v.TiedUsesLess = slices.ContainsFunc(v.Tied, func(s *Setting) bool { return r.usesLess(s, v.Winner) })
-	v.Gain = r.gain(c)
+	v.Lead = c.lead(v.Baseline)
 	v.Effects = r.Effects(c)
 	v.Scalings = r.scalings(v.Winner)
 	return v
@@ -80,46 +95,92 @@ func (c *Contest) outcome() Outcome {
 		return OnlySetting
 	case c.evidence.All.Len() == 1:
 		return Decided
-	case !c.evidence.All.KnowsNoise():
-		return TooFewSamples
 	case len(c.withStanding(Behind)) > 0:
 		return Decided
-	case c.Ranked[1].Gap > evidentGap:
+	case !slices.ContainsFunc(c.Ranked[1:], c.couldProve), c.Ranked[1].Gap > evidentGap:
 		return TooFewSamples
 	default:
 		return NoDifference
 	}
 }
 
-// A Gain compares a contest's winner with its baseline, which has each axis at its default.
-type Gain struct {
-	// Baseline has the standing Best, Tied or Behind.
-	Baseline *Setting
-	// IsDefault is true if the baseline is what the command gets without tuning. That is not known of a parameter.
+// couldProve reports whether a setting has enough samples beside the winner's for a proof.
+func (c *Contest) couldProve(s *Setting) bool { return c.evidence.Interval(s, c.Winner()).IsBounded() }
+
+// Drift returns how many times slower the machine was at its worst than at its best, or 1 if that is not known.
+func (c *Contest) Drift() float64 {
+	if !c.evidence.All.Logarithmic() {
+		return 1
+	}
+	return math.Exp(c.evidence.All.Drift())
+}
+
+// A Baseline is the setting that has each axis at its default.
+type Baseline struct {
+	*Setting
+	// IsDefault is true if it is what the command gets without tuning. That is not known of a parameter.
 	IsDefault bool
+}
+
+// A Lead compares a contest's winner with a setting that is proven to be behind.
+type Lead struct {
+	Over *Setting
 	// Difference is the distance between the two medians.
 	Difference float64
 	// Ratio is how many times better the winner is. It is nil if some values are not positive.
 	Ratio *stats.Ratio
 }
 
-func (r *Results) gain(c *Contest) *Gain {
+func (r *Results) baseline(c *Contest) *Baseline {
 	sweep := r.Sweeps[c.Sweep]
-	baseline := r.Find(c.Sweep, sweep.Defaults(c.Shared))
-	if !baseline.Usable() || baseline.Standing == Unclear {
+	setting := r.Find(c.Sweep, sweep.Defaults(c.Shared))
+	if !setting.Usable() {
 		return nil
 	}
-	winner := c.Winner()
 	hasParam := slices.ContainsFunc(sweep.Competing().Axes, func(a space.Axis) bool { return a.Kind == space.Param })
-	gain := &Gain{Baseline: baseline, IsDefault: !hasParam, Difference: math.Abs(baseline.Median - winner.Median)}
-	if c.evidence.All.Logarithmic() {
-		ratio := c.evidence.modelFor(baseline, winner).Difference(baseline, winner).Ratio()
-		gain.Ratio = &ratio
-	}
-	return gain
+	return &Baseline{Setting: setting, IsDefault: !hasParam}
 }
 
-// An Effect is the most that is lost by changing one axis of a contest's winner.
+func (c *Contest) lead(baseline *Baseline) *Lead {
+	behind := c.withStanding(Behind)
+	if len(behind) == 0 {
+		return nil
+	}
+	lead := &Lead{Over: behind[0]}
+	if baseline != nil && baseline.Standing == Behind {
+		lead.Over = baseline.Setting
+	}
+	lead.Difference = math.Abs(lead.Over.Median - c.Winner().Median)
+	if c.evidence.All.Logarithmic() {
+		lead.Ratio = new(c.evidence.Ratio(lead.Over, c.Winner()))
+	}
+	return lead
+}
+
+// advice returns the winner's command. An axis that can be left as inherited is, unless some value of it is proven
+// to be worse. Otherwise the line would carry a GOMAXPROCS for a program that never reads it.
+func (r *Results) advice(c *Contest, outcome Outcome) string {
+	winner := c.Winner()
+	sweep := r.Sweeps[c.Sweep]
+	needed := winner.Params
+	for _, axis := range sweep.Competing().Axes {
+		line := r.Along(c.Sweep, winner.Params, axis)
+		inherited := r.Find(c.Sweep, winner.Params.With(axis.Name, axis.Default))
+		matters := slices.ContainsFunc(line, func(s *Setting) bool {
+			return s.Standing == Behind || s.Standing == Unclear && outcome == TooFewSamples && s.Gap > evidentGap
+		})
+		if axis.DefaultIsInherited() && len(line) > 1 && inherited.Usable() && !matters {
+			needed = needed.With(axis.Name, space.None)
+		}
+	}
+	program, hasPrefix := strings.CutPrefix(winner.Command, sweep.Prefix(winner.Params))
+	if !hasPrefix {
+		return winner.Command
+	}
+	return sweep.Prefix(needed) + program
+}
+
+// An Effect is the most that is lost by changing one axis of a contest's winner: that is proven to be, if any is.
 type Effect struct {
 	Axis  space.Axis
 	Worst *Setting
@@ -134,6 +195,9 @@ func (r *Results) Effects(c *Contest) []Effect {
 		others := filter(r.Along(c.Sweep, winner.Params, axis), func(s *Setting) bool { return s != winner })
 		if len(others) == 0 {
 			continue
+		}
+		if proven := filter(others, func(s *Setting) bool { return s.Standing == Behind }); len(proven) > 0 {
+			others = proven
 		}
 		worst := slices.MaxFunc(others, func(a, b *Setting) int { return cmp.Compare(a.Gap, b.Gap) })
 		effects = append(effects, Effect{Axis: axis, Worst: worst})

@@ -50,6 +50,12 @@ func (c *Console) newStream(to io.Writer) *Stream {
 	return s
 }
 
+// MakePlain turns colour and progress off.
+func (c *Console) MakePlain() {
+	c.Out.terminal = nil
+	c.Err.terminal = nil
+}
+
 // IsTerminal reports whether a file is one.
 func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 

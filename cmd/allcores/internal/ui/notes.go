@@ -64,9 +64,14 @@ func (c *Console) NoteHistory(log string, history *joblog.History) {
 	}
 }
 
-// NoteEmptyStdin is for a tuning whose own stdin is a file.
-func (c *Console) NoteEmptyStdin() {
-	c.Notef("samples get an empty stdin; to give each a file, use --shell 'COMMAND < FILE'")
+// NoteUncommitted is for a comparison of revisions, in a repository that has changes.
+func (c *Console) NoteUncommitted() {
+	c.Notef("your checkout has changes that are not committed, and no revision includes them")
+}
+
+// NoteSameCommit is for two revisions that are one.
+func (c *Console) NoteSameCommit(first, second string) {
+	c.Notef("%s and %s are the same commit", first, second)
 }
 
 // DoubtError refuses to resume so many jobs, of which this is the first, without the user's word.

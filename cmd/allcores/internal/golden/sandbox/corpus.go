@@ -3,7 +3,6 @@ package sandbox
 
 import (
 	"context"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,7 +20,9 @@ import (
 
 // A Tool is the command under test, and how to run it.
 type Tool struct {
-	Command  *template.RecordCommand
+	Command *template.RecordCommand
+	// Alias, if set, stands for the path of the command's program in its output, in place of that program's own name.
+	Alias    string
 	Executor job.Executor
 	// Warm, if set, runs the first pass. What it gives counts only as far as Executor bears it out.
 	Warm job.Executor
@@ -84,7 +85,7 @@ func OpenCorpus(ctx context.Context, tool Tool, source Source) (*Corpus, error) 
 	}
 	c.KeepsCopy = false
 	var err error
-	c.From, err = c.savePipe(ctx, c.From)
+	c.From, err = input.SavePipe(ctx, c.From, &c.temp)
 	if err != nil {
 		c.Close()
 		return nil, err
@@ -127,31 +128,6 @@ func (c *Corpus) openTree() (*input.Tree, error) {
 		return input.OpenDirectory(c.From, c.LeaveOut...)
 	}
 	return input.OpenArchive(c.From)
-}
-
-// savePipe copies an archive that could be unpacked only once, and returns the copy's path.
-func (c *Corpus) savePipe(ctx context.Context, pipe string) (string, error) {
-	dir, err := c.temp.Path()
-	if err != nil {
-		return "", err
-	}
-	from := os.Stdin
-	if pipe != input.Stdin {
-		from, err = os.Open(pipe)
-		if err != nil {
-			return "", err
-		}
-		defer from.Close()
-	}
-	to, err := os.Create(filepath.Join(dir, "piped archive"))
-	if err != nil {
-		return "", err
-	}
-	defer to.Close()
-	if _, err := io.Copy(to, input.Interruptible(ctx, from)); err != nil {
-		return "", err
-	}
-	return to.Name(), to.Close()
 }
 
 // Close releases the inputs.

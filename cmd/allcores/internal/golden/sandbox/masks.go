@@ -19,8 +19,12 @@ func (s *Sandbox) newMaskers() []mask.Masker {
 		{Path: s.dir, StandIn: "<inputs>"},
 		{Path: s.home, StandIn: "<scratch>"},
 	}
-	for _, program := range s.localPrograms {
-		paths = append(paths, mask.Path{Path: program, StandIn: filepath.Base(program)})
+	for i, program := range s.localPrograms {
+		standIn := filepath.Base(program)
+		if i == 0 && s.tool.Alias != "" {
+			standIn = s.tool.Alias
+		}
+		paths = append(paths, mask.Path{Path: program, StandIn: standIn})
 	}
 	startingIn := func(dirs ...string) mask.Masker {
 		m := mask.Masker{Paths: slices.Clone(paths), Patterns: s.masks}

@@ -81,8 +81,7 @@ func (s *Sandbox) RunPass(ctx context.Context, pass Pass) error {
 		Executor: s.tool.Executor,
 		Build: func(record input.Record, slot int) (job.Spec, error) {
 			spec, err := build(record, slot)
-			spec.Env = append(slices.Clip(spec.Env), "TMPDIR="+s.tmpDir(slot))
-			spec.StdinFile = s.stdinOf(record.Fields[0])
+			s.placeInSlot(&spec, record, slot)
 			return spec, err
 		},
 		Listener:  r.listen,
@@ -97,6 +96,12 @@ func (s *Sandbox) RunPass(ctx context.Context, pass Pass) error {
 		return errOutOfMemory
 	}
 	return err
+}
+
+// placeInSlot gives a job its TMPDIR and its stdin.
+func (s *Sandbox) placeInSlot(spec *job.Spec, record input.Record, slot int) {
+	spec.Env = append(slices.Clip(spec.Env), "TMPDIR="+s.tmpDir(slot))
+	spec.StdinFile = s.stdinOf(record.Fields[0])
 }
 
 func (s *Sandbox) watcherFor(pass Pass) trace.Watcher {

@@ -16,6 +16,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
 )
 
 // fixedTime is every input's time, and SOURCE_DATE_EPOCH.
@@ -177,10 +178,15 @@ func (s *Sandbox) setHome(home string) {
 	s.home = home
 	s.dir = filepath.Join(home, copyName)
 	s.maskers = s.newMaskers()
-	env := s.tool.Command.Env(s.dir, "LC_ALL=C", "LANG=C", "LANGUAGE", "TZ=UTC", "OLDPWD",
+	s.base = s.baseFor(s.tool.Command)
+}
+
+// baseFor returns what the specs of all of a command's jobs share.
+func (s *Sandbox) baseFor(command *template.RecordCommand) job.Spec {
+	env := command.Env(s.dir, "LC_ALL=C", "LANG=C", "LANGUAGE", "TZ=UTC", "OLDPWD",
 		"TMPDIR", "SOURCE_DATE_EPOCH="+strconv.FormatInt(fixedTime.Unix(), 10))
 	// What a job leaves running could still change its outputs, and would lose its directory in the end.
-	s.base = job.Spec{Dir: s.dir, Env: env, Timeout: s.tool.Timeout, WaitForGroup: true}
+	return job.Spec{Dir: s.dir, Env: env, Timeout: s.tool.Timeout, WaitForGroup: true}
 }
 
 // Renew undoes all that jobs have done, and gives the copy another path, so that output which depends on that shows.

@@ -6,17 +6,22 @@ package race
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
 )
 
 const (
-	minConfirmRounds = 6 // This is the least that gives a median a 95% interval.
-	maxConfirmRounds = 20
-	// dropoutRounds is how many rounds an unproven dropout joins. They are too few to make it a finalist.
-	dropoutRounds = 2
-	// farBehind is the gap from which a dropout is worth those rounds.
-	farBehind = 6 * tune.Tolerance
+	maxConfirmRounds = 30
+	// farBehind is the gap from which a setting is likely to be proven behind in the fewest rounds.
+	farBehind = 0.25
+	// All settings are finalists if there are no more than alwaysConfirmed. So are up to cheaplyConfirmed, if a round
+	// of them takes no longer than cheapRound. More finalists would each need more proof.
+	alwaysConfirmed  = 3
+	cheaplyConfirmed = 10
+	cheapRound       = 200 * time.Millisecond
 )
 
 // confirm samples the finalists of each contest until their order is settled.
@@ -26,34 +31,35 @@ func (s *session) confirm(ctx context.Context) {
 		c.contenders = s.finalists(c)
 	}
 
-	rounds := min(s.plan.rounds(maxConfirmRounds), maxConfirmRounds)
-	for round := 0; round < rounds && s.hasTime(ctx, finalDeadline); round++ {
+	rounds := s.plan.rounds(maxConfirmRounds)
+	for round := 1; round <= rounds && s.hasTime(ctx, finalDeadline); round++ {
 		var settings []*tune.Setting
 		for _, c := range s.contests {
-			if !slices.ContainsFunc(c.contenders, (*tune.Setting).Usable) {
+			if len(c.contenders) > 0 && !slices.ContainsFunc(c.contenders, (*tune.Setting).Usable) {
 				// All finalists have failed, so the next best settings get their turn.
 				c.contenders = s.finalists(c)
 			}
-			if round < minConfirmRounds || s.isUndecided(c) {
-				settings = append(settings, c.contenders...)
-			}
-			if round < dropoutRounds {
-				settings = append(settings, s.unprovenDropouts(c)...)
-			}
+			settings = append(settings, c.contenders...)
 		}
 		if len(settings) == 0 {
 			return
 		}
-		s.runRound(ctx, settings, max(1, minConfirmRounds-round), finalDeadline)
+		s.runRound(ctx, settings, max(1, stats.MinRounds+1-round), finalDeadline)
+		if stats.IsCheckpoint(round) {
+			for _, c := range s.contests {
+				c.contenders = s.stillOpen(c)
+			}
+		}
 	}
 }
 
-// finalists returns the leader and its nearest rivals, the setting that would win a tie with it, and the baseline.
+// finalists returns the leader and its nearest rivals, the setting that would win a tie with it, the baseline, and
+// for each axis a setting that would show that it matters.
 func (s *session) finalists(c *contest) []*tune.Setting {
 	model := s.fit(c)
 	ranked := model.Rank(c.settings)
-	if len(ranked) == 0 {
-		return c.contenders
+	if len(ranked) == 0 || areAllAffordable(ranked) {
+		return ranked
 	}
 	// The race's leader comes first, even if an early dropout has since come to look better.
 	survivors := model.Rank(c.contenders)
@@ -61,19 +67,31 @@ func (s *session) finalists(c *contest) []*tune.Setting {
 		ranked = moveToFront(ranked, survivors[0])
 	}
 
-	finalists := slices.Clone(ranked[:min(2, len(ranked))])
+	finalists := slices.Clone(ranked[:2])
 	add := func(setting *tune.Setting) {
 		if setting.Usable() && !slices.Contains(finalists, setting) {
 			finalists = append(finalists, setting)
 		}
 	}
 	nothingIsProven := func(*tune.Setting) bool { return false }
-	add(s.record.BreakTie(model, ranked, nothingIsProven))
+	likelyWinner := s.record.BreakTie(model, ranked, nothingIsProven)
+	add(likelyWinner)
 	add(c.find(c.baseline()))
-	if len(ranked) > 2 && model.Difference(ranked[2], ranked[0]).Size < tune.Tolerance {
+	if model.Difference(ranked[2], ranked[0]).Size < tune.Tolerance {
 		add(ranked[2])
 	}
+	for _, axis := range c.Sweep.Competing().Axes {
+		add(c.witness(model, likelyWinner, axis, finalists))
+	}
 	return finalists
+}
+
+func areAllAffordable(settings []*tune.Setting) bool {
+	roundTime := 0.0
+	for _, setting := range settings {
+		roundTime += setting.MedianOf(tune.Sample.WallTime)
+	}
+	return len(settings) <= alwaysConfirmed || len(settings) <= cheaplyConfirmed && roundTime <= cheapRound.Seconds()
 }
 
 func moveToFront(settings []*tune.Setting, first *tune.Setting) []*tune.Setting {
@@ -81,43 +99,54 @@ func moveToFront(settings []*tune.Setting, first *tune.Setting) []*tune.Setting 
 	return slices.Insert(others, 0, first)
 }
 
-// unprovenDropouts returns the settings that look far behind, but on too few samples for the report to say so.
-func (s *session) unprovenDropouts(c *contest) []*tune.Setting {
-	if s.record.Method == tune.Search { // Nearly all that a search has tried would qualify.
+// witness returns a setting that differs from the winner on one axis, and looks clearly worse. It prefers one that is
+// a finalist anyway, and then the least slow. It returns nil if the axis seems to make no difference.
+func (c *contest) witness(model *tune.Model, winner *tune.Setting, axis space.Axis, finalists []*tune.Setting) *tune.Setting {
+	var line []*tune.Setting
+	for _, value := range axis.Values {
+		line = append(line, c.find(winner.Params.With(axis.Name, value)))
+	}
+	line = model.Rank(line)
+	gapOf := func(setting *tune.Setting) float64 { return model.Difference(setting, winner).Size }
+	widestGap := gapOf(line[len(line)-1])
+	if widestGap <= tune.TieWidth {
 		return nil
 	}
-	evidence := tune.NewEvidence(c.settings, nil, s.plan.Objective)
-	ranked := evidence.All.Rank(c.settings)
-
-	var unproven []*tune.Setting
-	for _, setting := range ranked {
-		if slices.Contains(c.contenders, setting) {
-			continue
-		}
-		looksFarBehind := evidence.All.Difference(setting, ranked[0]).Size >= farBehind
-		if looksFarBehind && !evidence.IsBehind(setting, ranked[0]) {
-			unproven = append(unproven, setting)
+	line = slices.DeleteFunc(line, func(setting *tune.Setting) bool { return gapOf(setting) < min(farBehind, widestGap) })
+	for _, setting := range line {
+		if slices.Contains(finalists, setting) {
+			return setting
 		}
 	}
-	return unproven
+	return line[0]
 }
 
-// isUndecided reports whether a finalist could still beat the leader, or looks well behind it without proof.
-func (s *session) isUndecided(c *contest) bool {
-	evidence := tune.NewEvidence(c.settings, c.contenders, s.plan.Objective)
+// stillOpen returns the finalists that need more samples, or none if the contest is settled.
+func (s *session) stillOpen(c *contest) []*tune.Setting {
+	evidence := s.record.NewEvidence(c.settings, len(s.contests))
 	ranked := evidence.All.Rank(c.contenders)
-	if len(ranked) < 2 {
-		return false
+	if len(ranked) == 0 {
+		return c.contenders
 	}
 	leader := ranked[0]
-	for _, rival := range ranked[1:] {
-		if couldBeat(evidence.All, rival, leader, 1) {
-			return true
+	winner := s.record.Choose(evidence, ranked)
+
+	open := []*tune.Setting{winner}
+	for _, rival := range ranked {
+		if rival == winner || evidence.IsBehind(rival, winner) {
+			continue
 		}
-		looksBehind := evidence.All.Difference(rival, leader).Size > tune.TieWidth
-		if looksBehind && !evidence.IsBehind(rival, leader) {
-			return true
+		couldWin := rival != leader && couldBeat(evidence.All, rival, leader, 1)
+		looksBehind := evidence.All.Difference(rival, winner).Size > tune.Tolerance
+		if couldWin || looksBehind {
+			open = append(open, rival)
 		}
 	}
-	return false
+	if len(open) == 1 {
+		return nil
+	}
+	if !slices.Contains(open, leader) {
+		open = append(open, leader)
+	}
+	return open
 }

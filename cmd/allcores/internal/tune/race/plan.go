@@ -8,7 +8,8 @@
 //  3. The confirmation takes fresh samples of the finalists. A race stops when things look decided, which favours
 //     luck, so claims about the finalists rest on these samples alone.
 //
-// An exhaustive plan skips all three, and gives each setting the same number of rounds.
+// An exhaustive plan skips all three, and gives each setting the same number of rounds. So does a comparison, which
+// takes as many rounds as its answer needs.
 package race
 
 import (
@@ -35,6 +36,8 @@ type Sampler interface {
 type Target struct {
 	Sweep   space.Sweep
 	Sampler Sampler
+	// Describe, if set, adds what else is known of a new setting.
+	Describe func(*tune.Summary)
 }
 
 // A Plan is what to tune, and how.
@@ -42,13 +45,22 @@ type Plan struct {
 	Command   string // It is only recorded.
 	Targets   []Target
 	Objective tune.Objective
+	// Experiment is set for one of the lab, and Gate for a comparison.
+	Experiment *tune.Experiment
+	Gate       *tune.Gate
+
+	// SameOutput fails a setting whose stdout is not the baseline's, and MaxMemory one whose peak is above it.
+	SameOutput bool
+	MaxMemory  int64
 
 	Exhaustive bool
 	// Runs is the number of samples of each setting, or in a race the most in each stage. 0 means the default.
 	Runs int
+	// MinRuns is the fewest samples of each command in a comparison.
+	MinRuns int
 	// Warmup is the number of unrecorded runs of each setting, besides the one run that comes before all others.
 	Warmup int
-	// SkipFirstRun leaves out that one run, for samples that take long. Only an exhaustive plan may, as any other
+	// SkipFirstRun leaves out that one run, for samples that take long. A race may not, as it
 	// uses that run's time to choose its method.
 	SkipFirstRun bool
 	// Budget is the time after which no sample starts. 0 means no limit.
@@ -57,6 +69,8 @@ type Plan struct {
 
 	// OnEvent, if set, is told of the progress. It is called on the goroutine of Run, between samples.
 	OnEvent func(Event)
+	// Save, if set, is given the results so far from time to time, so that they outlive a kill. It must not keep them.
+	Save func(*tune.Results)
 }
 
 func (p *Plan) validate() error {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
 )
 
 const (
@@ -32,7 +33,7 @@ func (s *session) race(ctx context.Context) {
 		}
 
 		// The guess is three more rounds, and then the confirmation of three finalists in each contest.
-		roundsLeft := 3 + 3*minConfirmRounds*len(s.contests)/len(contenders)
+		roundsLeft := 3 + 3*stats.MinRounds*len(s.contests)/len(contenders)
 		s.runRound(ctx, contenders, roundsLeft, raceDeadline)
 
 		for _, c := range s.contests {

@@ -36,10 +36,34 @@ func Run(ctx context.Context, plan Plan) (*tune.Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.run(ctx)
+	sampling, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	s.abort = abort
+	s.run(sampling)
+	if ctx.Err() == nil && sampling.Err() != nil {
+		return nil, context.Cause(sampling)
+	}
+	return s.results(ctx.Err() != nil)
+}
+
+func (s *session) results(isInterrupted bool) (*tune.Results, error) {
 	s.record.Elapsed = s.elapsed().Seconds()
-	s.record.Interrupted = ctx.Err() != nil
+	s.record.Interrupted = isInterrupted
+	s.record.OtherLoad = math.Round(100*s.load.Others()) / 100
 	return tune.NewResults(s.record)
+}
+
+// saveNowAndThen takes at most a twentieth of the time. A save comes between two samples, and so disturbs neither.
+func (s *session) saveNowAndThen() {
+	const leastPause = 100 * time.Millisecond
+	start := time.Now()
+	if s.plan.Save == nil || start.Before(s.nextSave) {
+		return
+	}
+	if results, err := s.results(true); err == nil { // Run returns the same error in the end.
+		s.plan.Save(results)
+	}
+	s.nextSave = time.Now().Add(max(leastPause, 20*time.Since(start)))
 }
 
 // A session is a plan that is being carried out.
@@ -53,6 +77,12 @@ type session struct {
 	round   int
 	samples int // how many have ended
 	warmed  map[*tune.Setting]bool
+
+	sampledTime time.Duration // that of all samples together
+	load        machine.LoadMeter
+	nextSave    time.Time
+	reference   tune.Sample // what SameOutput compares with
+	abort       context.CancelCauseFunc
 }
 
 // A contest is the settings that compete with each other: those of a sweep that agree on its separate axes.
@@ -84,13 +114,16 @@ func newSession(plan Plan) (*session, error) {
 		random: rand.New(rand.NewPCG(plan.Seed, 0)),
 		warmed: map[*tune.Setting]bool{},
 		record: tune.Record{
-			Command:   plan.Command,
-			Machine:   machine.Describe(),
-			Started:   time.Now(),
-			Objective: plan.Objective,
-			Settings:  []*tune.Setting{}, // A file must have this list, even if it is empty.
+			Command:    plan.Command,
+			Machine:    machine.Describe(),
+			Started:    time.Now(),
+			Objective:  plan.Objective,
+			Experiment: plan.Experiment,
+			Gate:       plan.Gate,
+			Settings:   []*tune.Setting{}, // A file must have this list, even if it is empty.
 		},
 	}
+	s.load = machine.NewLoadMeter(s.record.Machine.Allowed)
 	for i, target := range plan.Targets {
 		s.record.Sweeps = append(s.record.Sweeps, target.Sweep)
 		for shared := range target.Sweep.Separate().All(space.Params{}) {
@@ -104,8 +137,7 @@ func newSession(plan Plan) (*session, error) {
 func (s *session) run(ctx context.Context) {
 	s.startStage(WarmingUp)
 	if !s.plan.SkipFirstRun {
-		first := s.contests[0]
-		_, _ = first.Sampler.Sample(ctx, first.baseline()) // If it fails, it will fail again when it counts.
+		s.runFirst(ctx)
 	}
 
 	s.record.Method = s.chooseMethod(s.elapsed())
@@ -113,6 +145,9 @@ func (s *session) run(ctx context.Context) {
 	case tune.Exhaustive:
 		s.enterAll()
 		s.sampleEqually(ctx)
+	case tune.Sequential:
+		s.enterAll()
+		s.sampleUntilAnswered(ctx)
 	case tune.Search:
 		s.search(ctx)
 		s.race(ctx)
@@ -124,11 +159,25 @@ func (s *session) run(ctx context.Context) {
 	}
 }
 
+// runFirst fills the caches. If the run fails, it will fail again when it counts.
+func (s *session) runFirst(ctx context.Context) {
+	first := s.contests[0]
+	sample, err := first.Sampler.Sample(ctx, first.baseline())
+	if !s.plan.SameOutput {
+		return
+	}
+	if err := s.setReference(sample, err); err != nil {
+		s.abort(err)
+	}
+}
+
 // chooseMethod searches only if a race of all settings would take too long.
 func (s *session) chooseMethod(sampleTime time.Duration) tune.Method {
 	size := s.plan.size()
 	contests := float64(len(s.contests))
 	switch {
+	case s.plan.Gate != nil && !s.plan.Exhaustive:
+		return tune.Sequential
 	case s.plan.Exhaustive || size == 1:
 		return tune.Exhaustive
 	case size > maxListed:
@@ -167,6 +216,9 @@ func (s *session) enter(c *contest, params space.Params) *tune.Setting {
 		Params:  params,
 		Command: c.Sampler.CommandLine(params),
 		Samples: []tune.Sample{},
+	}
+	if c.Describe != nil {
+		c.Describe(&setting.Summary)
 	}
 	c.byKey[c.Sweep.Key(params)] = setting
 	c.settings = append(c.settings, setting)
@@ -208,15 +260,22 @@ func (s *session) expectedSamples(planned int) int {
 // sample adds one sample to a setting, or marks the setting as failed.
 func (s *session) sample(ctx context.Context, setting *tune.Setting) {
 	sample, err := s.measure(ctx, setting)
+	if err == nil {
+		err = s.checkDemands(setting, sample)
+	}
 	switch {
 	case ctx.Err() != nil:
 		// The sample may have been cut short, which says nothing about the setting.
+	case tune.IsFatal(err):
+		s.abort(err)
 	case err != nil:
 		setting.Error = err.Error()
 	default:
 		sample.Round = s.round
 		sample.Confirming = s.stage == Confirming
 		setting.Samples = append(setting.Samples, sample)
+		s.sampledTime += time.Duration(sample.Wall * float64(time.Second))
+		s.saveNowAndThen()
 	}
 	s.samples++
 	s.emit(SampleEnded{Failed: setting.HasFailed()})

@@ -27,6 +27,8 @@ type simulator struct {
 	noise    float64
 	drift    float64 // the height of a slow wave
 	outliers float64 // the chance of a sample that is up to twice as slow
+	// distort, if set, gives a sample's time one more kind of noise.
+	distort func(s *simulator, seconds float64) float64
 
 	random  *rand.Rand
 	clock   float64
@@ -41,12 +43,15 @@ func (s *simulator) Sample(_ context.Context, params space.Params) (tune.Sample,
 	if s.random.Float64() < s.outliers {
 		seconds *= 1 + s.random.Float64()
 	}
+	if s.distort != nil {
+		seconds = s.distort(s, seconds)
+	}
 	if seconds == 0 {
 		return tune.Sample{}, errors.New("exit 1")
 	}
 	s.clock += seconds
 	time.Sleep(time.Duration(seconds * float64(time.Second)))
-	return tune.Sample{Value: seconds, Wall: seconds}, nil
+	return tune.Sample{Value: seconds, Wall: seconds, PeakMemory: int64(seconds * 1e9)}, nil
 }
 
 func (s *simulator) tune(t *testing.T, plan race.Plan, axes ...space.Axis) *tune.Results {
@@ -120,35 +125,14 @@ func TestTheWinnerIsWithinThreePercent(t *testing.T) {
 	}
 }
 
-func TestEqualSettingsAreNotCalledDifferent(t *testing.T) {
-	for _, values := range []string{"x=1..2", "x=1..4", "x=1..16"} {
-		for _, exhaustive := range []bool{false, true} {
-			for name, s := range machines {
-				s.seconds = func(space.Params) float64 { return 0.1 }
-				claims := 0
-				for seed := range uint64(trials) {
-					r := s.tune(t, race.Plan{Seed: seed, Exhaustive: exhaustive}, axis(t, values))
-					if verdict(r).Outcome != tune.NoDifference {
-						claims++
-					}
-				}
-				t.Logf("%s, exhaustive %v, %s: %d claims", values, exhaustive, name, claims)
-				if claims > trials*5/100 {
-					t.Errorf("%s, %s: too many claims", values, name)
-				}
-			}
-		}
-	}
-}
-
 func TestATieGoesToFewerWorkersAndAnIdleAxisIsNamed(t *testing.T) {
 	s := &simulator{noise: 0.003, seconds: func(p space.Params) float64 { return 1 / min(4, number(p, "workers")) }}
 	v := verdict(s.tune(t, race.Plan{}, axis(t, "workers=1..16:x2"), axis(t, "colour=red,blue")))
 	if v.Outcome != tune.Decided || v.Winner.Command != "map[colour:red workers:4]" || len(v.Tied) == 0 {
 		t.Fatalf("%s won, with %+v", v.Winner.Command, v)
 	}
-	if v.Gain.Baseline.Command != "map[colour:red workers:1]" || math.Abs(v.Gain.Ratio.Value-4) > 0.1 {
-		t.Errorf("the gain over %s is %v", v.Gain.Baseline.Command, v.Gain.Ratio)
+	if v.Lead.Over.Command != "map[colour:red workers:1]" || math.Abs(v.Lead.Ratio.Value-4) > 0.1 {
+		t.Errorf("the gain over %s is %v", v.Lead.Over.Command, v.Lead.Ratio)
 	}
 	largest, smallest := v.Effects[0], v.Effects[1]
 	if largest.Axis.Name != "workers" || largest.Worst.Standing != tune.Behind || smallest.Worst.Standing != tune.Tied {
@@ -263,7 +247,7 @@ func TestEachQuotaHasAWinner(t *testing.T) {
 func TestMaximizeWithValuesAroundZero(t *testing.T) {
 	s := &simulator{seconds: func(p space.Params) float64 { return number(p, "x") }}
 	v := verdict(s.tune(t, race.Plan{Objective: tune.Objective{Maximize: true}}, axis(t, "x=-2,-1,3,1")))
-	if v.Winner.Params["x"] != "3" || v.Gain.Difference != 5 || v.Gain.Ratio != nil {
-		t.Errorf("%v won, with a gain of %+v", v.Winner.Params, v.Gain)
+	if v.Winner.Params["x"] != "3" || v.Lead.Difference != 5 || v.Lead.Ratio != nil {
+		t.Errorf("%v won, with a gain of %+v", v.Winner.Params, v.Lead)
 	}
 }

@@ -1,6 +1,7 @@
 // Package sampler takes a sample by starting a fresh process, and reads the sample's value from its time or its output.
 //
-// A [Command] samples any command, and a [GoBench] the benchmarks of a Go package.
+// A [Runner] runs a [Recipe]. A [Command] makes the recipes of any command's settings, and a [GoBench] those of the
+// benchmarks of a Go package.
 package sampler
 
 import (
@@ -8,113 +9,103 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/executor"
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 )
 
-// A Config says what a sample runs, and what counts of it. Its commands may use the names of axes as placeholders.
+// A Config says what a sample runs. Its commands may use the names of axes as placeholders.
 type Config struct {
-	// Executor gets the placement of each setting in turn.
-	Executor executor.Measured
+	Runner *Runner
 
-	Words   []string
-	Shell   bool   // If true, Words together are a script for bash.
-	Prepare string // a script that runs before each sample, untimed
-	Dir     string
-	Timeout time.Duration
-	// Read gives a sample its value. If it is nil, the value is the wall time.
-	Read Reader
+	Words []string
+	Shell bool // If true, Words together are a script for bash.
+	// These are scripts for bash, or "". [Recipe] says when they run.
+	Setup, Prepare, Conclude, Cleanup string
+	Dir                               string
 	// Paste, if set, stands for Words in the command lines that users see.
 	Paste []string
 }
 
-// A Reader takes a sample's value from what the command printed.
-type Reader func(stdout, stderr []byte) (Reading, error)
-
-// A Reading is what a Reader found.
-type Reading struct {
-	Value   float64
-	Metrics map[string]float64 // by unit
-}
-
-// A Failure is the error of a process that did not succeed.
-type Failure struct {
-	// ExitCode is -1 if the process did not exit by itself.
-	ExitCode int
-	// Output is the gist of what it printed.
-	Output string
-
-	ending string // such as "exit 3" or "timed out"
-}
-
-func (f *Failure) Error() string {
-	if f.Output == "" {
-		return f.ending
-	}
-	return f.ending + ": " + f.Output
-}
-
 // A Command samples the settings of a sweep, with one process for each sample.
 type Command struct {
-	config  Config
-	sweep   space.Sweep
-	program *template.Command
-	prepare *template.Command // prepare is nil if there is nothing to prepare.
-	paste   *template.Template
+	config Config
+	sweep  space.Sweep
 }
 
 // NewCommand parses a command, and checks that every value of the axes can be applied to it. See [executor.Host]
 // for what that check may do.
 func NewCommand(config Config, axes []space.Axis) (*Command, error) {
-	sampled, err := template.NewCommand(config.Words, config.Shell, placeholdersOf(axes))
+	c := &Command{config: config, sweep: space.Sweep{Axes: axes}}
+	used, err := c.placeholders()
 	if err != nil {
 		return nil, err
 	}
-	c := &Command{config: config, sweep: space.Sweep{Axes: axes}, program: sampled, paste: sampled.Template}
-	if config.Prepare != "" {
-		c.prepare, err = template.NewCommand([]string{config.Prepare}, true, placeholdersOf(axes))
-		if err != nil {
-			return nil, fmt.Errorf("--prepare: %w", err)
+	for _, axis := range axes {
+		if axis.Kind == space.Param && !slices.Contains(used, axis.Name) {
+			return nil, fmt.Errorf("the command does not use the parameter %s: write {%[1]s} where its value goes", axis.Name)
 		}
-	}
-	if config.Paste != nil {
-		c.paste, err = template.Parse(config.Paste, false, placeholdersOf(axes))
-		if err != nil {
+		if err := c.checkWords(axis); err != nil {
 			return nil, err
 		}
-	}
-	for _, axis := range axes {
-		if err := c.checkAxis(axis); err != nil {
+		if err := c.checkPlacements(axis); err != nil {
 			return nil, err
 		}
 	}
 	return c, nil
 }
 
-func (c *Command) checkAxis(axis space.Axis) error {
-	if axis.Kind == space.Param && !c.uses(axis.Name) {
-		return fmt.Errorf("the command does not use the parameter %s: write {%[1]s} where its value goes", axis.Name)
+// placeholders returns the names that the command and its scripts use.
+func (c *Command) placeholders() ([]string, error) {
+	names := func(name string) (bool, error) { return isPlaceholder(name, c.sweep.Axes) }
+	parsed, err := template.Parse(c.config.Words, c.config.Shell, names)
+	if err != nil {
+		return nil, err
 	}
+	if c.config.Setup == "" && c.config.Prepare == "" { // Otherwise the program may not have been made yet.
+		if _, err := template.NewCommand(c.config.Words, c.config.Shell, names); err != nil {
+			return nil, err
+		}
+	}
+	used := parsed.Placeholders()
+	for _, script := range c.scripts(new(Recipe)) {
+		parsed, err := template.Parse([]string{script.source}, true, names)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", script.flag, err)
+		}
+		used = append(used, parsed.Placeholders()...)
+	}
+	return used, nil
+}
+
+// A script is one that was given, with its place in a recipe.
+type script struct {
+	flag, source string
+	args         *[]string
+}
+
+func (c *Command) scripts(recipe *Recipe) []script {
+	return slices.DeleteFunc([]script{
+		{"--setup", c.config.Setup, &recipe.Setup},
+		{"--prepare", c.config.Prepare, &recipe.Prepare},
+		{"--conclude", c.config.Conclude, &recipe.Conclude},
+		{"--cleanup", c.config.Cleanup, &recipe.Cleanup},
+	}, func(s script) bool { return s.source == "" })
+}
+
+func (c *Command) checkPlacements(axis space.Axis) error {
 	if !axis.Kind.Places() {
 		return nil
 	}
 	alone := space.Sweep{Axes: []space.Axis{axis}}
 	for params := range alone.All(nil) {
-		if err := c.config.Executor.Host.PreparePlacement(alone.Placement(params)); err != nil {
+		if err := c.config.Runner.Executor.Host.PreparePlacement(alone.Placement(params)); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (c *Command) uses(name string) bool {
-	return slices.Contains(c.program.Placeholders(), name) ||
-		c.prepare != nil && slices.Contains(c.prepare.Placeholders(), name)
 }
 
 // isPlaceholder reports whether a name in braces stands for an axis. It refuses one that looks like a mistyped axis,
@@ -139,61 +130,28 @@ func isPlaceholder(name string, axes []space.Axis) (bool, error) {
 
 // Sample runs a setting once. If a process does not succeed, the error wraps a [Failure].
 func (c *Command) Sample(ctx context.Context, params space.Params) (tune.Sample, error) {
-	sampled := c.newProcess(c.program, params)
-	sampled.keepsStdout = c.config.Read != nil // Reading it takes time, which would be measured too.
-	sample, err := c.measure(ctx, sampled)
+	recipe := Recipe{Dir: c.config.Dir, Place: c.sweep.Placement(params)}
+	recipe.Env = template.Env(c.config.Dir, c.config.Shell, c.sweep.Environment(params)...)
+	var err error
+	recipe.Command, err = c.expand(c.config.Words, c.config.Shell, params)
 	if err != nil {
 		return tune.Sample{}, err
 	}
-	if c.config.Read == nil {
-		sample.Value = sample.Wall
-		return sample, nil
+	for _, script := range c.scripts(&recipe) {
+		*script.args, err = c.expand([]string{script.source}, true, params)
+		if err != nil {
+			return tune.Sample{}, fmt.Errorf("%s: %w", script.flag, err)
+		}
 	}
-
-	reading, err := c.config.Read(sampled.stdout.Bytes(), sampled.stderr.Bytes())
-	if err != nil {
-		return tune.Sample{}, err
-	}
-	sample.Value = reading.Value
-	sample.Metrics = reading.Metrics
-	return sample, nil
+	return c.config.Runner.Sample(ctx, recipe)
 }
 
 // CommandLine returns a line for a shell that runs a setting.
 func (c *Command) CommandLine(params space.Params) string {
-	args, _ := c.paste.Expand(valuesOf(params)) // Sample reports this error, and fails the setting.
-	parts := slices.Concat(c.assignments(params), c.execPrefix(params), []string{text.ShellLine(args...)})
-	return strings.Join(parts, " ")
-}
-
-// assignments returns the words that set a setting's environment variables.
-func (c *Command) assignments(params space.Params) []string {
-	var words []string
-	needsEnv := false
-	for _, variable := range c.sweep.Environment(params) {
-		name, value, _ := strings.Cut(variable, "=")
-		words = append(words, name+"="+text.ShellLine(value))
-		if strings.ContainsAny(name, ".-") { // A shell cannot assign to such a name.
-			needsEnv = true
-		}
+	words := c.config.Words
+	if c.config.Paste != nil {
+		words = c.config.Paste
 	}
-	if needsEnv {
-		return slices.Insert(words, 0, "env")
-	}
-	return words
-}
-
-// execPrefix returns the words that apply a setting's placement, if it has one.
-func (c *Command) execPrefix(params space.Params) []string {
-	var flags []string
-	for _, axis := range c.sweep.Axes {
-		value := params[axis.Name]
-		if axis.Kind.Places() && value != space.None {
-			flags = append(flags, "--"+string(axis.Kind)+"="+value)
-		}
-	}
-	if len(flags) == 0 {
-		return nil
-	}
-	return slices.Concat([]string{"allcores", "exec", "--keep-env"}, flags, []string{"--"})
+	args, _ := c.expand(words, c.config.Shell, params) // Sample reports this error, and fails the setting.
+	return c.sweep.Prefix(params) + text.ShellLine(args...)
 }

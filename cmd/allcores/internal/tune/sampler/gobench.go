@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/perf/benchfmt"
 
@@ -23,7 +24,11 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 )
 
-const benchmarkAxis = "benchmark"
+const (
+	benchmarkAxis = "benchmark"
+	// verbose keeps a benchmark's name and its result on one line. Otherwise what it prints comes between them.
+	verbose = "-test.v"
+)
 
 // GoBenchmarks selects some benchmarks of a Go package.
 type GoBenchmarks struct {
@@ -39,18 +44,18 @@ type GoBench struct {
 	commands map[string]*Command // by the benchmark's name
 }
 
-// NewGoBench builds the package's tests, and finds the benchmarks that match. Of config, it uses Executor, Prepare,
-// Timeout and Read.
+// NewGoBench builds the package's tests, and finds the benchmarks that match. It sets the Words, Paste and Dir of
+// config itself.
 func NewGoBench(ctx context.Context, benchmarks GoBenchmarks, config Config, axes []space.Axis) (*GoBench, error) {
-	dir, err := packageDir(ctx, config.Executor.Fresh, benchmarks.Package)
+	dir, err := packageDir(ctx, config.Runner.Executor.Fresh, benchmarks.Package)
 	if err != nil {
 		return nil, err
 	}
-	binary, err := buildTests(ctx, config.Executor.Fresh, benchmarks.Package, benchmarks.BuildDir)
+	binary, err := buildTests(ctx, config.Runner.Executor.Fresh, benchmarks.Package, benchmarks.BuildDir)
 	if err != nil {
 		return nil, err
 	}
-	names, err := listBenchmarks(ctx, config.Executor.Fresh, dir, binary, benchmarks.Pattern)
+	names, err := listBenchmarks(ctx, config.Runner.Executor.Fresh, dir, binary, benchmarks.Pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +67,7 @@ func NewGoBench(ctx context.Context, benchmarks GoBenchmarks, config Config, axe
 	commands := map[string]*Command{}
 	for _, name := range names {
 		pattern := exactPattern(name)
-		config.Words = []string{binary, "-test.run=^$", "-test.bench=" + pattern, "-test.benchmem"}
+		config.Words = []string{binary, "-test.run=^$", "-test.bench=" + pattern, "-test.benchmem", verbose}
 		config.Words = append(config.Words, benchmarks.Flags...)
 		config.Paste = []string{"go", "test", benchmarks.Package, "-run=^$", "-bench=" + pattern, "-benchmem"}
 		config.Paste = append(config.Paste, benchmarks.Flags...)
@@ -114,7 +119,7 @@ func buildTests(ctx context.Context, executor job.Executor, pkg, buildDir string
 // listBenchmarks runs each benchmark once, as only that shows its sub-benchmarks. On one CPU, names have no suffix.
 func listBenchmarks(ctx context.Context, executor job.Executor, dir, binary, pattern string) ([]string, error) {
 	printed, err := job.Output(ctx, executor, dir, binary,
-		"-test.run=^$", "-test.bench="+pattern, "-test.benchtime=1x", "-test.cpu=1")
+		"-test.run=^$", "-test.bench="+pattern, "-test.benchtime=1x", "-test.cpu=1", verbose)
 	if err != nil {
 		return nil, err
 	}
@@ -160,8 +165,12 @@ func asPrinted(metric benchfmt.Value) (value float64, unit string) {
 	return metric.Value, metric.Unit
 }
 
+var resultStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`Benchmark\S* *\t *\d+\t`) })
+
 func parseBenchmarks(printed []byte) []*benchfmt.Result {
 	var results []*benchfmt.Result
+	// A benchmark's own output may have left the line unfinished on which its result starts.
+	printed = resultStart().ReplaceAll(printed, []byte("\n$0"))
 	reader := benchfmt.NewReader(bytes.NewReader(printed), "")
 	for reader.Scan() {
 		if result, ok := reader.Result().(*benchfmt.Result); ok {

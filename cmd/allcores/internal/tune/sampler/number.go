@@ -1,40 +1,49 @@
 package sampler
 
 // This file reads a number from a command's output. The user's pattern only says where to look. The number there is
-// then read whole, with its decimals and its unit, since a pattern such as \d+ would else make 1.2s less than 900ms.
+// then read whole, with its sign, decimals, exponent and unit, since a pattern such as \d+ would else make 1.2s less
+// than 900ms.
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
+	"unicode"
+	"unicode/utf8"
 
-	"github.com/dustin/go-humanize"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+)
+
+const (
+	decimalSyntax = `(?:\d+(?:[,'_\x{A0}\x{202F}]\d+)*(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?`
+	// A duration has several parts, as in 1m5.1s and 2 h 3 min, and a clock has colons, as in 1:05.1.
+	durationPart   = `(\d+(?:\.\d+)?) ?(d|hr?|min|ms|m|sec|s)`
+	durationSyntax = `(?:` + durationPart + ` ?)+` + durationPart + `\b`
+	clockSyntax    = `\d+(?::\d\d)+(?:\.\d+)?`
 )
 
 type numberReader struct {
 	pattern string // as the user wrote it
+	search  *regexp.Regexp
 
-	search    *regexp.Regexp
-	number    *regexp.Regexp
-	thousands *regexp.Regexp
-	unit      *regexp.Regexp
+	number, duration, durationPart, thousands, unit *regexp.Regexp
 
-	// firstScale is that of the first sample's unit, to which the later samples are converted.
-	firstScale float64
+	// firstUnit is that of the first sample, to which the later samples are converted. It is nil before that.
+	firstUnit *string
 }
 
-// A quantity is a number in some unit.
+// A quantity is a number with its unit, which may be "".
 type quantity struct {
 	value float64
-	scale float64 // the size of the unit in seconds or bytes, or 1 if there is no unit
+	unit  string
 }
 
 // NewNumberReader returns a Reader for the last match of a pattern in stdout, or else in stderr. The number is in the
-// pattern's first group, if it has one.
+// pattern's first group, if it has one. A group named unit says what its unit is.
 func NewNumberReader(pattern string) (Reader, error) {
 	// The pattern is first compiled alone, so that an error quotes only what the user wrote.
 	if _, err := regexp.Compile(pattern); err != nil {
@@ -45,11 +54,14 @@ func NewNumberReader(pattern string) (Reader, error) {
 		return nil, err
 	}
 	r := &numberReader{
-		pattern:   pattern,
-		search:    search,
-		number:    regexp.MustCompile(`[-+]?(\d+(,\d+)*(\.\d*)?|\.\d+)([eE][-+]?\d+)?`),
-		thousands: regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$`),
-		unit:      regexp.MustCompile(`^ ?([nuµm]?s|[mh]|[kKMGT]i?B?)\b`),
+		pattern:      pattern,
+		search:       search,
+		number:       regexp.MustCompile(durationSyntax + "|" + clockSyntax + "|" + decimalSyntax),
+		duration:     regexp.MustCompile("^" + durationSyntax + "$"),
+		durationPart: regexp.MustCompile(durationPart),
+		thousands:    regexp.MustCompile(`^[1-9]\d{0,2}([^\d.eE]\d{3})+(\.\d+)?$`),
+		// A unit is a word of letters. A file's name, as after the count of wc, is not one.
+		unit: regexp.MustCompile(`^[ \x{A0}]*([\pL%]+(?:/\pL+)*)(?:$|\s|[,;:)\]"]|\.(?:$|\s))`),
 	}
 	return r.read, nil
 }
@@ -63,87 +75,122 @@ func (r *numberReader) read(stdout, stderr []byte) (Reading, error) {
 	if err != nil {
 		return Reading{}, err
 	}
-	if r.firstScale == 0 {
-		r.firstScale = found.scale
+	if r.firstUnit == nil {
+		r.firstUnit = &found.unit
 	}
-	return Reading{Value: found.value * (found.scale / r.firstScale)}, nil
+	factor, ok := conversion(found.unit, *r.firstUnit)
+	if !ok {
+		return Reading{}, tune.FatalError{Err: fmt.Errorf("the number's unit is %q in one sample and %q in another, and "+
+			"allcores cannot convert between those; if that text is no unit, end the pattern with (?P<unit>)",
+			*r.firstUnit, found.unit)}
+	}
+	value := found.value * factor
+	if math.IsInf(value, 0) {
+		return Reading{}, errors.New("cannot read the number: it is too large")
+	}
+	return Reading{Value: value}, nil
 }
 
 func (r *numberReader) find(printed string) (quantity, error) {
-	start, end, ok := r.lastMatch(printed)
-	if !ok {
-		return quantity{}, fmt.Errorf("nothing in its output matches %s", r.pattern)
-	}
-	match := printed[start:end]
-	numbers := r.number.FindAllStringIndex(match, 2)
-	if len(numbers) == 1 {
-		return r.parse(printed, start+numbers[0][0], start+numbers[0][1])
-	}
-	// Several numbers may still be one duration, such as 1m30s.
-	duration, err := time.ParseDuration(match)
-	if err != nil {
-		return quantity{}, fmt.Errorf(
-			"%q does not hold exactly one number: put a group around the one that counts", match)
-	}
-	return quantity{value: duration.Seconds(), scale: 1}, nil
-}
-
-// lastMatch returns the bounds of the pattern's last match, or of the first group in it.
-func (r *numberReader) lastMatch(printed string) (start, end int, ok bool) {
 	matches := r.search.FindAllStringSubmatchIndex(printed, -1)
 	if len(matches) == 0 {
-		return 0, 0, false
+		return quantity{}, fmt.Errorf("nothing in its output matches %s", r.pattern)
 	}
-	bounds := matches[len(matches)-1]
-	if r.search.NumSubexp() == 0 {
-		return bounds[0], bounds[1], true
-	}
+	match := matches[len(matches)-1]
 	// A group that has no part in the match has the bounds -1, and counts as empty.
-	return max(0, bounds[2]), max(0, bounds[3]), true
+	group := func(i int) (start, end int) { return max(0, match[2*i]), max(0, match[2*i+1]) }
+	unitGroup := r.search.SubexpIndex("unit")
+	start, end := group(0)
+	if r.search.NumSubexp() > 0 && unitGroup != 1 {
+		start, end = group(1)
+	}
+
+	from, to := surroundings(printed, start, end, match[0], match[1])
+	var overlapping [][]int
+	for _, number := range r.number.FindAllStringIndex(printed[from:to], -1) {
+		if from+number[0] < end && from+number[1] > start {
+			overlapping = append(overlapping, number)
+		}
+	}
+	if len(overlapping) != 1 {
+		return quantity{}, fmt.Errorf("%q does not hold exactly one number: put a group around the one that counts",
+			printed[start:end])
+	}
+	line := printed[from:to]
+	before, written, after := line[:overlapping[0][0]], line[overlapping[0][0]:overlapping[0][1]], line[overlapping[0][1]:]
+	found, err := r.parse(written, after)
+	if endsInMinusSign(before) {
+		found.value = -found.value
+	}
+	if unitGroup > 0 {
+		unitStart, unitEnd := group(unitGroup)
+		found.unit = printed[unitStart:unitEnd]
+	}
+	return found, err
 }
 
-// parse reads the number that is, at least in part, at printed[start:end].
-func (r *numberReader) parse(printed string, start, end int) (quantity, error) {
-	start, end = widenOverDecimalPoint(printed, start, end)
-	digits := printed[start:end]
-	if r.thousands.MatchString(digits) {
-		digits = strings.ReplaceAll(digits, ",", "")
+// surroundings returns the part of the text into which the number at printed[start:end] may reach. That is its line.
+// But a comma, a colon or a dash that the pattern has matched beside its group is a separator, as in a row of CSV.
+func surroundings(printed string, start, end, matchStart, matchEnd int) (from, to int) {
+	from = strings.LastIndexByte(printed[:start], '\n') + 1
+	if start > matchStart && strings.IndexByte(",:-", printed[start-1]) >= 0 {
+		from = start
 	}
-	value, err := strconv.ParseFloat(digits, 64)
-	if err != nil || math.IsInf(value, 0) {
-		return quantity{}, fmt.Errorf("cannot read %q as a number with a decimal point", digits)
+	rest, _, _ := strings.Cut(printed[end:], "\n")
+	to = end + len(rest)
+	if end < matchEnd && strings.IndexByte(",:", printed[end]) >= 0 {
+		to = end
 	}
-	unit := strings.TrimSpace(r.unit.FindString(printed[end:]))
-	return quantity{value: value, scale: scaleOf(unit)}, nil
+	return from, to
 }
 
-// widenOverDecimalPoint extends bounds that cover only one side of a decimal point to the other side.
-func widenOverDecimalPoint(printed string, start, end int) (int, int) {
-	const digits = "0123456789"
-	if strings.Contains(printed[start:end], ".") {
-		return start, end
-	}
-	before, followsPoint := strings.CutSuffix(printed[:start], ".")
-	beforeDigits := strings.TrimRight(before, digits)
-	if followsPoint && beforeDigits != before {
-		return len(beforeDigits), end
-	}
-	after, precedesPoint := strings.CutPrefix(printed[end:], ".")
-	afterDigits := strings.TrimLeft(after, digits)
-	if precedesPoint && afterDigits != after {
-		return start, len(printed) - len(afterDigits)
-	}
-	return start, end
+// endsInMinusSign is false for the hyphen in x-5 and in 10-20.
+func endsInMinusSign(text string) bool {
+	sign, size := utf8.DecodeLastRuneInString(text)
+	previous, _ := utf8.DecodeLastRuneInString(text[:len(text)-size])
+	isHyphen := unicode.IsLetter(previous) || unicode.IsDigit(previous) || previous == '-'
+	return (sign == '-' || sign == '−') && !isHyphen
 }
 
-func scaleOf(unit string) float64 {
-	duration, err := time.ParseDuration("1" + unit)
-	if err == nil {
-		return duration.Seconds()
+// parse reads a number, given the text that follows it.
+func (r *numberReader) parse(written, after string) (quantity, error) {
+	var found quantity
+	switch {
+	case r.duration.MatchString(written):
+		for _, part := range r.durationPart.FindAllStringSubmatch(written, -1) {
+			value, _ := strconv.ParseFloat(part[1], 64) // The pattern allows only numbers.
+			found.value += value * secondsIn[part[2]]
+		}
+		found.unit = "s"
+		return found, nil
+	case strings.Contains(written, ":"):
+		for part := range strings.SplitSeq(written, ":") {
+			value, _ := strconv.ParseFloat(part, 64) // The pattern allows only numbers.
+			found.value = 60*found.value + value
+		}
+		found.unit = "s"
+		return found, nil
 	}
-	size, err := humanize.ParseBytes("1" + unit)
-	if err == nil {
-		return float64(size)
+
+	digits := written
+	if r.thousands.MatchString(written) {
+		digits = strings.Map(keepDigitOrPoint, written)
 	}
-	return 1
+	var err error
+	found.value, err = strconv.ParseFloat(digits, 64)
+	goesOn := len(after) > 1 && strings.IndexByte(".,", after[0]) >= 0 && unicode.IsDigit(rune(after[1]))
+	if err != nil || goesOn {
+		return quantity{}, fmt.Errorf("cannot read %q as a number with a decimal point", written)
+	}
+	if unit := r.unit.FindStringSubmatch(after); unit != nil {
+		found.unit = unit[1]
+	}
+	return found, nil
+}
+
+func keepDigitOrPoint(char rune) rune {
+	if char == '.' || unicode.IsDigit(char) {
+		return char
+	}
+	return -1
 }

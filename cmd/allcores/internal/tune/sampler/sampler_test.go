@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/sampler"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 )
@@ -33,6 +34,16 @@ func TestANumberIsReadWhole(t *testing.T) {
 		{`[\d,]+`, "1,234,567", "", 1234567},
 		{`\S+`, "-2.5e3", "", -2500},
 		{`took (\S+)`, "took 1m30s", "", 90},
+		{`([\d.]+)s`, "took 1m5.1s", "", 65.1},
+		{`\d+`, "2 h 3 min", "", 7380},
+		{`([\d.]+)elapsed`, "0.1user 1:05.50elapsed", "", 65.5},
+		{`[\d.]+`, "loss 9.5e-05", "", 9.5e-05},
+		{`n (\d+)`, "n 1,200", "", 1200},
+		{`\d+`, "1'200.5 1.250", "", 1.25},
+		{`\d+`, "score -50", "", -50},
+		{`\d+`, "run-50", "", 50},
+		{`^\d+,(\d+),`, "5,200,300", "", 200},
+		{`in (\d+)`, "in 12.", "", 12},
 	} {
 		reading, err := numberReader(t, c.pattern)([]byte(c.stdout), []byte(c.stderr))
 		if err != nil || reading.Value != c.want {
@@ -49,6 +60,17 @@ func TestUnitsAreConvertedToTheFirst(t *testing.T) {
 		{"900ms", "1.2s", 1200},
 		{"1.5 MB", "20 kB", 0.02},
 		{"1 KiB", "1 MiB", 1024},
+		{"940 Mbits/sec", "9.4 Gbits/sec", 9400},
+		{"900 msec", "1.2 seconds", 1200},
+		{"900μs", "1.2ms", 1200},
+		{"900 µs/op", "1.2 ms/op", 1200},
+		{"59s", "1m5.1s", 65.1},
+		{"950 req/s", "1.2 kreq/s", 1200},
+		{"950", "1.2k", 1200},
+		{"2 ops/s", "120 ops/min", 2},
+		{"900 Bytes", "1.2 kB", 1200},
+		{"2 errors", "1 error", 1},
+		{"12 out.gz", "11 out.xz", 11},
 	} {
 		read := numberReader(t, `[\d.]+`)
 		if _, err := read([]byte(c.first), nil); err != nil {
@@ -59,6 +81,33 @@ func TestUnitsAreConvertedToTheFirst(t *testing.T) {
 			t.Errorf("%s after %s gives %v and %v", c.second, c.first, reading.Value, err)
 		}
 	}
+}
+
+func TestUnitsThatDifferOtherwiseEndTheTuning(t *testing.T) {
+	for first, second := range map[string]string{"5 MB": "5 Mb", "5 ms": "5", "5 it/s": "5 s/it", "5 dozen": "5 gross"} {
+		for pattern, want := range map[string]bool{`\d+`: true, `\d+(?P<unit>)`: false} {
+			read := numberReader(t, pattern)
+			_, _ = read([]byte(first), nil)
+			if _, err := read([]byte(second), nil); tune.IsFatal(err) != want {
+				t.Errorf("%s after %s gives %v with %s", second, first, err, pattern)
+			}
+		}
+	}
+}
+
+func FuzzNumberReader(f *testing.F) {
+	f.Add(`(\d+)(?P<unit>x)?`, "1m5s -1,200.5e3 kB/s\n1:05")
+	f.Add(`(a)?\S+`, "−5 µs")
+	f.Fuzz(func(t *testing.T, pattern, printed string) {
+		read, err := sampler.NewNumberReader(pattern)
+		if err != nil {
+			t.Skip()
+		}
+		reading, err := read([]byte(printed), nil)
+		if err == nil && (math.IsNaN(reading.Value) || math.IsInf(reading.Value, 0)) {
+			t.Errorf("the number is %v", reading.Value)
+		}
+	})
 }
 
 func TestAnUnclearNumberIsRefused(t *testing.T) {
@@ -95,7 +144,7 @@ func TestReadBenchmark(t *testing.T) {
 func TestAFailureCarriesItsExitCode(t *testing.T) {
 	testenv.Linux(t)
 	config := sampler.Config{Words: []string{"sh", "-c", `echo "$WORD" >&2; exit $0`, "{code}"}}
-	config.Executor = testenv.NewHost().Measured()
+	config.Runner = &sampler.Runner{Executor: testenv.NewHost().Measured()}
 	axes := []space.Axis{space.NewAxis(space.Param, "code", "3"), space.NewAxis(space.Env, "WORD", "a b")}
 	command, err := sampler.NewCommand(config, axes)
 	if err != nil {

@@ -54,6 +54,10 @@ type Axis struct {
 	Default string   `json:"default"`
 	// Separate says that the values do not compete: each gets a best setting of its own.
 	Separate bool `json:"separate,omitempty"`
+	// Inherits says that Default is a number or a set which the command would have got anyway.
+	Inherits bool `json:"inherits,omitempty"`
+	// Splits says that a value of a Param is any number of arguments, written as for a shell.
+	Splits bool `json:"splits,omitempty"`
 }
 
 // NewAxis returns an axis of one or more values. Its default is what the command would get anyway, if that is among
@@ -64,6 +68,7 @@ func NewAxis(kind Kind, name string, values ...string) Axis {
 		Kind:     kind,
 		Values:   values,
 		Default:  defaultValue(kind, values),
+		Inherits: kind.inherited() != "" && slices.Contains(values, kind.inherited()),
 		Separate: kind == Quota, // A larger quota is nearly always faster, so comparing quotas would tell nothing.
 	}
 }
@@ -85,6 +90,9 @@ func defaultValue(kind Kind, values []string) string {
 	}
 	return values[0]
 }
+
+// DefaultIsInherited reports whether the axis's default is the same as not setting it.
+func (a Axis) DefaultIsInherited() bool { return a.Kind != Param && (a.Inherits || a.Default == None) }
 
 // Numbers returns the values as numbers, or nil if any of them is not a number.
 func (a Axis) Numbers() []float64 {

@@ -54,6 +54,15 @@ func ParseAxes(kind Kind, uses []string) ([]Axis, error) {
 	return axes, nil
 }
 
+// ParseArgumentAxes is ParseAxes for parameters whose values are any number of arguments.
+func ParseArgumentAxes(uses []string) ([]Axis, error) {
+	axes, err := ParseAxes(Param, uses)
+	for i := range axes {
+		axes[i].Splits = true
+	}
+	return axes, err
+}
+
 func splitName(kind Kind, use string) (name, list string, ok bool) {
 	if kind != Param && kind != Env {
 		return string(kind), use, true
@@ -93,11 +102,15 @@ func appendValues(values []string, kind Kind, list string) ([]string, error) {
 	return distinct, nil
 }
 
-// splitItems cuts a list at each comma that has no backslash before it.
 func splitItems(kind Kind, list string) []string {
 	if kind == Pin { // A set of CPUs has commas of its own.
 		return []string{list}
 	}
+	return SplitList(list)
+}
+
+// SplitList cuts a list at each comma that has no backslash before it.
+func SplitList(list string) []string {
 	const escapedComma = "\x00" // No argument can contain this byte.
 	items := strings.Split(strings.ReplaceAll(list, `\,`, escapedComma), ",")
 	for i, item := range items {
@@ -113,7 +126,7 @@ func expandItem(item string) ([]string, error) {
 	from, fromIsNumber := parseNumber(strings.TrimSpace(first))
 	to, toIsNumber := parseNumber(last)
 	if !fromIsNumber || !toIsNumber {
-		return []string{item}, nil
+		return []string{item}, checkNotMeantAsRange(item)
 	}
 	inOrder := from <= to // This is false for NaN as well.
 	if !inOrder {
@@ -130,6 +143,41 @@ func expandItem(item string) ([]string, error) {
 		}
 	}
 	return r.values()
+}
+
+// Range returns the numbers from one to another, in steps.
+func Range(from, to, step string) ([]string, error) {
+	for _, number := range []string{from, to, step} {
+		if _, isNumber := parseNumber(number); !isNumber {
+			return nil, fmt.Errorf("%q is not a number", number)
+		}
+	}
+	return expandItem(from + ".." + to + ":" + step)
+}
+
+// rangeWithUnits matches a range such as 4k..64k:x4. Its groups are the two numbers, each with its unit, and the rest.
+var rangeWithUnits = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*(\d+(?:\.\d+)?)([\pL%]{0,3})\.\.(\d+(?:\.\d+)?)([\pL%]{0,3})(:.*|[x*+/ ].*)?$`)
+})
+
+// checkNotMeantAsRange refuses text that would be one value, where the user surely meant several.
+func checkNotMeantAsRange(item string) error {
+	match := rangeWithUnits().FindStringSubmatch(item)
+	if match == nil {
+		return nil
+	}
+	from, fromUnit, to, toUnit, stride := match[1], match[2], match[3], match[4], match[5]
+	const advice = "a range takes plain numbers, as in 1..16, 0..100:10 or 1..64:x2"
+	if toUnit == "" || fromUnit != "" && fromUnit != toUnit || stride != "" && stride[0] != ':' {
+		return errors.New(advice + "; or list the values with commas")
+	}
+	numbers := from + ".." + to + strings.TrimSuffix(stride, toUnit)
+	values, err := expandItem(numbers)
+	const mostListed = 12
+	if err != nil || len(values) > mostListed {
+		return fmt.Errorf("%s: write %s, and put %s after the placeholder", advice, numbers, toUnit)
+	}
+	return fmt.Errorf("%s: write %s%s", advice, strings.Join(values, toUnit+","), toUnit)
 }
 
 func parseNumber(text string) (number float64, ok bool) {

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
 // Params is a setting: one value for each axis of a sweep, by the axis's name.
@@ -152,4 +154,45 @@ func (s Sweep) Environment(params Params) []string {
 		}
 	}
 	return variables
+}
+
+// Prefix returns what must come before a program in a shell, for it to get a setting's variables and placement.
+func (s Sweep) Prefix(params Params) string {
+	var prefix string
+	for _, word := range slices.Concat(s.assignments(params), s.execWords(params)) {
+		prefix += word + " "
+	}
+	return prefix
+}
+
+// assignments returns the words that set a setting's environment variables.
+func (s Sweep) assignments(params Params) []string {
+	var words []string
+	needsEnv := false
+	for _, variable := range s.Environment(params) {
+		name, value, _ := strings.Cut(variable, "=")
+		words = append(words, name+"="+text.ShellLine(value))
+		if strings.ContainsAny(name, ".-") { // A shell cannot assign to such a name.
+			needsEnv = true
+		}
+	}
+	if needsEnv {
+		return slices.Insert(words, 0, "env")
+	}
+	return words
+}
+
+// execWords returns the words that apply a setting's placement, if it has one.
+func (s Sweep) execWords(params Params) []string {
+	var flags []string
+	for _, axis := range s.Axes {
+		value := params[axis.Name]
+		if axis.Kind.Places() && value != None {
+			flags = append(flags, "--"+string(axis.Kind)+"="+value)
+		}
+	}
+	if len(flags) == 0 {
+		return nil
+	}
+	return slices.Concat([]string{"allcores", "exec", "--keep-env"}, flags, []string{"--"})
 }

@@ -1,11 +1,9 @@
 package stats
 
-// The two distributions here are both cases of the incomplete beta function. They do not come from gonum's distuv,
+// The first two distributions here are both cases of the incomplete beta function. They do not come from gonum's distuv,
 // since that imports its matrix package, whose initialisation would add to the start-up time of every subcommand.
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/mathext"
 )
 
@@ -14,13 +12,33 @@ func studentTail(t, df float64) float64 {
 	return mathext.RegIncBeta(df/2, 0.5, df/(df+t*t)) / 2
 }
 
-// student95 returns the number of standard errors on each side of a 95% interval.
-func student95(df float64) float64 {
-	x := mathext.InvRegIncBeta(df/2, 0.5, 0.05)
-	return math.Sqrt(df * (1 - x) / x)
-}
-
 // binomialTail returns the chance of more than k successes in n trials, for k below n.
 func binomialTail(n int, chance float64, k int) float64 {
 	return mathext.RegIncBeta(float64(k+1), float64(n-k), chance)
+}
+
+// rankSumChances returns the chance of each count of pairs in which the first of two equal series is the lower, when
+// each has n samples.
+func rankSumChances(n int) []float64 {
+	// The counts of orders are the coefficients of the product of (1 - x^(n+i)) / (1 - x^i), for i from 1 to n. They
+	// fit an int64 for n up to 33.
+	orders := make([]int64, n*n+1)
+	orders[0] = 1
+	for i := 1; i <= n; i++ {
+		for k := len(orders) - 1; k >= n+i; k-- {
+			orders[k] -= orders[k-n-i]
+		}
+		for k := i; k < len(orders); k++ {
+			orders[k] += orders[k-i]
+		}
+	}
+	var total int64
+	for _, count := range orders {
+		total += count
+	}
+	chances := make([]float64, len(orders))
+	for k, count := range orders {
+		chances[k] = float64(count) / float64(total)
+	}
+	return chances
 }

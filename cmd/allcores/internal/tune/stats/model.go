@@ -27,8 +27,9 @@ type Series[K comparable] struct {
 
 // A Model compares series, which it knows by their keys. A lower level is always better.
 type Model[K comparable] struct {
-	levels      map[K]*level
-	logarithmic bool
+	levels map[K]*level
+	scale  scale
+	drifts []float64 // that of each round in turn
 
 	noise float64 // the standard deviation of one score, pooled over all series
 	df    float64 // the degrees of freedom behind noise
@@ -40,6 +41,7 @@ type Model[K comparable] struct {
 // A level is what the model knows of one series.
 type level struct {
 	rounds []int
+	raw    []float64 // the values on the model's scale
 	scores []float64 // the values on the model's scale, without drift
 	center float64
 	noise  float64 // the series' own standard deviation, or 0 if it has too few samples
@@ -51,20 +53,20 @@ const minSamplesForOwnNoise = 5
 // Fit models some series. With maximize, higher values are better.
 func Fit[K comparable](series []Series[K], maximize bool) *Model[K] {
 	scale := chooseScale(series, maximize)
-	m := &Model[K]{levels: map[K]*level{}, logarithmic: scale.logarithmic}
+	m := &Model[K]{levels: map[K]*level{}, scale: scale}
 
 	var levels []*level // The order is fixed, unlike a map's, so that a fit can be repeated exactly.
 	for _, s := range series {
 		if s.Excluded || len(s.Values) == 0 {
 			continue
 		}
-		l := &level{rounds: s.Rounds, scores: scale.scores(s.Values)}
+		l := &level{rounds: s.Rounds, raw: scale.scores(s.Values), scores: scale.scores(s.Values)}
 		m.levels[s.Key] = l
 		levels = append(levels, l)
 	}
 
 	m.noise, m.df = pooledNoise(levels)
-	removeDrift(levels)
+	m.drifts = removeDrift(levels)
 	m.outlierRate, m.worstOutlier = countOutliers(levels, m.noise)
 	for _, l := range levels {
 		l.noise = ownNoise(l.scores)
@@ -152,7 +154,7 @@ type position struct {
 // It takes two passes, since the levels depend on the drift in turn. The first compares a sample with the earlier
 // ones of its series, which links a series that dropped out early to those that stayed. The second compares it with
 // the center that the first pass found.
-func removeDrift(levels []*level) {
+func removeDrift(levels []*level) (drifts []float64) {
 	byRound := map[int][]position{}
 	for _, l := range levels {
 		for i, round := range l.rounds {
@@ -160,22 +162,25 @@ func removeDrift(levels []*level) {
 		}
 	}
 	rounds := slices.Sorted(maps.Keys(byRound))
+	drifts = make([]float64, len(rounds))
 
 	for _, offsetsOf := range []func([]position) []float64{offsetsFromEarlierRounds, offsetsFromCenters} {
-		for _, round := range rounds {
+		for i, round := range rounds {
 			offsets := offsetsOf(byRound[round])
 			if len(offsets) < 2 { // With one sample, drift cannot be told from noise.
 				continue
 			}
 			drift := Median(offsets)
+			drifts[i] += drift
 			for _, p := range byRound[round] {
 				p.level.scores[p.index] -= drift
 			}
 		}
 		for _, l := range levels {
-			l.center = trimmedMean(l.scores)
+			l.center = TrimmedMean(l.scores)
 		}
 	}
+	return drifts
 }
 
 func offsetsFromEarlierRounds(round []position) []float64 {
@@ -186,7 +191,7 @@ func offsetsFromEarlierRounds(round []position) []float64 {
 		if i == 0 || l.rounds[i-1] == l.rounds[i] {
 			continue
 		}
-		offsets = append(offsets, l.scores[i]-trimmedMean(l.scores[max(0, i-window):i]))
+		offsets = append(offsets, l.scores[i]-TrimmedMean(l.scores[max(0, i-window):i]))
 	}
 	return offsets
 }
@@ -231,12 +236,9 @@ func (m *Model[K]) Samples(key K) int {
 	return len(l.scores)
 }
 
-// KnowsNoise reports whether there were enough samples to estimate the noise. If not, no difference can be proven.
-func (m *Model[K]) KnowsNoise() bool { return m.df > 0 }
-
 // Logarithmic reports whether a difference is the logarithm of a ratio. If some values are not positive, it is a
 // share of the largest value instead, and a ratio would mean nothing.
-func (m *Model[K]) Logarithmic() bool { return m.logarithmic }
+func (m *Model[K]) Logarithmic() bool { return m.scale.logarithmic }
 
 // Rank returns those of the keys that the model knows, the best first.
 func (m *Model[K]) Rank(keys []K) []K {
@@ -258,6 +260,62 @@ func (m *Model[K]) Difference(worse, better K) Difference {
 	}
 }
 
+// Distance returns how much worse one value is than another, on the model's scale.
+func (m *Model[K]) Distance(worse, better float64) float64 {
+	scores := m.scale.scores([]float64{worse, better})
+	return scores[0] - scores[1]
+}
+
+// Drift returns how much the machine's speed has changed, from its best rounds to its worst. A single round that
+// stands out is noise, and does not count.
+func (m *Model[K]) Drift() float64 {
+	const window = 3
+	var smooth []float64
+	for i := window; i <= len(m.drifts); i++ {
+		smooth = append(smooth, Median(m.drifts[i-window:i]))
+	}
+	if len(smooth) == 0 {
+		return 0
+	}
+	return slices.Max(smooth) - slices.Min(smooth)
+}
+
+// DriftFactor returns what a series' median must be multiplied by to take the drift out of it. Only the ratio of two
+// series' factors has a meaning.
+func (m *Model[K]) DriftFactor(key K) float64 {
+	if !m.scale.logarithmic {
+		return 1
+	}
+	l := m.levels[key]
+	shift := Median(l.scores) - Median(l.raw)
+	if m.scale.maximize {
+		shift = -shift
+	}
+	return math.Exp(shift)
+}
+
+// Pairs returns the scores of two series in the rounds that both ran in, with their drift.
+func (m *Model[K]) Pairs(a, b K) (ofA, ofB []float64) {
+	first, second := m.levels[a], m.levels[b]
+	if first == nil || second == nil {
+		return nil, nil
+	}
+	for i, j := 0, 0; i < len(first.rounds) && j < len(second.rounds); {
+		switch {
+		case first.rounds[i] < second.rounds[j]:
+			i++
+		case first.rounds[i] > second.rounds[j]:
+			j++
+		default:
+			ofA = append(ofA, first.raw[i])
+			ofB = append(ofB, second.raw[j])
+			i++
+			j++
+		}
+	}
+	return ofA, ofB
+}
+
 // OutlierAllowance returns how much of a series' level could be owed to outliers, with at least the given chance.
 // Trimming cannot remove outliers from a series of few samples, since all of them may be.
 func (m *Model[K]) OutlierAllowance(key K, risk float64) float64 {
@@ -271,7 +329,7 @@ func (m *Model[K]) OutlierAllowance(key K, risk float64) float64 {
 	if outliers == count {
 		return l.center - scores[0] + m.worstOutlier
 	}
-	return l.center - trimmedMean(scores[:count-outliers])
+	return l.center - TrimmedMean(scores[:count-outliers])
 }
 
 // plausibleOutliers returns the most outliers that so many samples hold with at least the given chance.

@@ -16,8 +16,7 @@ func requireNear(t *testing.T, what string, got, want, tolerance float64) {
 
 func TestDistributionsMatchTheTables(t *testing.T) {
 	for df, want := range map[float64]float64{1: 12.706, 5: 2.571, 30: 2.042, 1e5: 1.960} {
-		requireNear(t, "the 95% point of t", student95(df), want, 1e-3)
-		requireNear(t, "the tail beyond it", studentTail(want, df), 0.025, 1e-4)
+		requireNear(t, "the tail beyond the 95% point of t", studentTail(want, df), 0.025, 1e-4)
 	}
 	requireNear(t, "the chance of 3 or 4 heads in 4 tosses", binomialTail(4, 0.5, 2), 5.0/16, 1e-12)
 	requireNear(t, "the chance of what never happens", binomialTail(4, 0, 0), 0, 0)
@@ -26,7 +25,7 @@ func TestDistributionsMatchTheTables(t *testing.T) {
 func TestSummaries(t *testing.T) {
 	requireNear(t, "an odd median", Median([]float64{9, 1, 2}), 2, 0)
 	requireNear(t, "an even median", Median([]float64{9, 1, 2, 4}), 3, 0)
-	requireNear(t, "a trimmed mean", trimmedMean([]float64{1, 2, 3, 4, 1000}), 3, 1e-12)
+	requireNear(t, "a trimmed mean", TrimmedMean([]float64{1, 2, 3, 4, 1000}), 3, 1e-12)
 	requireNear(t, "a slope", Slope([]float64{1, 2, 4}, []float64{5, 8, 14}), 3, 1e-12)
 
 	few := MedianInterval([]float64{3, 1, 2})
@@ -36,12 +35,6 @@ func TestSummaries(t *testing.T) {
 	many := MedianInterval([]float64{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 1000})
 	if many.Center != 6 || many.Low <= 1 || many.High >= 1000 {
 		t.Errorf("eleven values give %v", many)
-	}
-
-	interval, _ := MeanInterval([]float64{1, 2, 3})
-	requireNear(t, "the top of a mean's interval", interval.High, 2+4.303/math.Sqrt(3), 1e-3)
-	if _, ok := MeanInterval([]float64{1}); ok {
-		t.Error("one value has an interval")
 	}
 }
 
@@ -58,7 +51,9 @@ func TestDriftIsTakenOut(t *testing.T) {
 	if !slices.Equal(ranked, []string{"fast", "next", "slow"}) {
 		t.Fatalf("the order is %q", ranked)
 	}
-	requireNear(t, "the ratio", m.Difference("slow", "fast").Ratio().Value, 1.5, 1e-9)
+	requireNear(t, "the ratio", math.Exp(m.Difference("slow", "fast").Size), 1.5, 1e-9)
+	requireNear(t, "the slow median at the fast one's speed", 15*m.DriftFactor("slow")/m.DriftFactor("fast"), 30, 1e-9)
+	requireNear(t, "the drift", math.Exp(m.Drift()), 2, 1e-9)
 }
 
 func TestSingleSamplesProveNothing(t *testing.T) {
@@ -67,7 +62,7 @@ func TestSingleSamplesProveNothing(t *testing.T) {
 		{Key: "high", Rounds: []int{1}, Values: []float64{100}},
 	}, true)
 	d := m.Difference("low", "high")
-	if m.Logarithmic() || d.Size <= 0 || d.Exceeds(0, 0.05) || d.Ratio().HasInterval() {
+	if m.Logarithmic() || d.Size <= 0 || d.Exceeds(0, 0.05) {
 		t.Errorf("the difference is %+v", d)
 	}
 }
@@ -109,4 +104,42 @@ func TestTheLawIsFittedOnlyWhereItHolds(t *testing.T) {
 			t.Errorf("%v has status %v, want %v", curve, status, want)
 		}
 	}
+}
+
+func TestRankSumsMatchTheTables(t *testing.T) {
+	// For each number of samples, the tables give the largest count whose tail is within 2.5%.
+	for n, critical := range map[int]int{6: 5, 10: 23, 20: 127, 30: 317} {
+		tail := 0.0
+		chances := rankSumChances(n)
+		for _, chance := range chances[:critical+1] {
+			tail += chance
+		}
+		if tail > 0.025 || tail+chances[critical+1] <= 0.025 {
+			t.Errorf("with %d samples, the tail up to %d is %v", n, critical, tail)
+		}
+	}
+}
+
+func TestAProofTakesSixRoundsAndNoTies(t *testing.T) {
+	slow := []float64{20, 21, 22, 23, 24, 25}
+	fast := []float64{10, 11, 12, 13, 14, 15}
+	if got := PairedInterval(slow, fast, 0.004); got != (Interval{Center: 10, Low: 6, High: 14}) {
+		t.Errorf("six clear rounds give %+v", got)
+	}
+	if got := PairedInterval(slow[:5], fast[:5], 0.025); got.IsBounded() {
+		t.Errorf("five rounds give %+v", got)
+	}
+	if got := PairedInterval(slow, slow, 0.025); got != (Interval{}) {
+		t.Errorf("equal samples give %+v", got)
+	}
+}
+
+func TestTheCheckpointsShareTheRisk(t *testing.T) {
+	total := 0.0
+	for rounds := range 100_000 {
+		if IsCheckpoint(rounds) {
+			total += RiskShare(rounds)
+		}
+	}
+	requireNear(t, "the sum of the shares", total, 0.97, 0.03)
 }

@@ -35,25 +35,9 @@ func MedianInterval(values []float64) Interval {
 	}
 }
 
-// MeanInterval returns the mean of values with normal noise. It needs at least two.
-func MeanInterval(values []float64) (interval Interval, ok bool) {
-	if len(values) < 2 {
-		return Interval{}, false
-	}
-	center := mean(values)
-	var squares float64
-	for _, value := range values {
-		squares += (value - center) * (value - center)
-	}
-	count := float64(len(values))
-	standardError := math.Sqrt(squares / (count - 1) / count)
-	margin := student95(count-1) * standardError
-	return Interval{Center: center, Low: center - margin, High: center + margin}, true
-}
-
 // Slope returns the slope of the least-squares line through some points, which must not all have the same x.
 func Slope(xs, ys []float64) float64 {
-	meanX, meanY := mean(xs), mean(ys)
+	meanX, meanY := Mean(xs), Mean(ys)
 	var covariance, variance float64
 	for i, x := range xs {
 		covariance += (x - meanX) * (ys[i] - meanY)
@@ -62,9 +46,9 @@ func Slope(xs, ys []float64) float64 {
 	return covariance / variance
 }
 
-// mean is a running mean. Unlike a sum over the count, it is exact for equal values, so that two series of one
+// Mean is a running mean. Unlike a sum over the count, it is exact for equal values, so that two series of one
 // number tie however many samples each has.
-func mean(values []float64) float64 {
+func Mean(values []float64) float64 {
 	var result float64
 	for i, value := range values {
 		result += (value - result) / float64(i+1)
@@ -72,10 +56,10 @@ func mean(values []float64) float64 {
 	return result
 }
 
-// trimmedMean leaves out the highest and the lowest fifth. It is nearly as steady as a mean, and ignores outliers.
-func trimmedMean(values []float64) float64 {
+// TrimmedMean leaves out the highest and the lowest fifth. It is nearly as steady as a mean, and ignores outliers.
+func TrimmedMean(values []float64) float64 {
 	cut := (len(values) + 2) / 5
-	return mean(sorted(values)[cut : len(values)-cut])
+	return Mean(sorted(values)[cut : len(values)-cut])
 }
 
 // trimmedDeviation estimates the standard deviation of values around 0, without those that lie far outside the rest.
@@ -89,11 +73,21 @@ func trimmedDeviation(values []float64) float64 {
 	if limit > 0 {
 		squares = slices.DeleteFunc(squares, func(square float64) bool { return square > limit })
 	}
-	return math.Sqrt(mean(squares))
+	return math.Sqrt(Mean(squares))
 }
 
 func sorted(values []float64) []float64 {
 	ordered := slices.Clone(values)
 	slices.Sort(ordered)
 	return ordered
+}
+
+// Deviation estimates the standard deviation of values, without those that lie far outside the rest.
+func Deviation(values []float64) float64 {
+	center := Median(values)
+	offsets := make([]float64, len(values))
+	for i, value := range values {
+		offsets[i] = value - center
+	}
+	return trimmedDeviation(offsets)
 }

@@ -28,6 +28,22 @@ type JSONResult struct {
 	Seconds float64 `json:"seconds,omitempty"`
 }
 
+// NewJSONResult returns what programs are told of a result.
+func NewJSONResult(result *verdict.Result) JSONResult {
+	exported := JSONResult{
+		Input:        text.Exact(suite.NameOf(result.Input)),
+		Verdict:      result.Verdict,
+		Detail:       detail(result),
+		InputChanged: result.InputChanged,
+		Groups:       result.Groups,
+		Seconds:      result.Seconds,
+	}
+	if len(result.Groups) > 0 {
+		exported.Group = result.Groups[0]
+	}
+	return exported
+}
+
 // JSON writes the verdicts for programs, one at a time, since there may be millions.
 func (r Report) JSON(to io.Writer) error {
 	buffer := bufio.NewWriter(to)
@@ -37,18 +53,7 @@ func (r Report) JSON(to io.Writer) error {
 	// Flush returns the error of any write.
 	_, _ = fmt.Fprintf(buffer, `{"format":1,"passed":%t,"not_run":%d,"results":[`, r.Passed(), r.Scope.NotRun)
 	for result := range r.All() {
-		exported := JSONResult{
-			Input:        text.Exact(suite.NameOf(result.Input)),
-			Verdict:      result.Verdict,
-			Detail:       detail(result),
-			InputChanged: result.InputChanged,
-			Groups:       result.Groups,
-			Seconds:      result.Seconds,
-		}
-		if len(result.Groups) > 0 {
-			exported.Group = result.Groups[0]
-		}
-		if err := encoder.Encode(exported); err != nil {
+		if err := encoder.Encode(NewJSONResult(result)); err != nil {
 			return err
 		}
 		_, _ = buffer.Write(bytes.TrimSuffix(one.Bytes(), []byte("\n")))

@@ -30,6 +30,7 @@ const (
 )
 
 type htmlPage struct {
+	Opening        *Opening
 	Suite, Summary string
 	Passed         bool
 	Remarks        []string
@@ -78,10 +79,30 @@ type htmlLine struct {
 }
 
 // HTML writes one page that needs no other file, and runs no script.
-func (r Report) HTML(to io.Writer) error {
+func (r Report) HTML(to io.Writer) error { return r.HTMLWith(to, nil) }
+
+// An Opening is the top of a comparison's page. Its text must be safe to print.
+type Opening struct {
+	Title, Answer string
+	Passed        bool
+	Details       []string
+	Figures       []Figure
+	Header        []string
+	Rows          [][]string
+}
+
+// A Figure is a drawn chart.
+type Figure struct {
+	SVG     template.HTML
+	Caption string
+}
+
+// HTMLWith is HTML with an opening in place of the heading, unless that is nil.
+func (r Report) HTMLWith(to io.Writer, opening *Opening) error {
 	page := htmlPage{
+		Opening: opening,
 		Suite:   text.Safe(filepath.Base(string(r.Suite.Dir))),
-		Summary: r.summary(),
+		Summary: r.Summary(),
 		Passed:  r.Passed(),
 		Remarks: r.suiteRemarks(),
 	}

@@ -73,6 +73,16 @@ func Listener(console *ui.Console) golden.Listener {
 	}
 }
 
+// QuietListener is Listener for a comparison, whose answer is to come before any difference.
+func QuietListener(console *ui.Console) golden.Listener {
+	listen := Listener(console)
+	return func(event golden.Event) {
+		if _, isDifference := event.(golden.Found); !isDifference {
+			listen(event)
+		}
+	}
+}
+
 func checksAllText(event golden.ChecksAll) string {
 	if event.NoneFailed {
 		return "no input is known to fail, so all are checked"

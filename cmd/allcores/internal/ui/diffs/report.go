@@ -27,6 +27,8 @@ type Report struct {
 	*verdict.Results
 	// Unmerged is the --results directory of a shard, which diff and accept do not see.
 	Unmerged string
+	// HasNoSuite is for a comparison, after which there is nothing to accept or to look up.
+	HasNoSuite bool
 	// View, if set, may turn a binary change into text. It returns the script that did, or "".
 	View func(verdict.Comparison) (viewed verdict.Comparison, script string, err error)
 }
@@ -34,6 +36,9 @@ type Report struct {
 // hint returns a command line that is about these very results.
 func (r Report) hint(verb string, args ...string) string {
 	dir := string(r.Suite.Dir)
+	if r.HasNoSuite {
+		return "add --html FILE"
+	}
 	if r.Unmerged != "" {
 		return "first " + text.ShellLine("allcores", "golden", "merge", dir, r.Unmerged)
 	}
@@ -88,6 +93,9 @@ func groupFacts(group verdict.Group) string {
 }
 
 func (r Report) acceptHint(group verdict.Group, example *verdict.Result) string {
+	if r.HasNoSuite {
+		return ""
+	}
 	if example.IsNewCrash() {
 		name := string(example.Input)
 		if strings.HasPrefix(name, "-") {
@@ -121,7 +129,10 @@ func (r Report) showGroup(group verdict.Group, isBrief bool, add func(...line)) 
 
 func (r Report) showGroupWithHint(group verdict.Group, isBrief bool, add func(...line)) {
 	example := r.showGroup(group, isBrief, add)
-	add(line{ui.Faint, r.acceptHint(group, example)}, line{})
+	if hint := r.acceptHint(group, example); hint != "" {
+		add(line{ui.Faint, hint})
+	}
+	add(line{})
 }
 
 func shorten(all iter.Seq[line], howToSeeAll string) []line {

@@ -13,7 +13,7 @@ func (r Report) Summarise(console *ui.Console) {
 	for _, remark := range r.suiteRemarks() {
 		console.Notef("%s", remark)
 	}
-	console.Notef("%s", r.summary())
+	console.Notef("%s", r.Summary())
 }
 
 // suiteRemarks are what to know before the diffs are read.
@@ -54,7 +54,8 @@ func (r Report) suiteRemarks() []string {
 	return remarks
 }
 
-func (r Report) summary() string {
+// Summary counts the verdicts in a line.
+func (r Report) Summary() string {
 	counts := map[verdict.Verdict]int{verdict.Same: len(r.Same) + r.Unlisted}
 	for _, result := range r.Findings {
 		counts[result.Verdict]++

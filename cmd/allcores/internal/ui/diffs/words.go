@@ -123,7 +123,7 @@ func flakyDetail(result *verdict.Result) string {
 	case result.Detail != "":
 		return text.Safe(result.Detail)
 	case result.Recorded != nil && result.Recorded.Flaky:
-		return "it was flaky when it was recorded"
+		return "two runs of the earlier build differed"
 	default:
 		return "two runs differ"
 	}

@@ -63,6 +63,9 @@ func newChart(xLabel, yLabel string) *chart {
 }
 
 func (c *chart) addDots(points plotter.XYs, colour color.Color, radius vg.Length) {
+	if len(points) == 0 {
+		return
+	}
 	dots, err := plotter.NewScatter(points)
 	if err != nil {
 		c.err = err
@@ -118,7 +121,8 @@ func (c *chart) scaleValues(axis *plot.Axis, objective tune.Objective, fromZero 
 		ticker = plot.LogTicks{}
 		axis.Scale = plot.LogScale{}
 		axis.Min = math.Pow(10, math.Floor(math.Log10(axis.Min)))
-		c.caption += " The scale is logarithmic."
+		const remark = " The scale is logarithmic."
+		c.caption = strings.TrimSuffix(c.caption, remark) + remark
 	case fromZero:
 		axis.Min = min(0, axis.Min)
 	}

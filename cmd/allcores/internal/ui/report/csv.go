@@ -67,7 +67,7 @@ func newCSVLayout(all []*tune.Results) csvLayout {
 		{"user_s", medianOf(func(s tune.Sample) float64 { return s.User })},
 		{"system_s", medianOf(func(s tune.Sample) float64 { return s.System })},
 		{"throttled_s", medianOf(func(s tune.Sample) float64 { return s.Throttled })},
-		{"peak_memory_bytes", medianOf(func(s tune.Sample) float64 { return float64(s.PeakMemory) })},
+		{"peak_memory_bytes", medianOf(tune.Sample.Memory)},
 		{"context_switches", medianOf(func(s tune.Sample) float64 { return float64(s.Switches) })},
 	}
 	for _, unit := range metricUnits(settings) {

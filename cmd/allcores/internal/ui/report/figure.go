@@ -5,6 +5,7 @@ package report
 
 import (
 	"html/template"
+	"slices"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
@@ -20,21 +21,21 @@ type figure struct {
 // A legendKey names a series. The legend is HTML, so that it wraps on a narrow screen.
 type legendKey struct{ Name, Colour string }
 
-// drawFigures draws a sweep's curves, and for a tuning also a heat map and the samples of the leaders.
+// drawFigures draws a sweep's curves, and for a tuning also a heat map, the samples of the leaders and the trade-off.
 func drawFigures(r *tune.Results, sweep int) ([]figure, error) {
 	contest := bestContest(r, sweep)
 	if contest == nil {
 		return nil, nil
 	}
 	axes := axesByEffect(r, contest)
-	charts := curveCharts(r, contest.Winner(), axes)
-	if r.Experiment == nil {
-		heatMap := heatMapChart(r, sweep, axes)
-		if heatMap != nil {
-			charts = append(charts, heatMap)
-		}
-		charts = append(charts, samplesChart(r, contest))
+	var charts []*chart
+	if r.Gate == nil { // The commands of a comparison lie on no curve.
+		charts = curveCharts(r, contest.Winner(), axes)
 	}
+	if r.Experiment == nil {
+		charts = append(charts, heatMapChart(r, sweep, axes), samplesChart(r, contest), tradeOffChart(r, contest))
+	}
+	charts = slices.DeleteFunc(charts, func(c *chart) bool { return c == nil })
 
 	var figures []figure
 	for _, c := range charts {

@@ -42,7 +42,7 @@ func findingSentence(finding lab.Finding) string {
 	case lab.ComputingKnee:
 		return fmt.Sprintf("When the units also compute, the gain ends at %d workers.", f.Workers)
 	case lab.Fastest:
-		return fmt.Sprintf("Fastest, at %s: %s", text.Seconds(f.Seconds), f.Command)
+		return fmt.Sprintf("The lowest median, %s, is that of: %s", text.Seconds(f.Seconds), f.Command)
 	case lab.StringAllocations:
 		return fmt.Sprintf("The strings are %s allocations, and stop the program for %s of collection.",
 			text.Number(f.Count), text.Seconds(f.Pause))
@@ -58,6 +58,8 @@ func findingSentence(finding lab.Finding) string {
 func comparisonSentence(c lab.Comparison) string {
 	relation := "cannot be told from"
 	switch c.Found {
+	case lab.Level:
+		relation = "takes about as long as"
 	case lab.Faster:
 		relation = "is " + formatRatio(c.Ratio) + " as fast as"
 	case lab.Slower:

@@ -10,9 +10,17 @@ import (
 
 // Markdown writes the verdict and the tables.
 func Markdown(w io.Writer, all []*tune.Results) error {
-	m := &markdownWriter{markup: regexp.MustCompile("[\\\\`*_\\[\\]<>|~&#$!@]|://")}
+	var pages []page
 	for _, r := range all {
-		m.page(newPage(r))
+		pages = append(pages, newPage(r))
+	}
+	return writeMarkdown(w, pages)
+}
+
+func writeMarkdown(w io.Writer, pages []page) error {
+	m := &markdownWriter{markup: regexp.MustCompile("[\\\\`*_\\[\\]<>|~&#$!@]|://")}
+	for _, p := range pages {
+		m.page(p)
 	}
 	_, err := io.WriteString(w, m.buffer.String())
 	return err
@@ -29,6 +37,7 @@ func (m *markdownWriter) page(p page) {
 	m.buffer.WriteString("## " + m.escape(p.Title) + "\n\n")
 	for _, e := range p.Verdicts {
 		m.paragraphs(e.Verdict, strings.Join(e.Details, " "))
+		m.paragraphs(e.Rulings...)
 		if e.Command != "" {
 			m.buffer.WriteString("    " + e.Command + "\n\n") // Unlike a fence, an indent cannot be closed from within.
 		}
@@ -41,7 +50,7 @@ func (m *markdownWriter) page(p page) {
 		m.table(t)
 	}
 	m.paragraphs(p.Caveats...)
-	m.paragraphs(p.Method + " " + p.Machine)
+	m.paragraphs(strings.TrimSpace(p.Method + " " + p.Machine))
 }
 
 // paragraphs adds those of the texts that are not empty.

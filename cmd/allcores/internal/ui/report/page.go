@@ -1,4 +1,4 @@
-// Package report words and shows what tune, lab and work found: in a terminal, as a web page, and in formats for
+// Package report words and shows what tune, compare, lab and work found: in a terminal, as a web page, and in formats for
 // other tools.
 //
 // Those packages return only data. Here it first becomes a page of sentences and table cells, which the terminal,
@@ -16,6 +16,7 @@ import (
 
 // A page is what every format for people says about one tuning or experiment. All its text is safe to print.
 type page struct {
+	Subcommand   string
 	IsExperiment bool
 	Name         string // of an experiment
 	Title        string
@@ -30,11 +31,17 @@ type page struct {
 
 func newPage(r *tune.Results) page {
 	p := page{
-		Title:   text.Safe(r.Command),
-		Caveats: caveats(r),
-		Tables:  newTables(r),
-		Method:  methodSentence(r),
-		Machine: text.Safe(ui.Machine(r.Machine)),
+		Subcommand: "tune",
+		Title:      text.Safe(r.Command),
+		Caveats:    caveats(r),
+		Tables:     newTables(r),
+		Method:     methodSentence(r),
+		Machine:    text.Safe(ui.Machine(r.Machine)),
+	}
+	if r.Gate != nil {
+		p.Subcommand = "compare"
+		p.Verdicts = []explanation{explainComparison(r)}
+		return p
 	}
 	experiment := r.Experiment
 	if experiment == nil {
@@ -69,6 +76,10 @@ func caveats(r *tune.Results) []string {
 	case r.OutOfBudget:
 		sentences = append(sentences, "The time budget cut the sampling short.")
 	}
+	sentences = append(sentences, machineCaveats(r)...)
+	if failing := ignoredFailures(r); failing != nil {
+		sentences = append(sentences, text.Safe("These count although they failed: "+text.List(failing, maxNamed)+"."))
+	}
 	if r.Method == tune.Search {
 		sentences = append(sentences, fmt.Sprintf("The search tried %s of %s settings, so a better one may exist.",
 			text.Int(len(r.Settings)), text.Number(r.Sweeps[0].Size())))
@@ -78,6 +89,38 @@ func caveats(r *tune.Results) []string {
 			"A sample under a second feels a quota only in part, since it starts with a full 100 ms period to spend.")
 	}
 	return sentences
+}
+
+func machineCaveats(r *tune.Results) []string {
+	const notableDrift = 1.25
+	var sentences []string
+	if isBusy(r) {
+		sentences = append(sentences, fmt.Sprintf("The machine was busy: other programs used %.1f of its %s.",
+			r.OtherLoad, text.Count(len(r.Machine.Allowed), "CPU")))
+	}
+	drift := 1.0
+	for _, contest := range r.Contests() {
+		drift = max(drift, contest.Drift())
+	}
+	if drift >= notableDrift && r.Objective != tune.PeakMemory {
+		sentences = append(sentences, fmt.Sprintf("The machine's speed drifted by a factor of %.1f during the run. "+
+			"All figures are corrected for that, but another run may give other times.", drift))
+	}
+	return sentences
+}
+
+// isBusy goes by a quarter of the CPUs, but overlooks the odd daemon on a small machine.
+func isBusy(r *tune.Results) bool { return r.OtherLoad >= max(0.5, float64(len(r.Machine.Allowed))/4) }
+
+// ignoredFailures names the settings that have a sample only by --ignore-failure.
+func ignoredFailures(r *tune.Results) []string {
+	var names []string
+	for _, s := range r.Settings {
+		if codes := s.ExitCodes(); s.Usable() && codes[len(codes)-1] != 0 {
+			names = append(names, fmt.Sprintf("%s (exit %d)", quoteName(settingName(r, s)), codes[len(codes)-1]))
+		}
+	}
+	return names
 }
 
 func methodSentence(r *tune.Results) string {
@@ -92,16 +135,24 @@ func methodSentence(r *tune.Results) string {
 	case tune.Search:
 		verb = "searched and raced"
 	}
+	noun := "setting"
+	if r.Gate != nil {
+		noun = "command"
+	}
 	return fmt.Sprintf("%s of %s, %s in shuffled rounds, in %s.",
-		text.Count(samples, "sample"), text.Count(len(r.Settings), "setting"), verb, text.Seconds(r.Elapsed))
+		text.Count(samples, "sample"), text.Count(len(r.Settings), noun), verb, text.Seconds(r.Elapsed))
 }
 
 // formatValue writes a value of the objective.
 func formatValue(objective tune.Objective, value float64) string {
-	if objective.Seconds {
+	switch {
+	case objective.Seconds:
 		return text.Seconds(value)
+	case objective.Bytes:
+		return text.Size(int64(value))
+	default:
+		return text.Number(value)
 	}
-	return text.Number(value)
 }
 
 // label names a setting by some of its axes, such as "workers=4 pin=0-1".

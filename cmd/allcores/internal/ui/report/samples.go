@@ -61,7 +61,7 @@ func (c *chart) addSamples(s *tune.Setting, row float64) {
 	var dots plotter.XYs
 	for i := 0; i < len(s.Samples); i += step {
 		jitter := 0.1 * float64(len(dots)%5-2) // It keeps equal samples apart.
-		dots = append(dots, plotter.XY{X: s.Samples[i].Value, Y: row + jitter})
+		dots = append(dots, plotter.XY{X: s.Corrected(s.Samples[i]), Y: row + jitter})
 	}
 	translucentBlue := color.NRGBA{R: 0x00, G: 0x72, B: 0xB2, A: 0x90}
 	c.addDots(dots, translucentBlue, 2)

@@ -18,12 +18,15 @@ import (
 const maxFailureReasons = 20
 
 type table struct {
-	sweep    int
-	Title    string
-	Header   []string
-	Axes     int // how many of the first columns are axes
-	Rows     []row
-	Failures []string // why settings failed
+	sweep     int
+	Title     string
+	Header    []string
+	Axes      int // how many of the first columns are axes
+	HasNoBars bool
+	// IsRanking says that the best come first, so that the last may be left out.
+	IsRanking bool
+	Rows      []row
+	Failures  []string // why settings failed
 }
 
 type row struct {
@@ -33,10 +36,10 @@ type row struct {
 }
 
 // newTables returns a table for each sweep that has settings. A tuning's is a ranking. An experiment's is in the order
-// of the axes, since it is read as a curve.
+// of the axes, since it is read as a curve, and a comparison's in that of its commands.
 func newTables(r *tune.Results) []table {
 	ordered := r.Settings
-	if r.Experiment == nil {
+	if r.Experiment == nil && r.Gate == nil {
 		ordered = rankedSettings(r)
 	}
 	bySweep := make([][]*tune.Setting, len(r.Sweeps))
@@ -66,10 +69,11 @@ func newTable(r *tune.Results, sweep int, settings []*tune.Setting) table {
 	axes := r.Sweeps[sweep].Varying()
 	measures := columns(r, settings)
 	t := table{
-		sweep:    sweep,
-		Title:    text.Safe(r.Sweeps[sweep].Title),
-		Axes:     len(axes),
-		Failures: failures(r, axes, settings),
+		sweep:     sweep,
+		Title:     text.Safe(r.Sweeps[sweep].Title),
+		Axes:      len(axes),
+		IsRanking: r.Experiment == nil && r.Gate == nil,
+		Failures:  failures(r, settings),
 	}
 	for _, axis := range axes {
 		t.Header = append(t.Header, text.Safe(axis.Name))
@@ -114,7 +118,7 @@ func rowCells(s *tune.Setting, axes []space.Axis, measures []column) []string {
 }
 
 // failures returns a sentence for each different error, which names the settings that had it.
-func failures(r *tune.Results, axes []space.Axis, settings []*tune.Setting) []string {
+func failures(r *tune.Results, settings []*tune.Setting) []string {
 	var reasons []string
 	names := map[string][]string{}
 	for _, s := range settings {
@@ -124,7 +128,7 @@ func failures(r *tune.Results, axes []space.Axis, settings []*tune.Setting) []st
 		if names[s.Error] == nil {
 			reasons = append(reasons, s.Error)
 		}
-		names[s.Error] = append(names[s.Error], label(axes, s.Params))
+		names[s.Error] = append(names[s.Error], settingName(r, s))
 	}
 
 	verb := " failed: "
@@ -155,10 +159,15 @@ func columns(r *tune.Results, settings []*tune.Setting) []column {
 			all = append(all, column{name, func(s *tune.Setting) string { return format(s.MedianOf(measure)) }})
 		}
 	}
+	if r.Experiment == nil && r.Objective != tune.WallTime && r.Objective != tune.OperationTime {
+		addIfMeasured("wall time", tune.Sample.WallTime, text.Seconds)
+	}
 	// An experiment times only a part of its process, so what the whole process used would mislead.
 	if r.Experiment == nil {
 		addIfMeasured("CPU", tune.Sample.CPUTime, text.Seconds)
-		addIfMeasured("memory", func(s tune.Sample) float64 { return float64(s.PeakMemory) }, formatMemory)
+	}
+	if r.Experiment == nil && r.Objective != tune.PeakMemory {
+		addIfMeasured("memory", tune.Sample.Memory, formatMemory)
 	}
 	addIfMeasured("throttled", func(s tune.Sample) float64 { return s.Throttled }, text.Seconds)
 

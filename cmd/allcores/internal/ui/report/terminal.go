@@ -15,26 +15,35 @@ import (
 )
 
 const (
-	maxTerminalRows = 40 // of one contest
+	maxTerminalRows = 20 // of one contest
 	maxLineWidth    = 110
 	barWidth        = 16
 
 	plain ui.Style = 0
 )
 
-// Terminal writes tables with bars. The verdict comes after them, so that it stays on the screen.
-func Terminal(out *ui.Stream, r *tune.Results) error {
-	p := newPage(r)
+// Terminal writes the answer, and then the evidence for it as tables with bars.
+func Terminal(out *ui.Stream, r *tune.Results) error { return writeTerminal(out, newPage(r)) }
+
+func writeTerminal(out *ui.Stream, pages ...page) error {
 	w := &terminalWriter{out: out}
+	for _, p := range pages {
+		w.page(p)
+	}
+	_, err := io.WriteString(out, w.buffer.String())
+	return err
+}
+
+func (w *terminalWriter) page(p page) {
 	if p.IsExperiment {
 		w.lines(ui.Bold, p.Name+": "+p.Title)
 		w.blankLine()
 	}
-	for _, t := range p.Tables {
-		w.table(t)
-	}
 	for _, e := range p.Verdicts {
 		w.explanation(e)
+	}
+	for _, t := range p.Tables {
+		w.table(t)
 	}
 	if len(p.Findings) > 0 {
 		w.lines(ui.Bold, "Here:")
@@ -46,10 +55,9 @@ func Terminal(out *ui.Stream, r *tune.Results) error {
 		w.lines(plain, "Commonly reported: "+p.Published)
 	}
 	w.lines(ui.Yellow, p.Caveats...)
-	w.lines(ui.Faint, p.Method)
-
-	_, err := io.WriteString(out, w.buffer.String())
-	return err
+	if p.Method != "" {
+		w.lines(ui.Faint, p.Method)
+	}
 }
 
 // A terminalWriter collects a report for one stream, whose width and colours it follows.
@@ -75,6 +83,7 @@ func (w *terminalWriter) blankLine() { w.buffer.WriteString("\n") }
 func (w *terminalWriter) explanation(e explanation) {
 	w.lines(ui.Bold, e.Verdict)
 	w.lines(plain, e.Details...)
+	w.lines(ui.Bold, e.Rulings...)
 	if e.Command != "" {
 		w.blankLine()
 		// The command is not wrapped, so that it can be pasted.
@@ -88,20 +97,28 @@ func (w *terminalWriter) table(t table) {
 	if t.Title != "" {
 		w.lines(plain, t.Title)
 	}
-	shown := leadingRows(t.Rows)
+	shown := t.Rows
+	if t.IsRanking {
+		shown = leadingRows(t.Rows)
+	}
 	longestBar := 0.0
 	for _, line := range shown {
 		longestBar = max(longestBar, line.Bar)
 	}
 
-	withBar := func(cells []string, bar string) []string { return slices.Insert(slices.Clone(cells), t.Axes, bar) }
+	withBar := func(cells []string, bar string) []string {
+		if t.HasNoBars {
+			return cells
+		}
+		return slices.Insert(slices.Clone(cells), t.Axes, bar)
+	}
 	var rows [][]string
 	for _, line := range shown {
 		bar := w.out.Paint(barStyle(line.Standing), drawBar(line.Bar, longestBar))
 		rows = append(rows, withBar(line.Cells, bar))
 	}
 	var leftAligned []int
-	for column := range t.Axes + 1 {
+	for column := range withBar(t.Header[:t.Axes], "") {
 		leftAligned = append(leftAligned, column)
 	}
 	w.buffer.WriteString(ui.Table(withBar(t.Header, ""), rows, leftAligned...))

@@ -4,6 +4,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
@@ -19,7 +20,18 @@ const maxNamed = 3
 type explanation struct {
 	Verdict string
 	Details []string
-	Command string // the winner's; empty if there is no winner
+	Rulings []string // of a gate
+	Command string   // the winner's; empty if there is no winner
+	IsBad   bool
+}
+
+// safe returns the explanation with users' text made harmless.
+func (e explanation) safe() explanation {
+	e.Verdict = text.Safe(e.Verdict)
+	e.Details = safeAll(e.Details)
+	e.Rulings = safeAll(e.Rulings)
+	e.Command = text.Safe(e.Command)
+	return e
 }
 
 func explain(r *tune.Results, contest *tune.Contest) explanation {
@@ -30,11 +42,16 @@ func explain(r *tune.Results, contest *tune.Contest) explanation {
 		w.scope = " for " + label(separate.Varying(), contest.Shared)
 	}
 
-	e := explanation{Verdict: text.Safe(w.headline()), Details: safeAll(w.details())}
-	if w.verdict.Winner != nil {
-		e.Command = text.Safe(w.verdict.Winner.Command)
+	e := explanation{Verdict: w.headline(), Details: w.details(), Command: w.verdict.Command}
+	if w.verdict.Winner == nil {
+		e.IsBad = true
+		return e.safe()
 	}
-	return e
+	if r.Objective == tune.WallTime || r.Objective == tune.PeakMemory {
+		e.Details = append(e.Details, w.otherOutput()...)
+	}
+	e.Details = append(e.Details, tradeOffSentence(r.TradeOff(contest), w.name)...)
+	return e.safe()
 }
 
 type verdictWriter struct {
@@ -71,24 +88,51 @@ func (w verdictWriter) headline() string {
 	case tune.TooFewSamples:
 		return fmt.Sprintf("Too few samples to tell%s; %s leads with %s.", w.scope, winner, value)
 	case tune.NoDifference:
-		return fmt.Sprintf("No measurable difference%s between the %d settings. Take %s, at %s.",
-			w.scope, v.Usable, winner, value)
+		if len(v.Unclear) > 0 {
+			return fmt.Sprintf("No difference is proven%s; %s leads with %s.", w.scope, winner, value)
+		}
+		return fmt.Sprintf("No measurable difference%s between the %d settings, at %s.", w.scope, v.Usable, value)
 	default:
-		return fmt.Sprintf("Best%s: %s, at %s.", w.scope, winner, value)
+		return fmt.Sprintf("Best%s: %s, at %s%s.", w.scope, winner, value, w.lead())
 	}
+}
+
+// lead returns the end of the first sentence, which says by how much the winner has won.
+func (w verdictWriter) lead() string {
+	lead := w.verdict.Lead
+	if lead == nil {
+		return ""
+	}
+	loser := w.name(lead.Over)
+	if baseline := w.verdict.Baseline; baseline != nil && baseline.Setting == lead.Over {
+		loser = w.baselineRole() + ", " + loser
+	}
+	switch {
+	case lead.Ratio == nil:
+		return fmt.Sprintf(", which is %s better than %s", formatValue(w.objective, lead.Difference), loser)
+	case w.objective.Seconds:
+		return fmt.Sprintf(", which is %s as %s", timesAs(*lead.Ratio, "fast"), loser)
+	default:
+		return fmt.Sprintf(", which is %s as %s", timesAs(*lead.Ratio, "good"), loser)
+	}
+}
+
+func (w verdictWriter) baselineRole() string {
+	if w.verdict.Baseline.IsDefault {
+		return "the default setting"
+	}
+	return "the baseline"
 }
 
 func (w verdictWriter) details() []string {
 	switch w.verdict.Outcome {
 	case tune.NoDifference:
 		return w.unclear()
+	case tune.TooFewSamples:
+		return []string{fmt.Sprintf("A proof takes at least %d samples of each, and more among many settings or "+
+			"under noise.", stats.MinRounds)}
 	case tune.Decided:
-		details := w.ties()
-		if w.verdict.Gain != nil {
-			details = append(details, w.gain(*w.verdict.Gain))
-		}
-		details = append(details, effectSentences(w.verdict.Effects)...)
-		details = append(details, w.unclear()...)
+		details := slices.Concat(w.ties(), w.baseline(), effectSentences(w.verdict.Effects), w.unclear())
 		for _, scaling := range w.verdict.Scalings {
 			details = append(details, scalingSentences(scaling)...)
 		}
@@ -96,6 +140,21 @@ func (w verdictWriter) details() []string {
 	default:
 		return nil
 	}
+}
+
+// otherOutput warns of a winner that may have won by doing less.
+func (w verdictWriter) otherOutput() []string {
+	baseline := w.verdict.Baseline
+	if baseline == nil {
+		return nil
+	}
+	expected, isSteady := baseline.SteadyOutput()
+	actual, _ := w.verdict.Winner.SteadyOutput()
+	if !isSteady || actual == expected {
+		return nil
+	}
+	return []string{fmt.Sprintf("Its stdout differs from that of %s (%s against %s); --same-output would rule it out.",
+		w.name(baseline.Setting), text.Size(actual.Bytes), text.Size(expected.Bytes))}
 }
 
 func (w verdictWriter) ties() []string {
@@ -110,29 +169,35 @@ func (w verdictWriter) ties() []string {
 }
 
 func (w verdictWriter) unclear() []string {
-	if len(w.verdict.Unclear) == 0 {
-		return nil
+	var dropouts, noisy []*tune.Setting
+	for _, s := range w.verdict.Unclear {
+		if w.verdict.HasDroppedOut(s) {
+			dropouts = append(dropouts, s)
+		} else {
+			noisy = append(noisy, s)
+		}
 	}
-	return []string{fmt.Sprintf("The samples are too few or too noisy to tell it from %s.", w.list(w.verdict.Unclear))}
+	var sentences []string
+	if noisy != nil {
+		sentences = append(sentences, "The samples are too few or too noisy to tell it from "+w.list(noisy)+".")
+	}
+	if dropouts != nil {
+		sentences = append(sentences, w.list(dropouts)+" dropped out early, with too few samples for a proof.")
+	}
+	return sentences
 }
 
-func (w verdictWriter) gain(gain tune.Gain) string {
-	role := "the baseline"
-	if gain.IsDefault {
-		role = "the default setting"
-	}
-	baseline := role + ", " + w.name(gain.Baseline)
-	switch {
-	case gain.Baseline.Standing == tune.Best:
-		return "That is " + role + "."
-	case gain.Baseline.Standing == tune.Tied:
-		return fmt.Sprintf("There is no measurable gain over %s.", baseline)
-	case gain.Ratio == nil:
-		return fmt.Sprintf("It beats %s, by %s.", baseline, formatValue(w.objective, gain.Difference))
-	case w.objective.Seconds:
-		return fmt.Sprintf("It is %s as fast as %s.", formatRatio(*gain.Ratio), baseline)
+// baseline has nothing to add where the first sentence has named it.
+func (w verdictWriter) baseline() []string {
+	switch baseline := w.verdict.Baseline; {
+	case baseline == nil:
+		return nil
+	case baseline.Standing == tune.Best:
+		return []string{"That is " + w.baselineRole() + "."}
+	case baseline.Standing == tune.Tied:
+		return []string{fmt.Sprintf("There is no measurable gain over %s, %s.", w.baselineRole(), w.name(baseline.Setting))}
 	default:
-		return fmt.Sprintf("It is %s as good as %s.", formatRatio(*gain.Ratio), baseline)
+		return nil
 	}
 }
 
@@ -141,7 +206,7 @@ func formatRatio(ratio stats.Ratio) string {
 	if !ratio.HasInterval() {
 		return text.Number(ratio.Value) + "x"
 	}
-	return fmt.Sprintf("%sx (%sx to %sx)", text.Number(ratio.Value), text.Number(ratio.Low), text.Number(ratio.High))
+	return fmt.Sprintf("%sx (%sx to %sx)", text.Number(ratio.Value), formatFactor(ratio.Low), text.Number(ratio.High))
 }
 
 func effectSentences(effects []tune.Effect) []string {

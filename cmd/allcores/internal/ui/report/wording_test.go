@@ -23,7 +23,7 @@ func explainAll(t *testing.T, objective tune.Objective, f func(space.Params) flo
 	record.Machine.Workers = 16
 	for params := range sweep.All(nil) {
 		s := &tune.Setting{Params: params}
-		for round := range 6 {
+		for round := range 20 {
 			s.Samples = append(s.Samples, tune.Sample{Round: round, Value: f(params)})
 		}
 		record.Settings = append(record.Settings, s)
@@ -56,9 +56,9 @@ func TestATieAKneeAndAnIdleAxis(t *testing.T) {
 		space.NewAxis(space.Param, "workers", space.Counts(1, 2, 4, 8, 16)...),
 		space.NewAxis(space.Param, "colour", "red", "blue"))
 	requireSentences(t, got,
-		"Best: workers=4 colour=red, at 250 ms.",
+		"Best: workers=4 colour=red, at 250 ms, which is 4.00 times as fast (4.00 to 4.00) as the baseline, "+
+			"workers=1 colour=red.",
 		"It ties with workers=4 colour=blue, workers=8 colour=red, workers=8 colour=blue and 2 more, and uses no more.",
-		"It is 4.00x (4.00x to 4.00x) as fast as the baseline, workers=1 colour=red.",
 		"workers matters: changing only it, to 1, is 300% worse.",
 		"Changing only colour makes no measurable difference.",
 		"From workers=1 to 4 the speed-up is 4.00x, an efficiency of 100%. That is the knee: more gains less than 5%.",
@@ -69,15 +69,15 @@ func TestEachQuotaHasAVerdict(t *testing.T) {
 	got := explainAll(t, tune.WallTime, func(p space.Params) float64 { return max(number(p, "cpus"), number(p, "X")) },
 		space.NewAxis(space.Quota, "cpus", "1", "3"), space.NewAxis(space.Env, "X", "1", "2"))
 	requireSentences(t, got,
-		"Best for cpus=1: X=1, at 1.00 s.",
+		"Best for cpus=1: X=1, at 1.00 s, which is 2.00 times as fast (2.00 to 2.00) as X=2.",
 		"That is the default setting.",
-		"No measurable difference for cpus=3 between the 2 settings. Take X=1, at 3.00 s.")
+		"No measurable difference for cpus=3 between the 2 settings, at 3.00 s.")
 }
 
 func TestValuesAroundZeroGetADifferenceAndNoRatio(t *testing.T) {
 	got := explainAll(t, tune.Objective{Maximize: true}, func(p space.Params) float64 { return number(p, "x") },
 		space.NewAxis(space.Param, "x", "-2", "3"))
-	requireSentences(t, got, "Best: x=3, at 3.00.", "It beats the baseline, x=-2, by 5.00.")
+	requireSentences(t, got, "Best: x=3, at 3.00, which is 5.00 better than the baseline, x=-2.")
 }
 
 func TestFindingsBecomeSentences(t *testing.T) {
@@ -107,12 +107,12 @@ func TestFindingsBecomeSentences(t *testing.T) {
 	requireSentences(t, strings.Join(slices.Concat(experiment.Findings, experiment.LeftOut), "\n"),
 		"A is 2.00x (1.50x to 2.50x) as fast as b: 1.00 s against 2.00 s. As reported.",
 		"A takes 2.00x (1.50x to 2.50x) the time of b: 1.00 s against 2.00 s. Not as reported.",
-		"A cannot be told from b: 1.00 s against 2.00 s.",
+		"A takes about as long as b: 1.00 s against 2.00 s.",
 		"A cannot be told from b: 1.00 s against 2.00 s.",
 		"Here, each goroutine beyond the CPUs costs 2.00 µs (1.00 µs to 3.00 µs). As reported.",
 		"The gain ends at 1 worker and 12.0 GB/s: memory is the limit, with 3 CPUs to spare.",
 		"When the units also compute, the gain ends at 10 workers.",
-		"Fastest, at 500 ms: allcores work primes",
+		"The lowest median, 500 ms, is that of: allcores work primes",
 		"The strings are 3,000 allocations, and stop the program for 2.00 ms of collection.",
 		"A had its threads throttled for 100 ms in a run of 400 ms.",
 		"Quotas are left out: no cgroup. Use Docker.")

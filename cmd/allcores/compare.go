@@ -1,0 +1,257 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/compare"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/race"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/sampler"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
+)
+
+// errUndecided means that the noise has left a gate open, and that this has been reported.
+var errUndecided = exitStatus(2)
+
+// compareCommand times command lines against the first of them. Its flags have hyperfine's spelling.
+type compareCommand struct {
+	Gate gateFlags `embed:"" group:"Gate"`
+
+	Git           []string   `help:"Run in a scratch checkout of this revision. Give the flag once for each." placeholder:"REV" sep:"none" group:"Commands"`
+	CommandName   []string   `help:"What to call a command. Give the flag once for each." short:"n" placeholder:"NAME" sep:"none" group:"Commands"`
+	Reference     string     `help:"A command to put first, as the baseline." placeholder:"COMMAND" hidden:""`
+	ReferenceName string     `help:"What to call that command." placeholder:"NAME" hidden:""`
+	Parameters    parameters `embed:"" group:"Commands"`
+	Shell         string     `help:"The shell for every line, or none (default: bash where a line needs one)." short:"S" placeholder:"SHELL" default:"default" group:"Commands"`
+	NoShell       bool       `help:"The same as --shell none." short:"N" group:"Commands"`
+
+	Setup    []string `help:"Run before the samples, and at each switch if it differs between commands." short:"s" placeholder:"SCRIPT" sep:"none" group:"Scripts (once, or once for each command)"`
+	Prepare  []string `help:"Run before each sample." short:"p" placeholder:"SCRIPT" sep:"none" group:"Scripts (once, or once for each command)"`
+	Conclude []string `help:"Run after each sample. What it prints counts as the sample's output." short:"C" placeholder:"SCRIPT" sep:"none" group:"Scripts (once, or once for each command)"`
+	Cleanup  []string `help:"Run to undo --setup, and at the end." short:"c" placeholder:"SCRIPT" sep:"none" group:"Scripts (once, or once for each command)"`
+
+	Runs       count       `help:"Exactly so many samples of each command (default: as many as the answer needs)." short:"r" placeholder:"N" group:"Sampling"`
+	MinRuns    count       `help:"At least so many." short:"m" placeholder:"N" group:"Sampling"`
+	MaxRuns    count       `help:"At most so many." short:"M" placeholder:"N" group:"Sampling"`
+	Sample     sampleFlags `embed:"" group:"Sampling"`
+	Output     []string    `help:"Where stdout goes: pipe (default), null, inherit or a file. With --from, a file that each job makes." placeholder:"WHERE" sep:"none" group:"Sampling"`
+	ShowOutput bool        `help:"The same as --output inherit." group:"Sampling"`
+
+	Corpus    corpusFlags    `embed:"" group:"Over a corpus"`
+	Export    exportFlags    `embed:"" group:"Exports (- is stdout)"`
+	Hyperfine hyperfineFlags `embed:"" group:"Exports in hyperfine's layout"`
+	Lines     []string       `arg:"" optional:"" name:"line" help:"A whole command line. The first is the baseline." sep:"none"`
+}
+
+func (*compareCommand) Help() string {
+	return `Is the new one the same as the old, and is it faster? With a gate, it exits with 0 if that is proven to hold, ` +
+		`with 1 if it is proven not to, and with 2 if the noise leaves it undecided.
+
+Examples:
+
+  allcores compare 'gzip -1 -c big' 'zstd -3 -c big'
+  allcores compare --git main --git HEAD --setup 'go build -o prog .' --max-slowdown 5% './prog input'
+  allcores compare --from corpus.tar --html report.html './old -S {} -o {.}.s' './new -S {} -o {.}.s'`
+}
+
+type gateFlags struct {
+	SameOutput      bool   `help:"Demand the baseline's stdout of each command."`
+	MaxSlowdown     *share `help:"Demand that none takes more time than the baseline, by more than this." placeholder:"5%"`
+	MaxMemoryGrowth *share `help:"Likewise for peak memory." placeholder:"10%"`
+}
+
+func (f gateFlags) gate() tune.Gate {
+	return tune.Gate{
+		SameOutput:      f.SameOutput,
+		MaxSlowdown:     (*float64)(f.MaxSlowdown),
+		MaxMemoryGrowth: (*float64)(f.MaxMemoryGrowth),
+	}
+}
+
+func statusOfRuling(ruling tune.Ruling) error {
+	if ruling == tune.Undecided {
+		return errUndecided
+	}
+	return failedUnless(ruling != tune.Broken)
+}
+
+func (c *compareCommand) Run(ctx context.Context, h *host, con *ui.Console) (err error) {
+	if err := c.check(); err != nil {
+		return err
+	}
+	if c.Hyperfine.isPlain() {
+		con.MakePlain()
+	}
+	var scratch store.TempDir
+	defer func() {
+		if removeErr := scratch.Remove(); err == nil {
+			err = removeErr
+		}
+	}()
+	lines, err := c.lines(ctx, h, con, &scratch)
+	if err != nil {
+		return err
+	}
+	if c.Corpus.From != "" {
+		return c.runOverCorpus(ctx, h, con, lines, &scratch)
+	}
+	return c.runLines(ctx, h, con, lines, &scratch)
+}
+
+func (c *compareCommand) exports() resultExports {
+	return slices.Concat(c.Export.formats(), c.Hyperfine.formats())
+}
+
+// check refuses what is wrong whatever the commands are.
+func (c *compareCommand) check() error {
+	switch {
+	case c.Runs > 0 && c.MinRuns+c.MaxRuns > 0:
+		return errors.New("--runs cannot go with --min-runs or --max-runs")
+	case c.MaxRuns > 0 && c.MinRuns > c.MaxRuns:
+		return errors.New("--min-runs is above --max-runs")
+	case c.Corpus.From == "" && !c.Corpus.isUnused():
+		return errors.New("the flags for a corpus need --from")
+	}
+	words := append([]string{c.Sample.Input, c.Corpus.From}, c.Output...)
+	for _, line := range c.Lines {
+		split, _ := template.SplitWords(line) // A line that cannot be split is refused later.
+		words = append(words, split...)
+	}
+	return errors.Join(c.exports().check(), c.exports().checkNotAmong(words))
+}
+
+// lines collects what the flags say about the commands, and makes the checkouts.
+func (c *compareCommand) lines(ctx context.Context, h *host, con *ui.Console, scratch *store.TempDir) (compare.Lines, error) {
+	lines := compare.Lines{
+		Commands: c.Lines,
+		Setup:    c.Setup,
+		Prepare:  c.Prepare,
+		Conclude: c.Conclude,
+		Cleanup:  c.Cleanup,
+		Names:    c.CommandName,
+		Shell:    compare.Shell(cmp.Or(c.Shell, string(compare.WhereNeeded))),
+	}
+	if c.NoShell {
+		lines.Shell = compare.NoShell
+	}
+	var err error
+	lines.Parameters, err = c.Parameters.all()
+	if err != nil {
+		return lines, err
+	}
+	if c.Reference != "" {
+		if lines.Parameters != nil {
+			return lines, errors.New("--reference cannot go with parameters: the first command is the baseline, " +
+				"so put its value first")
+		}
+		lines.Commands = slices.Concat([]string{c.Reference}, c.Lines)
+		lines.Names = slices.Concat([]string{cmp.Or(c.ReferenceName, c.Reference)}, c.CommandName)
+	}
+	if len(c.Git) > 0 {
+		lines.Checkouts, err = c.checkOut(ctx, h, con, scratch)
+	}
+	return lines, err
+}
+
+func (c *compareCommand) checkOut(ctx context.Context, h *host, con *ui.Console, scratch *store.TempDir) ([]compare.Checkout, error) {
+	repository, err := compare.OpenRepository(ctx, h.fresh)
+	if err != nil {
+		return nil, err
+	}
+	for _, line := range c.Lines {
+		if err := repository.CheckRunsOwnBuild(line); err != nil {
+			return nil, err
+		}
+	}
+	dir, err := scratch.Path()
+	if err != nil {
+		return nil, err
+	}
+	checkouts, err := repository.CheckOut(ctx, c.Git, dir)
+	if err != nil {
+		return nil, err
+	}
+	if repository.HasChanges(ctx) {
+		con.NoteUncommitted()
+	}
+	for _, checkout := range checkouts[1:] {
+		if checkout.Commit == checkouts[0].Commit {
+			con.NoteSameCommit(checkouts[0].Revision, checkout.Revision)
+		}
+	}
+	return checkouts, nil
+}
+
+func (c *compareCommand) runLines(ctx context.Context, h *host, con *ui.Console, lines compare.Lines, scratch *store.TempDir) error {
+	runner := c.Sample.newRunner(h)
+	lines.StdoutFiles = c.connectOutput(runner, con)
+	commands, err := lines.Expand()
+	if err != nil {
+		return err
+	}
+	gate := c.Gate.gate()
+	if len(commands) == 1 && (gate.SameOutput || gate.HasLimit()) {
+		return errors.New("a gate compares with the first command, so it needs a second command or --git revision")
+	}
+	if err := lines.CheckPrograms(commands); err != nil {
+		return err
+	}
+	if err := c.Sample.connectInput(ctx, runner, scratch); err != nil {
+		return err
+	}
+
+	plan := race.Plan{
+		Command:      text.ShellLine(lines.Commands...),
+		Targets:      []race.Target{compare.Target(commands, runner, int(c.Sample.Warmup))},
+		Objective:    tune.WallTime,
+		Gate:         &gate,
+		Exhaustive:   c.Runs > 0,
+		Runs:         int(max(c.Runs, c.MaxRuns)),
+		MinRuns:      int(c.MinRuns),
+		Warmup:       int(c.Sample.Warmup),
+		SkipFirstRun: true,
+		Budget:       time.Duration(c.Sample.Budget),
+	}
+	results, runErr := runPlan(ctx, con, plan, runner, c.exports())
+	if results == nil {
+		return runErr
+	}
+	ruling := results.Comparison().Ruling
+	var showErr error
+	if c.Hyperfine.Style != "none" || ruling > tune.Met {
+		showErr = c.exports().show(con, results)
+	}
+	// The exports are written even if stdout is closed, so that the samples are not lost.
+	writeErr := c.exports().write(con, []*tune.Results{results})
+	if err := errors.Join(runErr, showErr, writeErr); err != nil {
+		return err
+	}
+	return statusOfRuling(ruling)
+}
+
+// connectOutput returns the file for each --output, which is "" for a pipe.
+func (c *compareCommand) connectOutput(runner *sampler.Runner, con *ui.Console) []string {
+	if c.ShowOutput || slices.Contains(c.Output, "inherit") {
+		con.MakePlain()
+		runner.Stdout = con.Out
+		runner.Stderr = con.Err
+	}
+	files := slices.Clone(c.Output)
+	for i, where := range files {
+		switch where {
+		case "pipe", "inherit":
+			files[i] = ""
+		case nullName:
+			files[i] = os.DevNull
+		}
+	}
+	return files
+}

@@ -1,0 +1,159 @@
+package compare
+
+// Over a corpus, the old command is recorded into a scratch suite, and the new one is checked against that. The times
+// of those passes would not compare, since the machine drifts between them. So the inputs are then timed in pairs.
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/golden"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+)
+
+// CorpusOptions say what to compare over which inputs.
+type CorpusOptions struct {
+	// Record is for the old command. Its Dir is a scratch directory.
+	Record golden.RecordOptions
+	New    sandbox.Tool
+	// Measured runs the jobs that are timed.
+	Measured job.Executor
+	Gate     tune.Gate
+	Budget   time.Duration
+	// OnPass is told of each pass of the timing, and returns what is to be told of each of its inputs, and of its end.
+	OnPass func(step Step, inputs int) (inputDone, end func())
+}
+
+// A Corpus is how two commands compare over some inputs. Close must follow.
+type Corpus struct {
+	golden.Checked
+	Recorded *golden.Recorded
+	// Timing is nil if a signal came first.
+	Timing *Timing
+}
+
+// Ruling sums up the verdicts and the gate.
+func (c *Corpus) Ruling() tune.Ruling {
+	switch {
+	case !c.Passed():
+		return tune.Broken
+	case c.Timing == nil:
+		return tune.Undecided
+	default:
+		return max(tune.Met, c.Timing.Overall[Time].Ruling, c.Timing.Overall[Memory].Ruling)
+	}
+}
+
+// OverCorpus runs two commands on every input.
+func OverCorpus(ctx context.Context, options CorpusOptions) (*Corpus, error) {
+	record := options.Record
+	// A program's path shows in its messages. Both get the old one's name there, or each message would be a change.
+	if words := record.Tool.Command.Literals(); len(words) > 0 {
+		record.Tool.Alias = filepath.Base(words[0])
+		options.New.Alias = record.Tool.Alias
+	}
+
+	oldCorpus, err := sandbox.OpenCorpus(ctx, record.Tool, sandbox.Source{From: record.From, Settings: record.Settings})
+	if err != nil {
+		return nil, err
+	}
+	defer oldCorpus.Close()
+	record.From = oldCorpus.From // A pipe has been saved, and could not be read again.
+	newCorpus, err := sandbox.OpenCorpus(ctx, options.New, oldCorpus.Source)
+	if err != nil {
+		return nil, err
+	}
+	defer newCorpus.Close()
+
+	c := new(Corpus)
+	if err := c.judgeOutputs(ctx, record, options.New); err != nil {
+		return nil, err
+	}
+	if ctx.Err() == nil {
+		err = c.time(ctx, oldCorpus, options)
+	}
+	if ctx.Err() != nil {
+		return c, nil // The verdicts so far are still worth showing.
+	}
+	if err := errors.Join(err, oldCorpus.CheckToolUnchanged(), newCorpus.CheckToolUnchanged()); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Corpus) judgeOutputs(ctx context.Context, record golden.RecordOptions, newTool sandbox.Tool) error {
+	var err error
+	c.Recorded, err = golden.Record(ctx, record)
+	if err != nil {
+		return err
+	}
+	recorded, err := suite.Open(record.Dir)
+	if err != nil {
+		return err
+	}
+	check := golden.CheckOptions{Tool: newTool, Suite: recorded, From: record.From, Listener: record.Listener}
+	c.Checked, err = golden.Check(ctx, check)
+	return err
+}
+
+func (c *Corpus) time(ctx context.Context, corpus *sandbox.Corpus, options CorpusOptions) error {
+	box, err := corpus.NewSandbox(ctx)
+	if err != nil {
+		return err
+	}
+	meter := func(ctx context.Context, step Step, inputs []string) ([]Pair, error) {
+		inputDone, end := options.OnPass(step, len(inputs))
+		defer end()
+		pairs := make([]Pair, len(inputs))
+		trial := sandbox.Trial{Inputs: inputs, Other: options.New.Command, Executor: options.Measured, Expect: c.filesOfBoth}
+		trial.Done = func(i int, own, other job.Result) {
+			pairs[i] = Pair{Old: usageOf(own), New: usageOf(other)}
+			inputDone()
+		}
+		return pairs, box.RunTrial(ctx, trial)
+	}
+	c.Timing, err = TimeInputs(ctx, c.comparableInputs(), meter, options.Gate, options.Budget)
+	return errors.Join(err, box.Close())
+}
+
+// comparableInputs leaves out those on which a command gave up, since the two have then not done the same work.
+func (c *Corpus) comparableInputs() []string {
+	var names []string
+	for result := range c.All() {
+		isComparable := result.Verdict == verdict.Same ||
+			result.Recorded != nil && result.Actual != nil && !result.ChangesStatus() && !result.Actual.Status.WasCutShort()
+		if isComparable && result.Input != suite.Unowned {
+			names = append(names, string(result.Input))
+		}
+	}
+	return names
+}
+
+// filesOfBoth returns an input's record, with the files that only the new command writes.
+func (c *Corpus) filesOfBoth(name text.Exact) (*suite.Outcome, error) {
+	recorded, err := c.Suite.Load(name)
+	finding := c.Find(name)
+	if err != nil || recorded == nil || finding == nil || finding.Actual == nil {
+		return recorded, err
+	}
+	both := *recorded
+	both.Files = slices.Concat(recorded.Files, finding.Actual.Files)
+	return &both, nil
+}
+
+// usageOf is zero for a run that is no measurement.
+func usageOf(result job.Result) Usage {
+	if result.Kind != job.Exited || result.Paused {
+		return Usage{}
+	}
+	return Usage{Time: result.Wall.Seconds(), Memory: float64(result.PeakMemory)}
+}

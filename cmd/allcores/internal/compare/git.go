@@ -1,0 +1,133 @@
+package compare
+
+// Each revision gets a clone that borrows the repository's objects. Unlike a worktree, that leaves no trace in the
+// user's repository, whatever happens to allcores.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
+)
+
+// repositoryVariables would make git in a checkout work on the user's repository. A hook has them set.
+var repositoryVariables = []string{
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",
+}
+
+// A Checkout is a revision in a scratch directory.
+type Checkout struct {
+	Revision, Commit string
+	// Root is the top of the checkout. Dir is the place in it that matches the current directory.
+	Root, Dir string
+}
+
+// A Repository is the one that holds the current directory.
+type Repository struct {
+	executor job.Executor
+	root     string
+	// prefix is the current directory, from root.
+	prefix string
+}
+
+// OpenRepository finds the current directory's.
+func OpenRepository(ctx context.Context, executor job.Executor) (*Repository, error) {
+	printed, err := job.Output(ctx, executor, "", "git", "rev-parse", "--show-toplevel", "--show-prefix")
+	if err != nil {
+		return nil, fmt.Errorf("--git: %w", err)
+	}
+	root, prefix, _ := strings.Cut(strings.TrimSuffix(string(printed), "\n"), "\n")
+	return &Repository{executor: executor, root: filepath.FromSlash(root), prefix: prefix}, nil
+}
+
+// HasChanges reports whether files differ from the last commit. Those changes are in no revision.
+func (r *Repository) HasChanges(ctx context.Context) bool {
+	printed, _ := job.Output(ctx, r.executor, "", "git", "--no-optional-locks", "status", "--porcelain", "-uno")
+	return len(printed) > 0
+}
+
+// CheckOut makes a checkout of each revision, below a directory.
+func (r *Repository) CheckOut(ctx context.Context, revisions []string, parent string) ([]Checkout, error) {
+	checkouts := make([]Checkout, len(revisions))
+	for i, revision := range revisions {
+		commit, err := job.Output(ctx, r.executor, "", "git", "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
+		if err != nil {
+			return nil, fmt.Errorf("--git %s: there is no such commit", revision)
+		}
+		// The paths are equally long, since that of a program can change its speed.
+		root := filepath.Join(parent, fmt.Sprintf("%03d", i), filepath.Base(r.root))
+		checkouts[i] = Checkout{
+			Revision: revision,
+			Commit:   strings.TrimSpace(string(commit)),
+			Root:     root,
+			Dir:      filepath.Join(root, r.prefix),
+		}
+	}
+	for _, checkout := range checkouts {
+		if err := r.clone(ctx, checkout); err != nil {
+			return nil, fmt.Errorf("--git %s: %w", checkout.Revision, err)
+		}
+	}
+	return checkouts, nil
+}
+
+func (r *Repository) clone(ctx context.Context, checkout Checkout) error {
+	apart := withoutRepository{r.executor}
+	_, err := job.Output(ctx, apart, "", "git", "clone", "--quiet", "--shared", "--no-checkout", "--", r.root, checkout.Root)
+	if err != nil {
+		return err
+	}
+	// A clone of a shallow repository copies only what its branches reach.
+	if _, err := job.Output(ctx, apart, checkout.Root, "git", "cat-file", "-e", checkout.Commit); err != nil {
+		_, err := job.Output(ctx, apart, checkout.Root, "git", "fetch", "--quiet", "--update-shallow", "origin", checkout.Commit)
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := job.Output(ctx, apart, checkout.Root, "git", "checkout", "--quiet", "--detach", checkout.Commit); err != nil {
+		return err
+	}
+	return os.MkdirAll(checkout.Dir, 0o777) // The current directory may be one that git ignores, such as build.
+}
+
+type withoutRepository struct{ job.Executor }
+
+func (e withoutRepository) Run(ctx context.Context, spec *job.Spec) job.Result {
+	spec.Env = job.SetEnv(spec.Env, repositoryVariables...)
+	return e.Executor.Run(ctx, spec)
+}
+
+// CheckRunsOwnBuild refuses a line whose program lies in the user's own checkout. Every revision would time that one.
+func (r *Repository) CheckRunsOwnBuild(line string) error {
+	words, _ := template.SplitWords(line) // A line that cannot be split is refused elsewhere.
+	for _, word := range words {
+		if filepath.IsAbs(word) && store.IsProgram(word) && store.IsWithin(word, r.root) {
+			return fmt.Errorf("%s is in your own checkout, so every revision would run that one build: "+
+				"give its path from the current directory", word)
+		}
+	}
+	return nil
+}
+
+// explain adds the likely cause to a failure: a file that the line names, and that git does not have.
+func (c *Checkout) explain(failure error, line string) error {
+	words, _ := template.SplitWords(line) // Without them, there is only nothing to add.
+	for i, word := range words {
+		_, hereErr := os.Stat(word)
+		_, thereErr := os.Stat(filepath.Join(c.Dir, word))
+		if filepath.IsAbs(word) || hereErr != nil || !errors.Is(thereErr, os.ErrNotExist) {
+			continue
+		}
+		if i == 0 {
+			return fmt.Errorf("%w (%s is not in that revision: build it with --setup)", failure, word)
+		}
+		return fmt.Errorf("%w (%s is not in that revision: give its absolute path)", failure, word)
+	}
+	return failure
+}

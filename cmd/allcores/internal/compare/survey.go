@@ -1,0 +1,68 @@
+package compare
+
+import (
+	"context"
+	"math"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
+)
+
+func (t *Timing) survey(ctx context.Context, meter Meter) error {
+	if len(t.Inputs) == 0 {
+		return nil
+	}
+	rounds := 0
+	for look, wanted := 1, leastPairs; ; look++ {
+		for ; rounds*len(t.Inputs) < wanted; rounds++ {
+			if err := measure(ctx, meter, Survey, t.Inputs); err != nil {
+				return err
+			}
+		}
+		isOpen := false
+		for cost := range costs {
+			// Each look gets a share of the risk, and each end of its interval half of that.
+			t.sumUp(cost, partRisk/float64(look*(look+1))/2)
+			overall := t.Overall[cost]
+			isOpen = isOpen || overall.Value != 0 && overall.Against(overall.Limit) == tune.Undecided && !t.isOnlyTheSum(cost)
+		}
+		wanted = 2 * rounds * len(t.Inputs)
+		if !isOpen || wanted > mostPairs {
+			return nil
+		}
+	}
+}
+
+// isOnlyTheSum reports whether the usual input is within the limit, and all together are far beyond it. Then a few
+// inputs are the cause, which the later steps will find.
+func (t *Timing) isOnlyTheSum(cost Cost) bool {
+	overall := t.Overall[cost]
+	return overall.High <= 1+*overall.Limit && overall.OfMeans > (1+*overall.Limit)*(1+tune.TieWidth)
+}
+
+// sumUp sets a cost's overall figures from the survey, in which every input has had as many turns.
+func (t *Timing) sumUp(cost Cost, risk float64) {
+	overall := Overall{Limit: t.Overall[cost].Limit}
+	var ratios, steps []float64
+	for _, input := range t.Inputs {
+		own := logRatios(input.pairs, cost)
+		ratios = append(ratios, own...)
+		for i := 1; i < len(own); i++ {
+			steps = append(steps, (own[i]-own[i-1])/math.Sqrt2)
+		}
+		finding := estimate(input.pairs, cost)
+		overall.Old += finding.Old
+		overall.New += finding.New
+	}
+	if len(ratios) > 0 {
+		overall.Ratio = stats.SignInterval(ratios, risk).Ratio()
+		overall.OfMeans = overall.New / overall.Old
+		// With one pair for each input, their true differences cannot be told from noise, and count as that.
+		overall.noise = stats.Deviation(ratios)
+		if len(steps) > 0 {
+			overall.noise = stats.Deviation(steps)
+		}
+		overall.Resolution = max(1, overall.Value) * math.Exp(soughtDifference(overall.noise))
+	}
+	t.Overall[cost] = overall
+}

@@ -1,0 +1,98 @@
+//go:build unix
+
+package executor
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+)
+
+// A Background is what a script has left running on purpose, such as a server. The zero Background is nothing.
+type Background struct {
+	// group is the script's process group, or 0 if that is empty.
+	group int
+	// adopted has the processes that have become this one's children, which includes a daemon with a group of its own.
+	adopted []int
+}
+
+// RunScript runs a spec until its own process exits. Its output must go to files, or nowhere, since anything that
+// holds a pipe is waited for. No other job may start meanwhile. End must follow.
+func (m Measured) RunScript(ctx context.Context, spec *job.Spec) (job.Result, Background) {
+	var result job.Result
+	var left Background
+	hasRun := false
+	run := func() error {
+		hasRun = true
+		p, err := m.Fresh.start(ctx, func() (*process, error) { return startProcess(spec, m.Fresh.isolation) })
+		if err != nil {
+			result = startFailure(ctx, spec, err)
+			return nil
+		}
+		result = m.Fresh.supervise(ctx, spec, p)
+		if !p.isGroupEmpty() {
+			left.group = p.pid
+		}
+		return nil
+	}
+
+	before := children(os.Getpid())
+	_ = m.Host.AdoptOrphans(run) // Where that is not possible, the group must do.
+	if !hasRun {
+		_ = run()
+	}
+	left.adopted = slices.DeleteFunc(children(os.Getpid()), func(pid int) bool { return slices.Contains(before, pid) })
+	return result, left
+}
+
+// IsEmpty reports whether the script has left nothing.
+func (b Background) IsEmpty() bool { return b.group == 0 && len(b.adopted) == 0 }
+
+// End asks the processes to end, and kills them if they have not soon after. It returns when they are gone, so that
+// the next server finds its port free.
+func (b Background) End() {
+	// A server may take its time to shut down in order, and nothing is measured meanwhile.
+	const grace = 5 * time.Second
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		b.signal(signal)
+		for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+			b.forgetEnded()
+			if b.IsEmpty() {
+				return
+			}
+		}
+	}
+}
+
+func (b *Background) signal(signal syscall.Signal) {
+	var targets []int
+	if b.group != 0 {
+		targets = append(targets, -b.group)
+	}
+	for _, pid := range b.adopted {
+		for _, member := range append(descendants(pid), pid) {
+			// A second signal often means "skip the clean-up", so none gets two.
+			if group, err := syscall.Getpgid(member); err == nil && group != b.group {
+				targets = append(targets, member)
+			}
+		}
+	}
+	for _, target := range targets {
+		_ = syscall.Kill(target, signal) // This fails for one that has ended.
+	}
+}
+
+func (b *Background) forgetEnded() {
+	b.adopted = slices.DeleteFunc(b.adopted, func(pid int) bool {
+		reaped, err := syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
+		return reaped == pid || errors.Is(err, syscall.ECHILD)
+	})
+	if b.group != 0 && (syscall.Kill(-b.group, 0) != nil || !hasLivingMember(b.group)) {
+		b.group = 0
+	}
+}

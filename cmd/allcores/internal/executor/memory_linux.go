@@ -1,0 +1,79 @@
+package executor
+
+// The kernel reports the peak memory of a job's largest process, so make -j8 would seem to take no more than make -j1.
+// The sum is only known by looking while the job runs.
+
+import (
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// A memoryWatch finds the most memory that the processes of a job hold together.
+type memoryWatch struct {
+	pid  int
+	peak int64
+	// resident and exactAt are from the last exact look.
+	resident int64
+	exactAt  time.Time
+}
+
+// watchMemory looks at a process and its descendants until stop is called, which returns the highest sum.
+func watchMemory(p *process) (stop func() int64) {
+	const shortestPause, longestPause = 10 * time.Millisecond, 100 * time.Millisecond
+	w := &memoryWatch{pid: p.pid}
+	stopped := make(chan struct{})
+	peak := make(chan int64)
+	go func() {
+		start := time.Now()
+		for pause := shortestPause; ; {
+			select {
+			case <-stopped:
+				peak <- w.peak
+				return
+			case <-time.After(pause):
+			}
+			before := time.Now()
+			w.look()
+			// However many processes there are, looking takes at most 2% of one CPU.
+			pause = max(shortestPause, min(longestPause, time.Since(start)/20), 50*time.Since(before))
+		}
+	}()
+	return func() int64 {
+		close(stopped)
+		return <-peak
+	}
+}
+
+func (w *memoryWatch) look() {
+	others := descendants(w.pid)
+	if len(others) == 0 {
+		return // The kernel knows the peak of one process exactly.
+	}
+	var processes []procfs.Proc
+	var resident int64
+	for _, pid := range append(others, w.pid) {
+		process, err := procfs.NewProc(pid)
+		if err != nil {
+			continue // It has ended.
+		}
+		stat, _ := process.Stat()
+		processes = append(processes, process)
+		resident += int64(stat.ResidentMemory())
+	}
+
+	// The sum so far counts a shared page once for each process. The exact figure takes a walk through the page
+	// tables, so it is read only when it may well have grown.
+	hasGrown := resident > w.resident+w.resident/20
+	if resident <= w.peak || !hasGrown && time.Since(w.exactAt) < time.Second {
+		return
+	}
+	var exact int64
+	for _, process := range processes {
+		usage, _ := process.ProcSMapsRollup() // It may have ended, or be another user's.
+		exact += int64(usage.Pss)
+	}
+	w.peak = max(w.peak, exact)
+	w.resident = resident
+	w.exactAt = time.Now()
+}

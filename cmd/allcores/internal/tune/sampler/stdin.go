@@ -1,0 +1,47 @@
+package sampler
+
+// In "cat big | allcores tune gzip", the user means gzip to read big, and it would be timed on nothing. But data also
+// waits on stdin in a "while read" loop, and in a script that is piped to a shell. What tells the two apart is
+// whether the command reads.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+)
+
+var errReadsStdin = tune.FatalError{Err: errors.New("the command reads stdin, which is empty in each sample: " +
+	"to give it what you have piped in, add --input -, or for a file --input FILE; --input null keeps it empty")}
+
+// checkIgnoresStdin runs a command once with a single newline for its stdin, if the user has piped something in.
+func (r *Runner) checkIgnoresStdin(ctx context.Context, recipe Recipe) error {
+	key := strings.Join(recipe.Command, "\x00")
+	if r.UserHasPiped == nil || r.ignoresStdin[key] || !r.UserHasPiped() {
+		return nil
+	}
+	bait, writeEnd, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer bait.Close()
+	_, writeErr := writeEnd.WriteString("\n")
+	if err := errors.Join(writeErr, writeEnd.Close()); err != nil {
+		return err
+	}
+
+	r.Stdin = fmt.Sprint("/dev/fd/", bait.Fd())
+	_, _, _ = r.attempt(ctx, recipe) // If it fails, it will fail again when it counts.
+	r.Stdin = ""
+	if left, _ := bait.Read(make([]byte, 1)); left == 0 {
+		return errReadsStdin
+	}
+	if r.ignoresStdin == nil {
+		r.ignoresStdin = map[string]bool{}
+	}
+	r.ignoresStdin[key] = true
+	return nil
+}

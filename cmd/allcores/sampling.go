@@ -1,0 +1,73 @@
+package main
+
+// This file has what tune and compare share: how a sample is fed, and the way from a plan to its report.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/race"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/sampler"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui/report"
+)
+
+// nullName is the word for an input or output that is empty.
+const nullName = "null"
+
+// sampleFlags say how each sample is run.
+type sampleFlags struct {
+	Warmup        count    `help:"Unrecorded runs of each, before its first sample." short:"w" placeholder:"N"`
+	Budget        duration `help:"Start no sample after this time." placeholder:"1m"`
+	Timeout       duration `help:"Count a run that takes longer as a failure." placeholder:"30s"`
+	Input         string   `help:"The file that each run reads as stdin: - for allcores' own, or null (default: null)." placeholder:"FILE"`
+	IgnoreFailure bool     `help:"Count a run whatever its exit status." short:"i" aliases:"expect-failures"`
+}
+
+func (f sampleFlags) newRunner(h *host) *sampler.Runner {
+	return &sampler.Runner{
+		Executor:      h.measured(),
+		Timeout:       time.Duration(f.Timeout),
+		IgnoreFailure: f.IgnoreFailure,
+		Rewarm:        int(f.Warmup),
+	}
+}
+
+// connectInput gives the runner its stdin. It may read allcores' own, so the host must not start anew after it.
+func (f sampleFlags) connectInput(ctx context.Context, runner *sampler.Runner, scratch *store.TempDir) error {
+	var err error
+	switch {
+	case f.Input == "":
+		runner.UserHasPiped = stdinHasData
+	case f.Input == nullName:
+	case input.IsPipe(f.Input): // Only the first sample could read that.
+		runner.Stdin, err = input.SavePipe(ctx, f.Input, scratch)
+	case input.IsDirectory(f.Input):
+		err = fmt.Errorf("%s is a directory", f.Input)
+	default:
+		runner.Stdin, err = store.Resolve(f.Input)
+	}
+	if err != nil {
+		return fmt.Errorf("--input: %w", err)
+	}
+	return nil
+}
+
+// runPlan takes the samples, and then lets the runner clean up. It may return both results and an error.
+func runPlan(
+	ctx context.Context, con *ui.Console, plan race.Plan, runner *sampler.Runner, exports resultExports,
+) (*tune.Results, error) {
+	progress := con.Progress("sampling")
+	defer progress.End()
+	plan.Seed = rand.Uint64()
+	plan.OnEvent = report.TuneProgress(progress)
+	plan.Save = func(results *tune.Results) { exports.saveEarly([]*tune.Results{results}) }
+	results, err := race.Run(ctx, plan)
+	return results, errors.Join(err, runner.Close(ctx))
+}
