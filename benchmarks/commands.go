@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -18,6 +19,7 @@ func commandRaces() []race {
 		{name: "start-up/cpus -n", unit: "start", units: starts, rounds: 7, contenders: startUp},
 		{name: "exec/a channel sieve under a quota of 1 CPU", unit: "run", units: 1, rounds: 9, contenders: underQuota},
 		{name: "tune/16 settings of a 0.1 s command", unit: "run", units: 1, rounds: 1, contenders: tuners},
+		{name: "compare/three commands of 0.1 to 0.2 s", unit: "run", units: 1, rounds: 5, contenders: comparers},
 	}
 }
 
@@ -104,7 +106,19 @@ func tuners() []contender {
 			share: 1.0 / trials,
 			note:  func() string { return fmt.Sprintf("within 3%% of the best in %d of %d runs", right, trials) },
 		},
-		scripted("hyperfine", "hyperfine -N -L to "+values+" '"+command+"'", 4),
+		scripted("hyperfine", "hyperfine -N -L to "+values+" '"+command+"'", 6),
+	}
+}
+
+func comparers() []contender {
+	least := float64(must(strconv.Atoi(primeLimits()[0])))
+	var lines string
+	for _, factor := range []float64{1, 1.5, 2} {
+		lines += fmt.Sprintf(" 'allcores work primes --split none --to %.0f'", least*math.Sqrt(factor))
+	}
+	return []contender{
+		scripted("allcores compare", "allcores compare"+lines+" | grep 'is fastest'", 0),
+		scripted("hyperfine", "hyperfine -N"+lines, 3),
 	}
 }
 

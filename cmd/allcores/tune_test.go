@@ -28,7 +28,7 @@ func TestTuneRanksGzipLevels(t *testing.T) {
 	}
 	d.write("text", text.String())
 	d.allcores("tune", "-p", "level=9,1", "--json", "r.json", "gzip", "-{level}", "-c", "text").
-		exits(0).says("^  gzip -1 -c text$", "as fast as the baseline")
+		exits(0).says("^  gzip -1 -c text$", `times as fast \(.*\) as the baseline`)
 	best := decode[tune.Results](d, d.read("r.json")).Best
 	if best.Params["level"] != "1" || best.Wall <= 0 {
 		t.Errorf("the best is %+v", best)

@@ -3,12 +3,14 @@ package compare
 import (
 	"context"
 	"math"
+	"slices"
+	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
 )
 
-func (t *Timing) survey(ctx context.Context, meter Meter) error {
+func (t *Timing) survey(ctx context.Context, meter Meter, deadline time.Time) error {
 	if len(t.Inputs) == 0 {
 		return nil
 	}
@@ -23,21 +25,30 @@ func (t *Timing) survey(ctx context.Context, meter Meter) error {
 		for cost := range costs {
 			// Each look gets a share of the risk, and each end of its interval half of that.
 			t.sumUp(cost, partRisk/float64(look*(look+1))/2)
-			overall := t.Overall[cost]
-			isOpen = isOpen || overall.Value != 0 && overall.Against(overall.Limit) == tune.Undecided && !t.isOnlyTheSum(cost)
+			isOpen = isOpen || t.needsMorePairs(cost)
 		}
 		wanted = 2 * rounds * len(t.Inputs)
-		if !isOpen || wanted > mostPairs {
+		if !isOpen || wanted > mostPairs || time.Now().After(deadline) {
 			return nil
 		}
 	}
 }
 
-// isOnlyTheSum reports whether the usual input is within the limit, and all together are far beyond it. Then a few
-// inputs are the cause, which the later steps will find.
-func (t *Timing) isOnlyTheSum(cost Cost) bool {
+// needsMorePairs reports whether a gate's ruling is open, and not for the sake of a few inputs that the later steps
+// will find.
+func (t *Timing) needsMorePairs(cost Cost) bool {
 	overall := t.Overall[cost]
-	return overall.High <= 1+*overall.Limit && overall.OfMeans > (1+*overall.Limit)*(1+tune.TieWidth)
+	if overall.Value == 0 || overall.Against(overall.Limit) != tune.Undecided {
+		return false
+	}
+	farBeyond := (1 + *overall.Limit) * (1 + tune.TieWidth)
+	if overall.High <= 1+*overall.Limit && overall.OfMeans > farBeyond {
+		return false
+	}
+	return !slices.ContainsFunc(t.Inputs, func(input *Input) bool {
+		ratios := logRatios(input.pairs, cost)
+		return len(ratios) >= stats.MinRounds && slices.Min(ratios) > math.Log(farBeyond)
+	})
 }
 
 // sumUp sets a cost's overall figures from the survey, in which every input has had as many turns.
@@ -62,7 +73,10 @@ func (t *Timing) sumUp(cost Cost, risk float64) {
 		if len(steps) > 0 {
 			overall.noise = stats.Deviation(steps)
 		}
-		overall.Resolution = max(1, overall.Value) * math.Exp(soughtDifference(overall.noise))
+		overall.Resolution = math.Exp(soughtDifference(overall.noise))
+		if len(t.Inputs) > fewSuspects { // If all are worse, only those that stand out can be followed up.
+			overall.Resolution *= max(1, overall.Value)
+		}
 	}
 	t.Overall[cost] = overall
 }

@@ -113,7 +113,7 @@ func TimeInputs(ctx context.Context, names []string, meter Meter, gate tune.Gate
 	for _, name := range names {
 		t.Inputs = append(t.Inputs, &Input{Name: name})
 	}
-	if err := t.survey(ctx, meter); err != nil {
+	if err := t.survey(ctx, meter, start.Add(cmp.Or(budget, leastBudget))); err != nil {
 		return nil, err
 	}
 	if err := t.screen(ctx, meter); err != nil {

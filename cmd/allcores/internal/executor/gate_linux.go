@@ -32,12 +32,12 @@ type gated struct {
 
 func (m Measured) startGated(ctx context.Context, spec *job.Spec) (*gated, error) {
 	held := new(gated)
-	// A shell drops the variables whose names it could not have set.
-	canUseShell := unix.Access(gateShell, unix.X_OK) == nil && !slices.ContainsFunc(spec.Env, hasOddName)
+	args := withOddVariables(spec)
+	canUseShell := unix.Access(gateShell, unix.X_OK) == nil && args != nil
 	var err error
 	held.process, err = m.Fresh.start(ctx, func() (*process, error) {
 		if canUseShell {
-			err := m.Host.AdoptOrphans(func() error { return held.startAtGate(spec, m.Fresh.isolation) })
+			err := m.Host.AdoptOrphans(func() error { return held.startAtGate(spec, args, m.Fresh.isolation) })
 			if err == nil {
 				return held.process, nil
 			}
@@ -47,13 +47,28 @@ func (m Measured) startGated(ctx context.Context, spec *job.Spec) (*gated, error
 	return held, err
 }
 
+// withOddVariables returns the arguments for the shell to run, or nil if there are none that would do. A shell drops
+// the variables whose names it could not have set, such as bash's exported functions, so env has to put those back.
+func withOddVariables(spec *job.Spec) []string {
+	const env = "/usr/bin/env"
+	odd := slices.DeleteFunc(slices.Clone(spec.Env), func(entry string) bool { return !hasOddName(entry) })
+	if len(odd) == 0 {
+		return spec.Args
+	}
+	isMalformed := func(entry string) bool { return strings.IndexByte(entry, '=') < 1 }
+	if unix.Access(env, unix.X_OK) != nil || strings.Contains(spec.Args[0], "=") || slices.ContainsFunc(odd, isMalformed) {
+		return nil
+	}
+	return slices.Concat([]string{env, "--"}, odd, spec.Args)
+}
+
 func hasOddName(entry string) bool {
 	const nameCharacters = "_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 	name, _, _ := strings.Cut(entry, "=")
 	return name == "" || name[0] <= '9' || strings.Trim(name, nameCharacters) != ""
 }
 
-func (g *gated) startAtGate(spec *job.Spec, isolation Isolation) error {
+func (g *gated) startAtGate(spec *job.Spec, args []string, isolation Isolation) error {
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
@@ -61,7 +76,7 @@ func (g *gated) startAtGate(spec *job.Spec, isolation Isolation) error {
 	gate := os.NewFile(uintptr(ends[0]), "gate")
 	shell := *spec
 	shell.Path = gateShell
-	shell.Args = slices.Concat([]string{"sh", "-c", gateScript, "allcores"}, spec.Args)
+	shell.Args = slices.Concat([]string{"sh", "-c", gateScript, "allcores"}, args)
 	p, err := fork(&shell, isolation, uintptr(ends[1]))
 	_ = unix.Close(ends[1])
 	if err != nil {

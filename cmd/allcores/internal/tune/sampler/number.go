@@ -96,7 +96,13 @@ func (r *numberReader) find(printed string) (quantity, error) {
 	if len(matches) == 0 {
 		return quantity{}, fmt.Errorf("nothing in its output matches %s", r.pattern)
 	}
+	// A pattern such as [\d.]+ also matches the point that ends a sentence.
 	match := matches[len(matches)-1]
+	for _, candidate := range matches {
+		if strings.ContainsFunc(printed[candidate[0]:candidate[1]], unicode.IsDigit) {
+			match = candidate
+		}
+	}
 	// A group that has no part in the match has the bounds -1, and counts as empty.
 	group := func(i int) (start, end int) { return max(0, match[2*i]), max(0, match[2*i+1]) }
 	unitGroup := r.search.SubexpIndex("unit")

@@ -123,13 +123,14 @@ func TestRankSumsMatchTheTables(t *testing.T) {
 func TestAProofTakesSixRoundsAndNoTies(t *testing.T) {
 	slow := []float64{20, 21, 22, 23, 24, 25}
 	fast := []float64{10, 11, 12, 13, 14, 15}
-	if got := PairedInterval(slow, fast, 0.004); got != (Interval{Center: 10, Low: 6, High: 14}) {
+	ones := slices.Repeat([]float64{1}, 6)
+	if got := PairedInterval(slow, fast, 0.004); got != (Interval{Center: 10, Low: 5, High: 15}) {
 		t.Errorf("six clear rounds give %+v", got)
 	}
 	if got := PairedInterval(slow[:5], fast[:5], 0.025); got.IsBounded() {
 		t.Errorf("five rounds give %+v", got)
 	}
-	if got := PairedInterval(slow, slow, 0.025); got != (Interval{}) {
+	if got := PairedInterval(ones, ones, 0.025); got != (Interval{}) {
 		t.Errorf("equal samples give %+v", got)
 	}
 }

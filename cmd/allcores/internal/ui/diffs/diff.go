@@ -25,7 +25,9 @@ const allCauses = 0
 
 // A change is one part that differs, in the form in which it is shown.
 type change struct {
-	name string
+	// These two name the sides.
+	wasLabel, nowLabel string
+	name               string
 	// facts are what a diff would not show.
 	facts []string
 	// There is a diff only if there are edits.
@@ -55,6 +57,10 @@ func (r Report) changes(result *verdict.Result, group int) iter.Seq[change] {
 
 func (r Report) describe(shown verdict.Shown) change {
 	c := change{name: partName(shown.Part()), facts: r.facts(shown.Comparison)}
+	c.wasLabel, c.nowLabel = "recorded", "now"
+	if r.HasNoSuite {
+		c.wasLabel, c.nowLabel = "old", "new"
+	}
 	if shown.Alike > 0 {
 		c.footnote = "and the same change in " + text.Count(shown.Alike, "more file")
 	}
@@ -96,8 +102,8 @@ func (c change) lines(yield func(line) bool) {
 		return
 	}
 	if c.edits != nil {
-		goesOn := yield(line{ui.Bold, "--- " + c.name + " (recorded)"}) &&
-			yield(line{ui.Bold, "+++ " + c.name + " (now)"}) &&
+		goesOn := yield(line{ui.Bold, "--- " + c.name + " (" + c.wasLabel + ")"}) &&
+			yield(line{ui.Bold, "+++ " + c.name + " (" + c.nowLabel + ")"}) &&
 			yieldAll(yield, hunks(c.was, c.edits))
 		if !goesOn {
 			return

@@ -175,9 +175,8 @@ func (w comparisonWriter) outputs() []string {
 	case len(w.Rivals) == 0:
 		return nil
 	case len(different) == 1:
-		return []string{fmt.Sprintf("The stdout of %s differs from that of %s (%s against %s).",
-			commandName(different[0]), commandName(w.Baseline),
-			text.Size(different[0].Samples[0].Output.Bytes), text.Size(w.Baseline.Samples[0].Output.Bytes))}
+		return []string{fmt.Sprintf("The stdout of %s differs from that of %s%s.", commandName(different[0]),
+			commandName(w.Baseline), bothSizes(different[0].Samples[0].Output, w.Baseline.Samples[0].Output))}
 	case len(different) > 1:
 		return []string{"The stdout of " + commandNames(different) + " differs from the baseline's."}
 	case w.Rivals[0].Output == tune.Unsteady:
@@ -187,6 +186,14 @@ func (w comparisonWriter) outputs() []string {
 	default:
 		return nil
 	}
+}
+
+// bothSizes returns "" for sizes that would read the same.
+func bothSizes(output, other tune.Output) string {
+	if text.Size(output.Bytes) == text.Size(other.Bytes) {
+		return ""
+	}
+	return fmt.Sprintf(" (%s against %s)", text.Size(output.Bytes), text.Size(other.Bytes))
 }
 
 func (w comparisonWriter) rulings(rival tune.Rival) []string {

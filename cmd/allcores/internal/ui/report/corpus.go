@@ -105,7 +105,7 @@ func (r CorpusReport) singleInputs() []string {
 			sentence = text.Int(worse) + " inputs are proven to " + what
 		}
 		if unproven := r.Timing.Unproven(compare.Cost(cost)); unproven > 0 {
-			sentence += ", and " + text.Int(unproven) + " looked so without proof"
+			sentence += ", and " + text.Int(unproven) + " looked so without proof (a larger --budget may bring it)"
 		}
 		sentences = append(sentences,
 			fmt.Sprintf("%s. A change below %s on one input could be missed.", sentence, formatChange(overall.Resolution)))

@@ -24,7 +24,7 @@ func tradeOffSentence(t *tune.TradeOff, name func(*tune.Setting) string) []strin
 	}
 	unbeaten := t.Unbeaten()
 	fastest, thriftiest := unbeaten[0], unbeaten[len(unbeaten)-1]
-	if thriftiest.Time < fastest.Time*(1+tune.Tolerance) {
+	if thriftiest.Time <= fastest.Time*(1+tune.Tolerance) {
 		return nil
 	}
 	describe := func(point tune.TradeOffPoint) string {

@@ -153,8 +153,8 @@ func (w verdictWriter) otherOutput() []string {
 	if !isSteady || actual == expected {
 		return nil
 	}
-	return []string{fmt.Sprintf("Its stdout differs from that of %s (%s against %s); --same-output would rule it out.",
-		w.name(baseline.Setting), text.Size(actual.Bytes), text.Size(expected.Bytes))}
+	return []string{fmt.Sprintf("Its stdout differs from that of %s%s; --same-output would rule it out.",
+		w.name(baseline.Setting), bothSizes(actual, expected))}
 }
 
 func (w verdictWriter) ties() []string {
