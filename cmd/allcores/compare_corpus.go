@@ -13,7 +13,6 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/golden"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/sandbox"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
-	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
@@ -25,13 +24,13 @@ type corpusFlags struct {
 	From string `help:"Run two commands on each file of this directory or archive, with placeholders as in run." placeholder:"PATH"`
 	filterFlags
 	toleranceFlags
-	StatusOnly bool      `help:"Compare even if no job prints or writes anything."`
-	Jobs       job.Limit `help:"Jobs at once (default: the CPU budget)." short:"j" placeholder:"N"`
+	StatusOnly bool     `help:"Compare even if no job prints or writes anything."`
+	Jobs       jobCount `help:"Jobs at once (default: the CPU budget)." short:"j" placeholder:"N"`
 }
 
 func (f corpusFlags) isUnused() bool {
 	lists := slices.Concat(f.Include, f.Exclude, f.Mask, f.Ignore, f.KnownFlaky)
-	return len(lists) == 0 && !f.StatusOnly && f.Jobs == 0
+	return len(lists) == 0 && !f.StatusOnly && !f.Jobs.isGiven()
 }
 
 // checkForCorpus refuses the flags that have no meaning there.

@@ -59,6 +59,15 @@ var threadVariables = []string{
 // setByAllcores lists what an outer allcores has set, so that an inner one does not take that for the user's choice.
 const setByAllcores = "ALLCORES_SET"
 
+// forcedThreadSettings returns NAME=value for every thread count.
+func forcedThreadSettings(threads int) []string {
+	var settings []string
+	for _, name := range threadVariables {
+		settings = append(settings, name+"="+strconv.Itoa(threads))
+	}
+	return settings
+}
+
 // threadSettings returns NAME=value for each thread count that the user has not chosen.
 func threadSettings(workers int) []string {
 	outer := strings.Fields(os.Getenv(setByAllcores))

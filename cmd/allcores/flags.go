@@ -15,7 +15,6 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
-	"github.com/allcores/allcores/cmd/allcores/internal/slurm"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
@@ -103,28 +102,12 @@ const defaultMaxOutput = 4e9
 
 // jobFlags say how run and golden run their jobs.
 type jobFlags struct {
-	Jobs      job.Limit `help:"Jobs at once, or auto to find the number while running (default: the CPU budget)." short:"j" placeholder:"N"`
-	Shell     bool      `help:"Run the command as a bash script, with pipefail."`
-	Warm      bool      `help:"Load the program once for each slot, and fork each job from that copy."`
-	Timeout   duration  `help:"End a job, and all that it started, after this time." placeholder:"30s"`
-	MaxOutput byteSize  `help:"End a job that prints more than this; 0 for no limit (default: 4GB)." default:"4GB" placeholder:"SIZE"`
+	Jobs      jobCount `help:"Jobs at once: a number, a share of the CPUs such as 50%, or auto (default: the CPU budget)." short:"j" placeholder:"N"`
+	Shell     bool     `help:"Run the command as a bash script, with pipefail."`
+	Warm      bool     `help:"Load the program once for each slot, and fork each job from that copy."`
+	Timeout   duration `help:"End a job, and all that it started, after this time." placeholder:"30s"`
+	MaxOutput byteSize `help:"End a job that prints more than this; 0 for no limit (default: 4GB)." default:"4GB" placeholder:"SIZE"`
 	placementFlags
-}
-
-// withPool calls use with the pool that the flags ask for. No input may have been read before, since the program may
-// have to start anew to get its quota.
-func (f jobFlags) withPool(h *host, con *ui.Console, use func(*job.Pool) error) error {
-	place := f.placement()
-	limit := f.Jobs
-	if given := slurm.GivenCPUs(); limit == 0 && given > 0 {
-		limit = job.Limit(min(given, place.Budget().Workers()))
-	}
-	return h.WithPool(limit, place, func(pool *job.Pool) error {
-		if pool.Shortage != nil {
-			con.NoteShortage(*pool.Shortage)
-		}
-		return use(pool)
-	})
 }
 
 // warmExecutor returns nil without --warm. done must follow, while the pool is still there.

@@ -47,7 +47,7 @@ func (f jobFlags) withTool(
 	h *host, con *ui.Console, command func() (*template.RecordCommand, error), use func(sandbox.Tool) error,
 ) error {
 	h.spareMemory()
-	return f.withPool(h, con, func(pool *job.Pool) error {
+	return f.withPool(h, con, sharingFlags{}, func(pool *job.Pool) error {
 		parsed, err := command()
 		if err != nil {
 			return err

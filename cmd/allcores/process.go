@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -25,6 +26,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/executor"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/jobserver"
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
 
@@ -38,21 +40,24 @@ type host struct {
 	fresh *executor.Fresh
 	// startDir is set while the process is in another directory.
 	startDir string
+	// onSuddenExit, if set, is called when a second signal ends the process, and no deferred call will run.
+	onSuddenExit atomic.Pointer[func()]
 }
 
 func newHost() *host {
 	isolation, canSuspend := leaveTerminal()
-	h := &host{ctx: cancelOnSignal(), fresh: executor.NewFresh(isolation)}
+	h := &host{fresh: executor.NewFresh(isolation)}
+	h.ctx = h.cancelOnSignal()
 	if canSuspend {
 		suspendOnCtrlZ(h.fresh)
 	}
 	return h
 }
 
-func cancelOnSignal() context.Context {
+func (h *host) cancelOnSignal() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
-	notifyUnlessIgnored(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	notifyUnlessIgnored(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT)
 	// With a handler, a closed stdout becomes an error, and not sudden death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
@@ -60,9 +65,13 @@ func cancelOnSignal() context.Context {
 		cancel(job.Interrupt{Signal: first})
 		since := time.Now()
 		for range signals {
-			if time.Since(since) >= patience {
-				os.Exit(128 + int(first))
+			if time.Since(since) < patience {
+				continue
 			}
+			if last := h.onSuddenExit.Load(); last != nil {
+				(*last)()
+			}
+			os.Exit(128 + int(first))
 		}
 	}()
 	return ctx
@@ -99,6 +108,15 @@ func changeDir(dir string) error {
 		return err
 	}
 	return os.Setenv("PWD", dir)
+}
+
+// announce tells all later jobs of a jobserver.
+func (*host) announce(offer jobserver.Offer) error {
+	// cargo would prefer this one, which is an outer jobserver's.
+	if err := os.Unsetenv("CARGO_MAKEFLAGS"); err != nil {
+		return err
+	}
+	return os.Setenv("MAKEFLAGS", offer.In(os.Getenv("MAKEFLAGS")))
 }
 
 // spareMemory is for a command that holds much for long, and makes little garbage. Go would let its heap double.
@@ -139,6 +157,11 @@ func (h *host) WithPool(limit job.Limit, place machine.Placement, use func(*job.
 	if err := h.PreparePlacement(place); err != nil {
 		return err
 	}
+	return h.inPool(limit, place, use)
+}
+
+// inPool is WithPool for a placement that has been prepared.
+func (h *host) inPool(limit job.Limit, place machine.Placement, use func(*job.Pool) error) error {
 	_, err := h.UnderQuota(place.Quota, func(func() error) error {
 		pool := job.NewPool(limit, place)
 		// A worker that waits for its job holds one of Go's processors. Without spare ones, Go's monitor wakes every

@@ -61,15 +61,18 @@ func stopUntilContinued() {
 	}
 }
 
-// shareWithJobs makes every process that starts from now on inherit an open file, until undo is called.
-func shareWithJobs(file *os.File) (undo func(), err error) {
+// passToJobs makes every process that starts from now on inherit an open file, and returns its descriptor there.
+func passToJobs(file *os.File) (int, error) {
 	// Scripts use the descriptors below 10 for themselves. Unlike those that Go opens, the copy stays open on exec.
 	const lowest = 10
 	shared, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD, lowest)
-	if err != nil {
-		return nil, os.NewSyscallError("fcntl", err)
-	}
-	return func() { _ = unix.Close(shared) }, nil
+	return shared, os.NewSyscallError("fcntl", err)
+}
+
+// shareWithJobs is passToJobs until undo is called.
+func shareWithJobs(file *os.File) (undo func(), err error) {
+	shared, err := passToJobs(file)
+	return func() { _ = unix.Close(shared) }, err
 }
 
 // replaceWith runs a program in this process's place, and returns its exit status unless it could replace this

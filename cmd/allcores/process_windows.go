@@ -17,6 +17,8 @@ func leaveTerminal() (isolation executor.Isolation, canSuspend bool) { return ex
 
 func suspendOnCtrlZ(*executor.Fresh) {}
 
+func passToJobs(*os.File) (int, error) { return 0, errors.ErrUnsupported }
+
 func shareWithJobs(*os.File) (undo func(), err error) { return func() {}, nil }
 
 // replaceWith runs a program with this process's streams, and returns its exit status. preparePlacement has refused

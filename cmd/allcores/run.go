@@ -12,31 +12,37 @@ import (
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
-	"github.com/allcores/allcores/cmd/allcores/internal/template"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
 type runCommand struct {
-	Null bool   `help:"Inputs in lists end in NUL, as from find -print0." short:"0" group:"Inputs"`
-	From string `help:"Take the files of a directory or archive (tar, gz, bz2, xz, zst, zip; - for a tar on stdin), and run there." placeholder:"PATH" group:"Inputs"`
+	List listFlags `embed:"" group:"Inputs"`
+	From string    `help:"Take the files of a directory or archive (tar, gz, bz2, xz, zst, zip; - for a tar on stdin), and run there." placeholder:"PATH" group:"Inputs"`
 
 	Filter   filterFlags `embed:"" group:"Inputs"`
 	UnpackTo string      `help:"Unpack the archive here, and keep it." placeholder:"DIR" group:"Inputs"`
 	Batch    bool        `help:"Give each process many inputs, spread over all workers. With -j 1, as many as fit." short:"X" group:"Inputs"`
 
-	Job      jobFlags `embed:"" group:"Jobs"`
-	Retries  count    `help:"Run a failed job again, up to so many times." placeholder:"N" group:"Jobs"`
-	FailFast bool     `help:"Stop all jobs at the first failure." group:"Jobs" xor:"failing"`
-	DryRun   bool     `help:"Print the commands, and run none." group:"Jobs"`
+	Stream pipeFlags `embed:"" group:"One large stream"`
 
-	KeepOrder  bool      `help:"Print output in the order of the inputs." short:"k" group:"Output"`
-	Tag        bool      `help:"Start each line with the job's input." group:"Output"`
-	LineBuffer bool      `help:"Print each line as it comes, and not each job's output whole." group:"Output"`
-	Log        string    `help:"Record each job in this file, as JSON Lines." placeholder:"FILE" group:"Output"`
-	Resume     bool      `help:"Skip the jobs that the log shows to have succeeded." group:"Output"`
-	IfChanged  ifChanged `help:"With --resume, rerun or skip the jobs that succeeded in another directory, or whose input has changed since." placeholder:"rerun|skip" group:"Output"`
-	Stats      bool      `help:"Show each CPU's load, the speed-up and the slowest jobs." group:"Output"`
+	Job        jobFlags     `embed:"" group:"Jobs"`
+	Retries    count        `help:"Run a failed job again, up to so many times." placeholder:"N" group:"Jobs"`
+	FailFast   bool         `help:"Stop all jobs at the first failure." group:"Jobs" xor:"failing"`
+	Halt       haltFlag     `help:"After so many failures, start no more jobs (soon), or also stop those that run (now)." aliases:"halt-on-error" placeholder:"soon,fail=N" group:"Jobs" xor:"failing"`
+	Delay      pause        `help:"Wait so long between two starts." placeholder:"0.5s" group:"Jobs"`
+	RetryDelay pause        `help:"Wait so long before a job's first retry, and twice as long before each next." placeholder:"1s" group:"Jobs"`
+	Sharing    sharingFlags `embed:"" group:"Jobs"`
+	DryRun     bool         `help:"Print the commands, and run none." group:"Jobs"`
+
+	Redirect   redirectFlags `embed:"" group:"Output"`
+	KeepOrder  bool          `help:"Print output in the order of the inputs." short:"k" group:"Output"`
+	Tag        bool          `help:"Start each line with the job's input." group:"Output"`
+	LineBuffer bool          `help:"Print each line as it comes, and not each job's output whole." group:"Output"`
+	Log        string        `help:"Record each job in this file, as JSON Lines." placeholder:"FILE" group:"Output"`
+	Resume     bool          `help:"Skip the jobs that the log shows to have succeeded." group:"Output"`
+	IfChanged  ifChanged     `help:"With --resume, rerun or skip the jobs that succeeded in another directory, or whose input has changed since." placeholder:"rerun|skip" group:"Output"`
+	Stats      bool          `help:"Show each CPU's load, the speed-up and the slowest jobs." group:"Output"`
 
 	Cluster clusterFlags `embed:"" group:"Several machines"`
 	Command words        `arg:"" optional:"" passthrough:"partial" help:"The command, then ::: INPUT... or :::: FILE. Without those or --from, inputs are the lines of stdin."`
@@ -47,13 +53,17 @@ func (*runCommand) Help() string {
 
   {}   the input           {/}   its base name      {#}  the job's number
   {.}  without extension   {/.}  both               {%}  the slot's number
-  {//} its directory       {2}   of the 2nd group
+  {//} its directory       {2}   of the 2nd group or column
 
 Examples:
 
   allcores run gzip -k ::: *.log
   find . -name '*.c' -print0 | allcores run -0 -k cc -c {} -o {.}.o
   allcores run --from huge.tar --exclude 'HDR_*' tcc -c {}
+  allcores run --colsep , --header align --name {sample} {r1} {r2} :::: samples.csv
+  allcores run --plus trim {} {/_R1/_R2} -o {/..}.bam ::: *_R1.fastq.gz
+  allcores run --stdin {} --stdout {.}.sorted sort ::: *.txt
+  zcat reads.fq.gz | allcores run --pipe -k -L 4 --block 8M filter
   allcores run --shell 'grep -c TODO {} > {.}.count' ::: *.go`
 }
 
@@ -68,15 +78,6 @@ func (c *runCommand) Run(ctx context.Context, h *host, con *ui.Console, parsed *
 	if err := c.check(commandWords, groups); err != nil {
 		return err
 	}
-	command, err := template.NewRecordCommand(commandWords, template.RecordOptions{
-		Shell:     c.Job.Shell,
-		Groups:    len(groups),
-		InBatches: c.Batch,
-		InTree:    c.From != "",
-	})
-	if err != nil {
-		return err
-	}
 	if groups == nil && c.From == "" {
 		groups = []input.Group{{File: input.Stdin}}
 		if stdinIsNull() && !c.Cluster.isTask() {
@@ -84,18 +85,16 @@ func (c *runCommand) Run(ctx context.Context, h *host, con *ui.Console, parsed *
 		}
 	}
 
-	r := &runner{
-		runCommand: c,
-		host:       h,
-		console:    con,
-		command:    command,
-		groups:     groups,
-		summary:    ui.NewSummary(ui.SummaryOptions{Stats: c.Stats, IsRemote: c.Cluster.submits()}),
+	options := ui.SummaryOptions{Stats: c.Stats, IsRemote: c.Cluster.submits(), HaltFlag: "--halt"}
+	if c.FailFast {
+		c.Halt.Failures = 1
+		options.HaltFlag = "--fail-fast"
 	}
+	r := &runner{runCommand: c, host: h, console: con, words: commandWords, groups: groups, summary: ui.NewSummary(options)}
 	if c.Cluster.submits() && !c.DryRun {
 		err = r.withWork(ctx, func(w work) error { return r.submit(ctx, w) })
 	} else {
-		err = c.Job.withPool(h, con, func(pool *job.Pool) error { return r.runHere(ctx, pool) })
+		err = c.Job.withPool(h, con, c.Sharing, func(pool *job.Pool) error { return r.runHere(ctx, pool) })
 	}
 	if err != nil {
 		return err
@@ -127,9 +126,18 @@ func (c *runCommand) check(commandWords []string, groups []input.Group) error {
 		return errors.New("--resume needs --log, the file that says what has finished")
 	case c.IfChanged != refuse && !c.Resume:
 		return errors.New("--if-changed needs --resume")
+	case c.RetryDelay > 0 && c.Retries == 0:
+		return errors.New("--retry-delay needs --retries")
+	case c.Sharing.JobserverStyle != "" && !c.Sharing.Jobserver:
+		return errors.New("--jobserver-style needs --jobserver")
+	case c.Delay > 0 && c.Cluster.Slurm != nil:
+		return errors.New("--delay cannot space the starts on several machines: leave it out, or use --shard")
 	case c.LineBuffer && c.Retries > 0:
 		return errors.New("--line-buffer cannot take back the lines of an attempt that --retries repeats, " +
 			"so stdout would hold a job twice: leave one of the two out")
+	}
+	if err := c.checkInputs(groups); err != nil {
+		return err
 	}
 	if err := c.Filter.filter().Check(); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/executor"
 	"github.com/allcores/allcores/cmd/allcores/internal/forkserver"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
@@ -21,9 +22,51 @@ type runner struct {
 	*runCommand
 	host    *host
 	console *ui.Console
-	command *template.RecordCommand
+	words   []string
 	groups  []input.Group
 	summary *ui.Summary
+
+	// These are set by parse, since a table's header says which placeholders there are.
+	layout    input.Layout
+	command   *template.RecordCommand
+	redirects redirects
+}
+
+func (r *runner) parse(layout input.Layout) error {
+	r.layout = layout
+	options := r.recordOptions(layout)
+	var err error
+	r.redirects, err = r.Redirect.parse(options)
+	if err != nil {
+		return err
+	}
+	options.InputIsStdin = r.redirects.readsInput()
+	r.command, err = template.NewRecordCommand(r.words, options)
+	return err
+}
+
+// builder returns a job.Loop's Build.
+func (r *runner) builder(base job.Spec) func(input.Record, int) (job.Spec, error) {
+	build := r.command.Builder(base)
+	return func(record input.Record, slot int) (job.Spec, error) {
+		spec, err := build(record, slot)
+		if err != nil {
+			return spec, err
+		}
+		err = r.redirects.apply(&spec, record, slot)
+		return spec, err
+	}
+}
+
+// describe is the builder for a dry run, in which a program need not exist yet.
+func (r *runner) describe(record input.Record, slot int) (job.Spec, error) {
+	args, err := r.command.Args(record, slot)
+	if err != nil {
+		return job.Spec{}, err
+	}
+	spec := job.Spec{Args: args}
+	err = r.redirects.apply(&spec, record, slot)
+	return spec, err
 }
 
 // work is the jobs that a run has to do.
@@ -43,7 +86,7 @@ func (r *runner) runHere(ctx context.Context, pool *job.Pool) error {
 	case r.DryRun:
 		return r.withWork(ctx, func(w work) error {
 			records := r.batched(w.records, r.command.Env(r.jobDir(w)), pool)
-			return r.console.DryRun(records, pool.Width(), r.command.Args)
+			return r.console.DryRun(records, pool.Width(), r.describe)
 		})
 	default:
 		return r.withWork(ctx, func(w work) error { return r.runLoop(ctx, pool, w) })
@@ -69,12 +112,15 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 	progress := r.console.Progress("running")
 	defer progress.End()
 	printer := ui.NewJobPrinter(r.console, ui.PrintOptions{Tag: r.Tag, ByLine: r.LineBuffer, Retries: int(r.Retries)})
-	listeners := []job.Listener{ui.JobProgress(progress), printer.Listen, r.summary.Listen}
+	listeners := []job.Listener{ui.JobProgress(progress, pool.Size()), printer.Listen, r.summary.Listen}
 
 	var variables []string
+	if r.Sharing.Threads > 0 {
+		variables = forcedThreadSettings(int(r.Sharing.Threads))
+	}
 	if w.log != nil {
 		listeners = append(listeners, w.log.Listener(w.origin))
-		variables = w.log.JobVariables()
+		variables = append(variables, w.log.JobVariables()...)
 		if lock := w.log.JobLock(); lock != nil {
 			undo, err := shareWithJobs(lock)
 			if err != nil {
@@ -91,13 +137,14 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 		EndGroupOnFailure: r.Retries > 0 || w.log != nil,
 	}
 	loop := &job.Loop{
-		Executor:  r.host.fresh,
-		Build:     r.command.Builder(base),
-		Listener:  job.Listeners(listeners...),
-		Retry:     job.RetryFailures(int(r.Retries)),
-		KeepOrder: r.KeepOrder,
-		FailFast:  r.FailFast,
-		MaxOutput: int64(r.Job.MaxOutput),
+		Executor:   r.host.fresh,
+		Build:      r.builder(base),
+		Listener:   job.Listeners(listeners...),
+		Retry:      job.RetryFailures(int(r.Retries)),
+		KeepOrder:  r.KeepOrder,
+		Delay:      time.Duration(r.Delay),
+		RetryDelay: time.Duration(r.RetryDelay),
+		MaxOutput:  int64(r.Job.MaxOutput),
 	}
 	warm, done := r.Job.warmExecutor(r.host, r.console)
 	defer done()
@@ -105,6 +152,14 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 		r.console.NoteUnfit(r.command.Words[0], forkserver.Unfit{Reason: forkserver.InBatches})
 	} else if warm != nil {
 		loop.Executor = warm
+	}
+	if r.Redirect != (redirectFlags{}) {
+		loop.Executor = executor.Redirected{Executor: loop.Executor}
+	}
+	var err error
+	loop.Halt, err = r.Halt.over(r.batched(w.recount, base.Env, pool))
+	if err != nil {
+		return err
 	}
 	if r.LineBuffer {
 		loop.Output = job.OutputByLine
@@ -115,7 +170,7 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 		defer stopCounting()
 		go countJobs(counting, r.batched(w.recount, base.Env, pool), progress)
 	}
-	err := loop.Run(ctx, pool, r.batched(w.records, base.Env, pool))
+	err = loop.Run(ctx, pool, r.batched(w.records, base.Env, pool))
 	if err == nil && r.Stats && warm == nil && !r.Batch {
 		r.adviseWarm(ctx)
 	}
@@ -166,7 +221,7 @@ func (r *runner) submit(ctx context.Context, w work) error {
 		return w.log.Add(entry)
 	}
 	to := slurm.Gathering{Stdout: r.console.Out, Stderr: r.console.Err, KeepOrder: r.KeepOrder, Entry: report}
-	return array.Close(array.RunRecords(ctx, w.origin, w.records, to))
+	return array.Close(array.RunRecords(ctx, slurm.Preamble{Origin: w.origin, Layout: r.layout}, w.records, to))
 }
 
 // runTask does one shard of what the submitter has left in the array's directory.
@@ -176,6 +231,9 @@ func (r *runner) runTask(ctx context.Context, pool *job.Pool) error {
 		return err
 	}
 	defer task.Close()
+	if err := r.parse(task.Layout); err != nil {
+		return err
+	}
 	log, err := joblog.Open(ctx, task.LogPath, joblog.Options{})
 	if err != nil {
 		return err

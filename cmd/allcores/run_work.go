@@ -37,6 +37,17 @@ func (c *ifChanged) UnmarshalText(word []byte) error {
 
 // withWork opens the log and the inputs, calls do, and sums up.
 func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) {
+	lists, err := r.openLists(ctx)
+	if err != nil {
+		return err
+	}
+	if lists.Width == 0 {
+		r.console.NoteEmptyTable()
+		return nil
+	}
+	if err := r.parse(lists.Layout); err != nil {
+		return err
+	}
 	var w work
 	w.origin, err = r.origin()
 	if err != nil {
@@ -57,7 +68,7 @@ func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) 
 	}
 	history := new(joblog.History)
 	if r.Resume {
-		history, err = joblog.ReadHistory(r.Log, w.origin)
+		history, err = joblog.ReadHistory(r.Log, w.origin, r.Stream.Pipe || r.bundleSize() > 1)
 		if err != nil {
 			return err
 		}
@@ -65,9 +76,19 @@ func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) 
 	}
 
 	var records input.Records
-	if r.From == "" {
-		records = r.listedRecords()
-	} else {
+	isRepeatable := lists.IsRepeatable
+	switch {
+	case r.Stream.Pipe:
+		stream, done, openErr := r.groups[0].OpenFile()
+		if openErr != nil {
+			return openErr
+		}
+		defer done()
+		records = r.cutting().Blocks(stream)
+	case r.From == "":
+		records = lists.Records()
+	default:
+		isRepeatable = true
 		source, openErr := r.openSource(ctx, history, string(w.origin.Dir))
 		if openErr != nil {
 			return openErr
@@ -77,7 +98,7 @@ func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) 
 		w.origin.Dir = text.Exact(source.Dir)
 		w.origin.Archive = joblog.Digest(source.ArchiveHash)
 	}
-	w.records, w.recount, err = r.pending(r.Cluster.Shard.Of(records), history)
+	w.records, w.recount, err = r.pending(records, isRepeatable, history, r.jobDir(w))
 	if err != nil {
 		return err
 	}
@@ -99,9 +120,9 @@ func (r *runner) origin() (joblog.Origin, error) {
 		}
 		dir = r.From
 	}
-	origin := joblog.Origin{Command: r.command.Hash(from)}
+	origin := joblog.Origin{Command: r.command.Hash(from, r.identityFlags()...)}
 	if r.From != "" {
-		origin.Words = r.command.Hash("")
+		origin.Words = r.command.Hash("", r.identityFlags()...)
 	}
 	if r.fromArchive() {
 		dir = r.UnpackTo
@@ -123,40 +144,111 @@ func (r *runner) origin() (joblog.Origin, error) {
 
 func (r *runner) fromArchive() bool { return r.From != "" && !input.IsDirectory(r.From) }
 
-func (r *runner) listedRecords() input.Records {
-	if r.groups[0].File == input.Stdin && ui.IsTerminal(os.Stdin) {
+// openLists returns only the layout of one input, if the inputs are no lists.
+func (r *runner) openLists(ctx context.Context) (*input.Lists, error) {
+	if r.From == "" && r.groups[0].File == input.Stdin && ui.IsTerminal(os.Stdin) {
 		r.console.NoteReadingTerminal()
 	}
-	if r.Null {
-		return input.Product(r.groups, input.NUL)
+	if r.From != "" || r.Stream.Pipe {
+		return &input.Lists{Width: 1}, nil
 	}
-	return input.Product(r.groups, input.Newline)
+	return untilSignal(ctx, func() (*input.Lists, error) { return input.OpenLists(r.groups, r.List.format()) })
 }
 
-// pending leaves out the records that are done. If the log cannot prove that for some, the user must choose.
-func (r *runner) pending(records input.Records, history *joblog.History) (first, again input.Records, err error) {
-	isRepeatable := input.Repeatable(r.groups)
-	if history.HasDoubts() && r.IfChanged == refuse {
-		// A refusal must come before any job, so even a pipe is read to its end now.
-		if !isRepeatable {
-			records, err = input.ReadAll(records)
-			if err != nil {
-				return nil, nil, err
-			}
-		}
-		count, example, why, err := history.Doubts(records)
+// untilSignal gives up on a function that may be stuck on a pipe.
+func untilSignal[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	var value, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
+}
+
+// pending makes jobs of the records, and leaves out those of other shards and those that are done. If the log cannot
+// prove that for some, the user must choose.
+func (r *runner) pending(
+	records input.Records, isRepeatable bool, history *joblog.History, dir string,
+) (first, again input.Records, err error) {
+	mayHaveShifted := history.HasSuccesses() && r.IfChanged != rerun
+	checksBundles := mayHaveShifted && r.bundleSize() > 1
+	checksDoubts := history.HasDoubts() && r.IfChanged == refuse
+	if r.bundleSize() > 1 {
+		records = input.Bundle(records, r.bundleSize()) // This comes first, so that a pair is never parted.
+	}
+	// A refusal must come before any job, so even a pipe is read to its end now.
+	if !isRepeatable && !r.Stream.Pipe && (checksBundles || checksDoubts || r.Halt.percent > 0) {
+		records, err = untilSignal(r.host.ctx, func() (input.Records, error) { return input.ReadAll(records) })
 		if err != nil {
 			return nil, nil, err
 		}
-		if count > 0 {
-			return nil, nil, ui.DoubtError(count, example, why)
+		isRepeatable = true
+	}
+
+	// The jobs of other shards and earlier runs have their files too.
+	checked := r.redirects.untilClash(records, dir, r.readOrWritten())
+	if !isRepeatable {
+		records = checked
+	} else if r.redirects.writesFiles() {
+		if err := input.FirstError(checked); err != nil {
+			return nil, nil, fmt.Errorf("%w. Nothing was run", err)
 		}
 	}
+	switch {
+	case checksBundles:
+		err = history.CheckBundles(records)
+	case r.Stream.Pipe && mayHaveShifted:
+		records = history.UntilChangedBlock(records)
+	}
+	records = r.Cluster.Shard.Of(records)
+	if err == nil && checksDoubts {
+		err = r.checkDoubts(records, history)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+
 	first = history.Pending(records, r.IfChanged == skip, r.summary.CountSkipped)
 	if isRepeatable {
 		again = history.Pending(records, r.IfChanged == skip, func() {})
 	}
 	return first, again, nil
+}
+
+func (r *runner) checkDoubts(records input.Records, history *joblog.History) error {
+	if r.Stream.Pipe { // A stream cannot be looked through beforehand.
+		return errors.New("the log has blocks that succeeded in another directory. Nothing was run: " +
+			"add --if-changed=rerun to run them again, or --if-changed=skip to count them as done")
+	}
+	count, example, why, err := history.Doubts(records)
+	if err != nil || count == 0 {
+		return err
+	}
+	return ui.DoubtError(count, example, why)
+}
+
+// readOrWritten is ownFiles, and also knows the files from which the inputs come.
+func (r *runner) readOrWritten() func(path string) bool {
+	if !r.redirects.writesFiles() {
+		return nil
+	}
+	sources := []string{store.Canonical(r.From)}
+	for _, group := range r.groups {
+		if group.File == input.Stdin {
+			redirected, _ := os.Readlink("/proc/self/fd/0") // Only Linux tells.
+			group.File = redirected
+		}
+		sources = append(sources, store.Canonical(group.File))
+	}
+	isOwn := r.ownFiles()
+	return func(path string) bool { return slices.Contains(sources, path) || isOwn(path) }
 }
 
 // openSource opens what --from names. dir is where jobs will run, if that is known.
@@ -231,7 +323,7 @@ func (r *runner) ownFiles() func(path string) bool {
 	if r.Log != "" {
 		isLog = joblog.Files(r.Log)
 	}
-	return func(path string) bool { return slices.Contains(streams, path) || isLog(path) }
+	return func(path string) bool { return slices.Contains(streams, path) || isLog(path) || store.IsPending(path) }
 }
 
 // closeSource takes the error with which the run has ended, and returns it with any of its own.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/executor"
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 )
 
@@ -23,11 +24,11 @@ func TestStdinOfAnySizeArrives(t *testing.T) {
 	fresh := executor.NewFresh(executor.NewSession)
 	for _, size := range []int{0, 1, 64 << 10, 5 << 20} {
 		spec := script("cat")
-		spec.Stdin = make([]byte, size)
-		_, _ = rand.NewChaCha8([32]byte{}).Read(spec.Stdin) // It never fails.
+		spec.Stdin = &input.Block{Data: make([]byte, size)}
+		_, _ = rand.NewChaCha8([32]byte{}).Read(spec.Stdin.Data) // It never fails.
 		var stdout bytes.Buffer
 		spec.Stdout = &stdout
-		if result := fresh.Run(t.Context(), spec); !result.OK() || !bytes.Equal(stdout.Bytes(), spec.Stdin) {
+		if result := fresh.Run(t.Context(), spec); !result.OK() || !bytes.Equal(stdout.Bytes(), spec.Stdin.Data) {
 			t.Errorf("of %d bytes, %d came back: %v", size, stdout.Len(), result.Err())
 		}
 		spec.Args[2] = "true"

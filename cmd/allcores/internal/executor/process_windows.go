@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -40,8 +39,8 @@ func startProcess(spec *job.Spec, _ Isolation) (*process, error) {
 		}
 		defer file.Close() // The process gets a handle of its own.
 		p.cmd.Stdin = file
-	} else if len(spec.Stdin) > 0 {
-		p.cmd.Stdin = bytes.NewReader(spec.Stdin)
+	} else if spec.Stdin != nil {
+		p.cmd.Stdin = spec.Stdin.NewReader()
 	}
 	if spec.StdoutFile != nil {
 		p.cmd.Stdout = spec.StdoutFile

@@ -38,7 +38,7 @@ var (
 // streams are a job's stdin, stdout and stderr.
 type streams struct {
 	input   pipe
-	unsent  []byte
+	unsent  feed
 	outputs [2]output
 	// err is the first failure to copy. Nothing is copied after it.
 	err error
@@ -51,7 +51,7 @@ type output struct {
 
 // open makes the pipes that a spec needs, and returns the job's first three descriptors.
 func (s *streams) open(spec *job.Spec) ([]uintptr, error) {
-	*s = streams{input: noPipe, unsent: spec.Stdin, outputs: [2]output{{noPipe, spec.Stdout}, {noPipe, spec.Stderr}}}
+	*s = streams{input: noPipe, outputs: [2]output{{noPipe, spec.Stdout}, {noPipe, spec.Stderr}}}
 	null, err := devNull()
 	if err != nil {
 		return nil, err
@@ -64,11 +64,13 @@ func (s *streams) open(spec *job.Spec) ([]uintptr, error) {
 		}
 		s.input.read = descriptor(file)
 		files[0] = uintptr(file)
-	} else if len(spec.Stdin) > 0 {
+	} else if spec.Stdin != nil {
+		s.unsent = newFeed(spec.Stdin)
 		s.input, err = openPipe()
 		if err != nil {
 			return nil, err
 		}
+		enlarge(s.input.write)
 		// A job that prints before it has read all its input must not block the thread that takes its output.
 		if err := unix.SetNonblock(int(s.input.write), true); err != nil {
 			return nil, err
@@ -114,8 +116,12 @@ func (s *streams) poll(exit descriptor, milliseconds int) (hasExited, isIdle boo
 			s.err = s.outputs[i].copyOnce(watched[i].Revents)
 		}
 	}
-	if watched[2].Revents != 0 {
-		s.sendInput()
+	if watched[2].Revents != 0 && s.err == nil {
+		s.err = s.unsent.send(s.input.write)
+		// After an error the pipe stays open, or the job would take a part of its input for the whole.
+		if s.err == nil && s.unsent.isEmpty() {
+			s.input.write.close()
+		}
 	}
 	return watched[3].Revents != 0, ready == 0
 }
@@ -159,19 +165,6 @@ func (o *output) copyOnce(events int16) error {
 	}
 	_, err = o.to.Write(buffer[:n])
 	return err
-}
-
-func (s *streams) sendInput() {
-	n, err := unix.Write(int(s.input.write), s.unsent)
-	if errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN) {
-		return
-	}
-	// Any other error means that nobody reads the rest, which is the job's right.
-	if err != nil || n == len(s.unsent) {
-		s.input.write.close()
-		return
-	}
-	s.unsent = s.unsent[n:]
 }
 
 // outputIDs returns the inode numbers of the output pipes that are still open.

@@ -3,9 +3,12 @@
 package executor
 
 import (
+	"errors"
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
 )
 
 func openPipe() (pipe, error) {
@@ -32,3 +35,7 @@ func descendants(int) []int { return nil }
 func hasLivingMember(int) bool { return true }
 
 func writersOf([]uint64, time.Time, int) []int { return nil }
+
+func splice(input.FilePart, descriptor) (int, error) { return 0, errors.ErrUnsupported }
+
+func enlarge(descriptor) {}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
 )
 
 func openPipe() (pipe, error) {
@@ -109,3 +111,12 @@ func writesToAny(pid int, pipes []uint64) bool {
 	}
 	return false
 }
+
+// splice lends a pipe the pages of a file, so that they are not copied.
+func splice(part input.FilePart, pipe descriptor) (int, error) {
+	n, err := unix.Splice(int(part.File.Fd()), &part.Offset, int(pipe), nil, int(min(part.Length, 1<<30)), unix.SPLICE_F_NONBLOCK)
+	return int(n), err //nolint:unconvert // The type is narrower on 32-bit systems.
+}
+
+// enlarge lets a job read a large block in fewer turns. The size is modest, since a user's pipes have a limit together.
+func enlarge(pipe descriptor) { _, _ = unix.FcntlInt(uintptr(pipe), unix.F_SETPIPE_SZ, 256<<10) }

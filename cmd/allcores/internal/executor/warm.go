@@ -110,7 +110,7 @@ func (f *Fresh) programOf(spec *job.Spec) forkserver.Program {
 		Name:       spec.Args[0],
 		Args:       spec.Args[1:],
 		Env:        spec.Env,
-		HasStdin:   spec.StdinFile != "" || len(spec.Stdin) > 0,
+		HasStdin:   spec.StdinFile != "" || spec.Stdin != nil,
 		NewSession: f.isolation == NewSession,
 	}
 }

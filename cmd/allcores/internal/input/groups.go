@@ -2,10 +2,8 @@ package input
 
 import (
 	"errors"
-	"fmt"
-	"iter"
 	"os"
-	"slices"
+	"strings"
 )
 
 // Stdin is the name that stands for standard input.
@@ -15,27 +13,34 @@ const Stdin = "-"
 type Group struct {
 	Values []string
 	File   string
+	// IsLinked pairs the group's inputs with those of the group before it. Otherwise the two multiply.
+	IsLinked bool
 }
 
-// SplitGroups separates a command from the groups that follow ":::" and "::::".
+// SplitGroups separates a command from the groups that follow ":::" and "::::", or for linked ones ":::+" and "::::+".
 func SplitGroups(words []string) (command []string, groups []Group, err error) {
 	marker := ""
+	isLinked := false
 	for i, word := range words {
+		unlinked, hasPlus := strings.CutSuffix(word, "+")
+		isMarker := unlinked == ":::" || unlinked == "::::"
+		if isMarker {
+			marker = unlinked
+			isLinked = hasPlus
+		}
 		switch {
-		case word == ":::+" || word == "::::+":
-			return nil, nil, fmt.Errorf("%s is not supported: groups always multiply", word)
-		case word == ":::":
-			marker = word
-			groups = append(groups, Group{})
-		case word == "::::" && i == len(words)-1, marker == "::::" && word == "":
+		case isMarker && isLinked && groups == nil:
+			return nil, nil, errors.New(word + " pairs a list with the one before it, and there is none")
+		case isMarker && marker == ":::":
+			groups = append(groups, Group{IsLinked: isLinked})
+		case isMarker && i == len(words)-1, marker == "::::" && word == "":
 			return nil, nil, errors.New(":::: needs a file")
-		case word == "::::":
-			marker = word
+		case isMarker:
 		case marker == ":::":
 			last := &groups[len(groups)-1]
 			last.Values = append(last.Values, word)
 		case marker == "::::":
-			groups = append(groups, Group{File: word})
+			groups = append(groups, Group{File: word, IsLinked: isLinked})
 		default:
 			command = append(command, word)
 		}
@@ -43,91 +48,56 @@ func SplitGroups(words []string) (command []string, groups []Group, err error) {
 	return command, groups, nil
 }
 
-func (g Group) inputs(separator Separator) iter.Seq2[string, error] {
-	if g.File == Stdin {
-		return Lines("stdin", os.Stdin, separator)
+// name is what messages call the group.
+func (g Group) name() string {
+	switch g.File {
+	case "":
+		return "the list after :::"
+	case Stdin:
+		return "stdin"
+	default:
+		return g.File
 	}
-	return func(yield func(string, error) bool) {
-		for _, value := range g.Values {
-			if !yield(value, nil) {
+}
+
+// OpenFile opens the group's file. done must follow. It leaves stdin open, whose number no other file may get.
+func (g Group) OpenFile() (file *os.File, done func(), err error) {
+	if g.File == Stdin {
+		return os.Stdin, func() {}, nil
+	}
+	file, err = os.Open(g.File)
+	return file, func() { _ = file.Close() }, err
+}
+
+// isRepeatable reports whether reading the group does not use it up.
+func (g Group) isRepeatable() bool {
+	if g.File == "" {
+		return true
+	}
+	info, err := os.Stat(g.File)
+	return g.File != Stdin && err == nil && info.Mode().IsRegular()
+}
+
+func (g Group) inputs(separator Separator) rows {
+	return func(yield func(row, error) bool) {
+		for i, value := range g.Values {
+			if !yield(row{cells: []string{value}, line: i + 1}, nil) {
 				return
 			}
 		}
 		if g.File == "" {
 			return
 		}
-		file, err := os.Open(g.File)
+		file, done, err := g.OpenFile()
 		if err != nil {
-			yield("", err)
+			yield(row{}, err)
 			return
 		}
-		defer file.Close()
-		Lines(g.File, file, separator)(yield)
-	}
-}
-
-// Repeatable reports whether reading the groups does not use them up.
-func Repeatable(groups []Group) bool {
-	for _, group := range groups {
-		if group.File == "" {
-			continue
-		}
-		info, err := os.Stat(group.File)
-		if group.File == Stdin || err != nil || !info.Mode().IsRegular() {
-			return false
-		}
-	}
-	return true
-}
-
-// Product yields each combination of one input from each group, with the last group changing fastest. The first group
-// streams, and the others are read whole before it.
-func Product(groups []Group, separator Separator) Records {
-	return func(yield func(Record, error) bool) {
-		later, err := readWhole(groups[1:], separator)
-		if err != nil {
-			yield(Record{}, err)
-			return
-		}
-		seq := 0
-		emit := func(fields []string) bool {
-			seq++
-			return yield(Record{Seq: seq, Fields: fields}, nil)
-		}
-		for value, err := range groups[0].inputs(separator) {
-			if err != nil {
-				yield(Record{}, err)
-				return
-			}
-			if !combine([]string{value}, later, emit) {
+		defer done()
+		for value, err := range Lines(g.name(), file, separator) {
+			if !yield(row{cells: []string{value}}, err) {
 				return
 			}
 		}
 	}
-}
-
-func readWhole(groups []Group, separator Separator) ([][]string, error) {
-	lists := make([][]string, len(groups))
-	for i, group := range groups {
-		for value, err := range group.inputs(separator) {
-			if err != nil {
-				return nil, err
-			}
-			lists[i] = append(lists[i], value)
-		}
-	}
-	return lists, nil
-}
-
-// combine emits each way to go on from some fields with one value of each list, until emit returns false.
-func combine(fields []string, lists [][]string, emit func([]string) bool) bool {
-	if len(lists) == 0 {
-		return emit(fields)
-	}
-	for _, value := range lists[0] {
-		if !combine(append(slices.Clip(fields), value), lists[1:], emit) {
-			return false
-		}
-	}
-	return true
 }

@@ -76,7 +76,11 @@ func fieldsOf(t *testing.T, records input.Records) [][]string {
 
 func TestGroupsMultiply(t *testing.T) {
 	command, groups, err := input.SplitGroups(strings.Fields("echo x ::: a b ::: 1 ::: y z"))
-	got := fmt.Sprint(command, fieldsOf(t, input.Product(groups, input.Newline)), err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	lists, err := input.OpenLists(groups, input.Format{})
+	got := fmt.Sprint(command, fieldsOf(t, lists.Records()), err)
 	if want := "[echo x] [[a 1 y] [a 1 z] [b 1 y] [b 1 z]] <nil>"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -8,11 +8,12 @@ import "iter"
 type Record struct {
 	// Seq is the record's position among all, from 1. Shards and resumed runs keep it.
 	Seq int
-	// Fields has one input from each group, or in a batch several from the only group.
+	// Fields has one input from each group, or a cell from each column. A batch has any number from the only group,
+	// each of which counts as a job of its own for shards and for resuming.
 	Fields  []string
 	IsBatch bool
-	// Stdin is what the job can read.
-	Stdin []byte
+	// Stdin, if set, is what the job can read. Fields then only name that.
+	Stdin *Block
 }
 
 // Records yields records as they arrive. An error is the last thing that it yields.
@@ -34,6 +35,7 @@ func Where(records Records, keep func(Record) bool) Records {
 	return func(yield func(Record, error) bool) {
 		for record, err := range records {
 			if err == nil && !keep(record) {
+				record.Stdin.Release()
 				continue
 			}
 			if !yield(record, err) {
@@ -41,6 +43,16 @@ func Where(records Records, keep func(Record) bool) Records {
 			}
 		}
 	}
+}
+
+// FirstError reads records to their end, only to find out whether they can be read.
+func FirstError(records Records) error {
+	for _, err := range records {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ReadAll reads records to their end, and returns them in a form that can be read again.

@@ -41,5 +41,10 @@ func (s Shard) Of(records Records) Records {
 	if s.Count <= 1 {
 		return records
 	}
-	return Where(records, func(record Record) bool { return s.Has(record.Fields...) })
+	return Where(records, func(record Record) bool {
+		if record.Stdin != nil { // All shards cut the same stream, so they can simply take turns.
+			return (record.Seq-1)%s.Count == s.Index-1
+		}
+		return s.Has(record.Fields...)
+	})
 }

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
 )
 
 // A Spec is a process to run. It has no terminal.
@@ -24,14 +26,16 @@ type Spec struct {
 	Dir  string
 	// Slot is one that no other job has at the time. The loop sets it.
 	Slot int
-	// Stdin is all that the process can read. It need not read it all.
-	Stdin []byte
+	// Stdin, if set, is all that the process can read. It need not read it all.
+	Stdin *input.Block
 	// StdinFile, if set, is the path of a file that the process reads in place of Stdin.
 	StdinFile string
 	// Stdout and Stderr may be nil, which discards. An error from either ends the process.
 	Stdout, Stderr io.Writer
 	// StdoutFile and StderrFile, if set, are given to the process itself, in place of a pipe to Stdout or Stderr.
 	StdoutFile, StderrFile *os.File
+	// StdoutPath and StderrPath, if set, take the output in place of those. Only executor.Redirected knows them.
+	StdoutPath, StderrPath string
 	// Timeout is 0 for none. Time in which allcores itself is stopped does not count.
 	Timeout time.Duration
 

@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
@@ -32,8 +33,9 @@ type Loop struct {
 	Retry func(*Attempt) bool
 	// KeepOrder makes the jobs that have printed something finish in the order of their records.
 	KeepOrder bool
-	// FailFast halts the run at the first job that fails.
-	FailFast bool
+	Halt      Halt
+	// Delay is the least time between two starts. RetryDelay comes before a job's second attempt, and then doubles.
+	Delay, RetryDelay time.Duration
 
 	Output OutputMode
 	// MaxOutput ends a job that prints more bytes than this on one stream. It is 0 for no limit.
@@ -53,6 +55,30 @@ type run struct {
 	window *window
 	order  *reorderBuffer
 	spill  store.TempDir
+	halter halter
+
+	// nextToStart is held by the one attempt that waits out the Delay, and guards lastStart.
+	nextToStart chan struct{}
+	lastStart   time.Time
+	// blockTaken is told when the job of the latest block has started.
+	blockTaken chan struct{}
+}
+
+func (l *Loop) newRun(pool *Pool, stop context.CancelCauseFunc) *run {
+	slots := 1
+	if pool != nil {
+		slots = pool.Size()
+	}
+	return &run{
+		Loop:        l,
+		pool:        pool,
+		stop:        stop,
+		window:      newWindow(slots),
+		order:       newReorderBuffer(),
+		halter:      halter{Halt: l.Halt},
+		nextToStart: make(chan struct{}, 1),
+		blockTaken:  make(chan struct{}, 1),
+	}
 }
 
 // Run runs a job for each record on the pool. A job that fails is not an error. An error from the records ends the
@@ -62,7 +88,7 @@ type run struct {
 func (l *Loop) Run(ctx context.Context, pool *Pool, records input.Records) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	r := &run{Loop: l, pool: pool, stop: stop, window: newWindow(), order: newReorderBuffer()}
+	r := l.newRun(pool, stop)
 
 	runErr := pool.run(ctx, stop, func(submit func(task) error) error { return r.feed(ctx, records, submit) })
 	drainErr := r.order.drain(r.finish)
@@ -80,7 +106,7 @@ func (l *Loop) Run(ctx context.Context, pool *Pool, records input.Records) error
 func (l *Loop) RunOne(ctx context.Context, record input.Record) (Result, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	r := &run{Loop: l, stop: stop, window: newWindow(), order: newReorderBuffer()}
+	r := l.newRun(nil, stop)
 	result, err := r.runJob(ctx, record, 0, 1)
 	return result, errors.Join(err, r.spill.Remove())
 }
@@ -95,25 +121,42 @@ func (r *run) feed(ctx context.Context, records input.Records, submit func(task)
 		r.window.enter(ctx, record)
 		turn := int64(jobs)
 		err := submit(func(ctx context.Context, slot int) error {
-			result, err := r.runJob(ctx, record, turn, slot)
-			if err == nil && r.FailFast && !result.OK() {
-				return ErrHalt
-			}
+			_, err := r.runJob(ctx, record, turn, slot)
 			return err
 		})
 		if err != nil {
 			return err
+		}
+		if record.Stdin != nil { // A block may be large, so only one is read ahead of the running jobs.
+			select {
+			case <-r.blockTaken:
+			case <-ctx.Done():
+			}
 		}
 		jobs++
 	}
 	return r.Listener(Counted{Jobs: jobs})
 }
 
-// runJob makes attempts until one is the last, and reports each.
+// runJob makes attempts until one is the last, and reports each. It makes none if the run ends first.
 func (r *run) runJob(ctx context.Context, record input.Record, turn int64, slot int) (Result, error) {
+	notRun := Result{Kind: Stopped, Code: NoCode}
+	giveBack, err := r.admit(ctx, 1)
+	if err != nil {
+		return notRun, err
+	}
+	if !r.halter.begin() {
+		giveBack()
+		return notRun, nil
+	}
+	if record.Stdin != nil {
+		r.blockTaken <- struct{}{}
+	}
+
 	for number := 1; ; number++ {
 		attempt := &Attempt{Record: record, Number: number, Slot: slot, turn: turn}
-		if err := r.try(ctx, attempt); err != nil {
+		err := r.try(ctx, attempt, giveBack)
+		if err != nil {
 			return attempt.Result, err
 		}
 		attempt.WillRetry = r.Retry != nil && ctx.Err() == nil && r.Retry(attempt)
@@ -122,16 +165,31 @@ func (r *run) runJob(ctx context.Context, record input.Record, turn int64, slot 
 			return attempt.Result, err
 		}
 		if !attempt.WillRetry {
-			return attempt.Result, r.finishInTurn(attempt)
+			return attempt.Result, r.endJob(attempt)
 		}
 		if err := r.finish(attempt); err != nil {
+			return attempt.Result, err
+		}
+		giveBack, err = r.admit(ctx, number+1)
+		if err != nil {
 			return attempt.Result, err
 		}
 	}
 }
 
-// try runs an attempt, and fills in its result and output.
-func (r *run) try(ctx context.Context, attempt *Attempt) error {
+// endJob counts a failure before the job is reported, since that may wait for a slow reader while others start.
+func (r *run) endJob(attempt *Attempt) error {
+	attempt.Record.Stdin.Release()
+	haltErr := r.halter.end(!attempt.OK())
+	if err := r.finishInTurn(attempt); err != nil {
+		return err
+	}
+	return haltErr
+}
+
+// try runs an attempt, fills in its result and output, and gives its token back.
+func (r *run) try(ctx context.Context, attempt *Attempt, giveBack func()) error {
+	defer giveBack()
 	spec, buildErr := r.Build(attempt.Record, attempt.Slot)
 	spec.Slot = attempt.Slot
 	attempt.Spec = spec

@@ -137,7 +137,7 @@ func TestFailFastStopsTheOthersAndStillReportsThem(t *testing.T) {
 			return behaviour
 		})
 		tr.KeepOrder = true
-		tr.FailFast = true
+		tr.Halt = job.Halt{Failures: 1}
 		tr.expect(t, tr.run(t.Context(), 2, "9", "2", "1"), `9 stopped "9"`, `2 exit 1 "2"`, "halted")
 	})
 }

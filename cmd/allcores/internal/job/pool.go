@@ -72,6 +72,10 @@ type Shortage struct {
 type Pool struct {
 	// Shortage is nil if the pool has the size that was asked for.
 	Shortage *Shortage
+	// Tokens, if set, limit the jobs further.
+	Tokens Tokens
+	// CPUsPerSlot is how many of the placement's pinned CPUs each slot gets. 0 counts as 1.
+	CPUsPerSlot int
 
 	place  machine.Placement
 	budget machine.Budget
@@ -122,7 +126,7 @@ func (p *Pool) Size() int { return p.size }
 
 // Narrowed returns a pool like this one, with at most so many slots.
 func (p *Pool) Narrowed(slots int) *Pool {
-	return &Pool{place: p.place, budget: p.budget, size: max(1, min(slots, p.Width()))}
+	return &Pool{Tokens: p.Tokens, CPUsPerSlot: p.CPUsPerSlot, place: p.place, budget: p.budget, size: max(1, min(slots, p.Width()))}
 }
 
 func (p *Pool) addCost(result Result) {
@@ -173,7 +177,12 @@ func (p *Pool) inSlot(ctx context.Context, t task) error {
 	index := p.slots.take()
 	defer p.slots.release(index)
 	if cpus := p.place.Pin; cpus != nil {
-		if err := machine.PinThread(allcores.CPUSet{cpus[index%len(cpus)]}); err != nil {
+		count := min(max(1, p.CPUsPerSlot), len(cpus))
+		own := make(allcores.CPUSet, count)
+		for i := range own {
+			own[i] = cpus[(index*count+i)%len(cpus)]
+		}
+		if err := machine.PinThread(own); err != nil {
 			return err
 		}
 	}

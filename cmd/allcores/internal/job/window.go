@@ -18,14 +18,22 @@ const (
 type window struct {
 	used   atomic.Int64
 	opened chan struct{}
+	// blockWeight lets a few blocks for each slot wait for their turn, since each may have printed as much as it read.
+	blockWeight int64
 }
 
-func newWindow() *window { return &window{opened: make(chan struct{}, 1)} }
+func newWindow(slots int) *window {
+	const blocksPerSlot, spareBlocks = 4, 16
+	return &window{opened: make(chan struct{}, 1), blockWeight: int64(max(1, windowSize/(blocksPerSlot*slots+spareBlocks)))}
+}
 
 // weight counts a large record as several, so that the window bounds memory too.
-func weight(record input.Record) int64 {
+func (w *window) weight(record input.Record) int64 {
+	if record.Stdin != nil {
+		return w.blockWeight
+	}
 	const stringHeader, bytesPerPlace = 16, 512
-	bytes := len(record.Stdin)
+	bytes := 0
 	for _, field := range record.Fields {
 		bytes += stringHeader + len(field)
 	}
@@ -42,11 +50,11 @@ func (w *window) enter(ctx context.Context, record input.Record) {
 			}
 		}
 	}
-	w.used.Add(weight(record))
+	w.used.Add(w.weight(record))
 }
 
 func (w *window) leave(record input.Record) {
-	freed := weight(record)
+	freed := w.weight(record)
 	used := w.used.Add(-freed)
 	if used <= reopenAt && used+freed > reopenAt {
 		select {

@@ -18,8 +18,14 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/job/joblog"
 )
 
-// recordsFile holds a joblog.Origin, and then all records.
+// recordsFile holds a Preamble, and then all records.
 const recordsFile = "jobs"
+
+// A Preamble is what the submitter has found out about the records.
+type Preamble struct {
+	Origin joblog.Origin
+	Layout input.Layout
+}
 
 // A Gathering is where the tasks' results go.
 type Gathering struct {
@@ -30,8 +36,8 @@ type Gathering struct {
 }
 
 // RunRecords has the array run a job for each record.
-func (a *Array) RunRecords(ctx context.Context, origin joblog.Origin, records input.Records, to Gathering) error {
-	count, err := writeRecords(filepath.Join(a.Dir, recordsFile), origin, records)
+func (a *Array) RunRecords(ctx context.Context, preamble Preamble, records input.Records, to Gathering) error {
+	count, err := writeRecords(filepath.Join(a.Dir, recordsFile), preamble, records)
 	if err != nil || count == 0 {
 		return err
 	}
@@ -49,7 +55,7 @@ func (a *Array) RunRecords(ctx context.Context, origin joblog.Origin, records in
 	return a.Unfinished("Its output is then in that directory, as TASK.out, TASK.err and TASK.log.")
 }
 
-func writeRecords(path string, origin joblog.Origin, records input.Records) (count int, err error) {
+func writeRecords(path string, preamble Preamble, records input.Records) (count int, err error) {
 	file, err := os.Create(path)
 	if err != nil {
 		return 0, err
@@ -57,7 +63,7 @@ func writeRecords(path string, origin joblog.Origin, records input.Records) (cou
 	defer file.Close()
 	buffer := bufio.NewWriter(file)
 	encoder := gob.NewEncoder(buffer)
-	if err := encoder.Encode(origin); err != nil {
+	if err := encoder.Encode(preamble); err != nil {
 		return 0, err
 	}
 	for record, err := range records {
@@ -77,7 +83,7 @@ func writeRecords(path string, origin joblog.Origin, records input.Records) (cou
 
 // A Task is one task's side of RunRecords.
 type Task struct {
-	Origin joblog.Origin
+	Preamble
 	// Records can be read once.
 	Records input.Records
 	LogPath string
@@ -93,7 +99,7 @@ func OpenTask(dir string, shard input.Shard) (*Task, error) {
 	}
 	t := &Task{LogPath: taskFile(dir, shard.Index, ".log"), file: file}
 	decoder := gob.NewDecoder(file)
-	if err := decoder.Decode(&t.Origin); err != nil {
+	if err := decoder.Decode(&t.Preamble); err != nil {
 		t.Close()
 		return nil, err
 	}

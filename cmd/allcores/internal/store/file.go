@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 )
 
@@ -40,6 +41,19 @@ func ReplaceFile(name string, content []byte) error {
 	}
 	return nil
 }
+
+// Canonical returns the one absolute path of a file, which need not exist yet.
+func Canonical(name string) string {
+	target, _ := FollowLinks(name)
+	if filepath.IsAbs(target) {
+		return target
+	}
+	here, _ := workingDir() // Without it, relative paths still compare with each other.
+	return filepath.Join(here, target)
+}
+
+// workingDir is that of the first call.
+var workingDir = sync.OnceValues(func() (string, error) { return Resolve(".") })
 
 // IsReplaceable reports whether ReplaceFile would replace a file, and not add to a device or a pipe.
 func IsReplaceable(name string) bool {
@@ -72,10 +86,12 @@ func FollowLinks(name string) (target string, isStream bool) {
 	return name, false
 }
 
+const partialPrefix = ".allcores-partial-"
+
 // partialBeside returns a name for a file that will take the target's place. os.CreateTemp would make that file
 // private, whatever the user's umask says.
 func partialBeside(target string) string {
-	return filepath.Join(filepath.Dir(target), ".allcores-"+strconv.FormatUint(rand.Uint64(), 36))
+	return filepath.Join(filepath.Dir(target), partialPrefix+strconv.FormatUint(rand.Uint64(), 36))
 }
 
 func replaceByRename(target string, old fs.FileInfo, fill func(io.Writer) error) error {

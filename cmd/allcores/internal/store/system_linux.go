@@ -2,6 +2,7 @@ package store
 
 import (
 	"io/fs"
+	"os"
 	"slices"
 	"syscall"
 
@@ -42,4 +43,11 @@ func AllowsPrograms(dir string) bool {
 		return false
 	}
 	return stat.Flags&unix.ST_NOEXEC == 0 && unix.Access(dir, unix.W_OK) == nil
+}
+
+// EnlargePipe lets a pipe hold more, so that its two ends take turns less often. It does nothing to another file.
+func EnlargePipe(file *os.File, size int) {
+	if conn, err := file.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, size) })
+	}
 }

@@ -22,6 +22,7 @@ type argumentUse struct {
 	readsArguments   bool // It has $1, $@ or the like, outside any function.
 	mayReadArguments bool // It has those, or ${1:-default}.
 	readsAll         bool // It can get at any number of them.
+	highest          int  // It has this $N, and no higher one.
 	setsArguments    bool // It has "set -- ...", or the same without the dashes.
 }
 
@@ -39,6 +40,7 @@ func (u *argumentUse) note(path []syntax.Node) {
 		}
 		name := node.Param.Value
 		number, _ := strconv.Atoi(name)
+		u.highest = max(u.highest, number)
 		readsAll = name == "@" || name == "*"
 		// A script that gives a default, as in ${1:-x}, is prepared to have no argument.
 		hasDefault := node.Exp != nil && (node.Exp.Op == syntax.DefaultUnset || node.Exp.Op == syntax.DefaultUnsetOrNull)
@@ -63,17 +65,20 @@ func (u *argumentUse) note(path []syntax.Node) {
 }
 
 // placeInputs parses a command for records. If it has no placeholder, the inputs are added to it.
-func placeInputs(words []string, shell bool, groups int, inputIsStdin bool) (*Template, error) {
-	inputs := inputPlaceholders(groups)
+func placeInputs(words []string, v *vocabulary) (*Template, error) {
+	shell, names := v.Shell, v.names
+	if v.HasNoInputs {
+		return Parse(words, shell, names)
+	}
+	inputs := v.allInputs()
 	var spread []string
 	for _, word := range words {
-		if word == "{}" { // On its own, it stands for all groups.
+		if word == "{}" || word == "{"+ownName+"}" { // On its own, it stands for all fields.
 			spread = append(spread, inputs...)
 		} else {
 			spread = append(spread, word)
 		}
 	}
-	names := recordNames(groups)
 	t, err := Parse(spread, shell, names)
 	if err != nil {
 		return nil, err
@@ -93,7 +98,7 @@ func placeInputs(words []string, shell bool, groups int, inputIsStdin bool) (*Te
 		}
 	}
 	switch {
-	case hasPlaceholders, inputIsStdin:
+	case hasPlaceholders, v.InputIsStdin:
 		return t, nil
 	case shell:
 		return appendToScript(spread[len(spread)-1], inputs, names)
@@ -102,15 +107,21 @@ func placeInputs(words []string, shell bool, groups int, inputIsStdin bool) (*Te
 	}
 }
 
-func inputPlaceholders(groups int) []string {
-	if groups == 1 {
+// allInputs returns the placeholders that give all fields of a record.
+func (v *vocabulary) allInputs() []string {
+	if v.Fields == 1 || v.InBundles {
 		return []string{"{}"}
 	}
 	var placeholders []string
-	for group := 1; group <= groups; group++ {
-		placeholders = append(placeholders, fmt.Sprintf("{%d}", group))
+	for field := 1; field <= v.Fields; field++ {
+		placeholders = append(placeholders, fmt.Sprintf("{%d}", field))
 	}
 	return placeholders
+}
+
+// readsFixedArguments reports whether a script has $2 or the like, and so expects more than one input.
+func readsFixedArguments(t *Template) bool {
+	return slices.ContainsFunc(t.words, func(w word) bool { return w.script != nil && w.script.arguments.highest > 1 })
 }
 
 func (u argumentUse) expectsInputs(hasPlaceholders bool) bool {
@@ -122,13 +133,13 @@ func checkBatches(t *Template, words []string) error {
 	at := slices.IndexFunc(t.words, func(w word) bool { return w.script != nil })
 	if at < 0 {
 		if script := scriptIndex(words); script >= 0 && t.words[script].placeholders() != nil {
-			return errors.New("the shell would run only the first input of each batch: leave -X out")
+			return errors.New("the shell would run only the first input of each batch: leave -X or -N out")
 		}
 		return nil
 	}
 	getsInputs := slices.ContainsFunc(t.words[at+1:], func(w word) bool { return w.placeholders() != nil })
 	if use := t.words[at].script.arguments; getsInputs && !use.readsAll && (use.readsName || use.mayReadArguments) {
-		return errors.New(`the script reads only the first inputs of each batch: use "$@" in it, or leave -X out`)
+		return errors.New(`the script reads only the first inputs of each batch: use "$@" in it, or leave -X or -N out`)
 	}
 	return nil
 }

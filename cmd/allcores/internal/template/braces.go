@@ -13,7 +13,7 @@ import (
 const wordBreak = "\x00"
 
 var (
-	// parallelPlaceholder matches those of GNU parallel's placeholders that recordNames does not already answer for.
+	// parallelPlaceholder matches those of GNU parallel's placeholders that a vocabulary does not always answer for.
 	parallelPlaceholder = pattern(`(?s)\{(?:-?\d+ ?)?(?:=.*?=|` +
 		`[%#^,][^{}\x00]*[^{}\x00%#]|/[^{}\x00]+/[^{}\x00]*|:-[^{}\x00]+|:\d+(?::\d+)?|` +
 		`choose_k|uniq|slot|host|sshlogin|hgrp|agrp)\}|\{-\d+[./]*\}`)
@@ -40,7 +40,7 @@ var (
 )
 
 // checkBraces refuses a command of run or golden whose braces would likely not do what the user means.
-func checkBraces(words []string, shell bool, groups int) error {
+func checkBraces(words []string, shell bool, v *vocabulary) error {
 	line := strings.Join(words, wordBreak)
 	if shell {
 		line = strings.Join(words, " ")
@@ -48,12 +48,12 @@ func checkBraces(words []string, shell bool, groups int) error {
 	scriptFrom, scriptTo := scriptRange(words, shell)
 	for _, match := range parallelPlaceholder().FindAllStringIndex(line, -1) {
 		inScript := scriptFrom <= match[0] && match[0] < scriptTo
-		if err := checkParallel(line, match[0], match[1], inScript); err != nil {
+		if err := checkParallel(line, match[0], match[1], inScript, v); err != nil {
 			return err
 		}
 	}
 	for _, match := range braces().FindAllStringIndex(line, -1) {
-		if err := checkOwner(line, match[0], match[1], groups); err != nil {
+		if err := checkOwner(line, match[0], match[1], v.Fields); err != nil {
 			return err
 		}
 	}
@@ -74,13 +74,20 @@ func scriptRange(words []string, shell bool) (from, to int) {
 }
 
 // checkParallel refuses line[from:to], a placeholder of GNU parallel, unless it is likely text.
-func checkParallel(line string, from, to int, inScript bool) error {
+func checkParallel(line string, from, to int, inScript bool, v *vocabulary) error {
 	found, before, after := line[from:to], line[:from], line[to:]
 	isDoubled := strings.HasSuffix(before, "{") && strings.HasPrefix(after, "}")
 	isVariable := strings.HasSuffix(before, "$")
 	isBraceExpansion := inScript && strings.Contains(found, ",") && !strings.HasSuffix(found, "=}")
 	isSedBlock := strings.HasPrefix(found, "{/") && sedAddress().MatchString(before)
-	if isDoubled || isVariable || isBraceExpansion || isSedBlock {
+	name := found[1 : len(found)-1]
+	own, err := v.lookUp(name)
+	isOwn := own.form != nil || err != nil
+	if isOwn && isSedBlock && !isDoubled {
+		return fmt.Errorf("this %s looks like a block of sed, and --plus would replace it: "+
+			"write {%[1]s} to pass the braces on", found)
+	}
+	if isOwn || isDoubled || isVariable || isBraceExpansion || isSedBlock {
 		return nil
 	}
 	wordEnds := wordBreak
@@ -96,6 +103,9 @@ func checkParallel(line string, from, to int, inScript bool) error {
 		return nil
 	}
 	found = strings.ReplaceAll(found, wordBreak, " ")
+	if withPlus, _ := newVocabulary(RecordOptions{Plus: true}).lookUp(name); withPlus.form != nil && v.OffersPlus {
+		return fmt.Errorf("%s is a placeholder only under --plus: add that, or write {%[1]s} for the text itself", found)
+	}
 	return fmt.Errorf("%s is a placeholder of GNU parallel that allcores lacks: "+
 		`use {.}, {/} or {//}, or the shell's own, as in --shell 'f={}; mv "$f" "${f%%.TXT}.txt"'; `+
 		"write {%[1]s} for the text itself", found)

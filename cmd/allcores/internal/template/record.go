@@ -15,31 +15,46 @@ import (
 // RecordOptions describe the records that a command will get.
 type RecordOptions struct {
 	Shell bool
-	// Groups is the number of fields in a record. 0 counts as 1.
-	Groups int
+	// Fields is the number of fields in a record. 0 counts as 1.
+	Fields int
+	// IsTable says that they are the cells of a row. Columns has their names, if there is a header.
+	IsTable bool
+	Columns []string
+	// InBundles says that they are several inputs alike, of which the last record may have fewer.
+	InBundles bool
+	// HasNoInputs says that they are not for the command.
+	HasNoInputs bool
 	// InBatches says that a record may be a batch of any size.
 	InBatches bool
 	// InTree says that jobs run in another directory, and that their inputs are relative paths below it.
 	InTree bool
 	// InputIsStdin says that a job reads its input, which so is not added to a command without a placeholder.
 	InputIsStdin bool
+
+	// Plus turns on further forms.
+	Plus bool
+	// OffersPlus says that the user could have asked for those forms.
+	OffersPlus bool
+	// Replace, if set, is the text that stands for the input, in place of {}.
+	Replace string
 }
 
 // A RecordCommand is the command of run or golden.
 type RecordCommand struct {
 	*Command
 	// Words are as the user wrote them.
-	Words   []string
-	options RecordOptions
+	Words      []string
+	vocabulary *vocabulary
 }
 
 // NewRecordCommand parses a command, refuses what is likely a mistake, and finds its program.
 func NewRecordCommand(words []string, options RecordOptions) (*RecordCommand, error) {
-	groups := max(1, options.Groups)
-	if err := checkBraces(words, options.Shell, groups); err != nil {
+	v := newVocabulary(options)
+	marked := v.withOwnPlaceholder(words)
+	if err := checkBraces(marked, options.Shell, v); err != nil {
 		return nil, err
 	}
-	t, err := placeInputs(words, options.Shell, groups, options.InputIsStdin)
+	t, err := placeInputs(marked, v)
 	if err != nil {
 		return nil, err
 	}
@@ -55,11 +70,13 @@ func NewRecordCommand(words []string, options RecordOptions) (*RecordCommand, er
 	if options.InTree {
 		command.relocate()
 	}
-	c := &RecordCommand{Command: command, Words: words, options: options}
-	if options.InBatches {
-		if err := checkBatches(t, words); err != nil {
+	c := &RecordCommand{Command: command, Words: words, vocabulary: v}
+	if options.InBatches || options.InBundles && options.Fields > 1 && !readsFixedArguments(t) {
+		if err := checkBatches(t, marked); err != nil {
 			return nil, err
 		}
+	}
+	if options.InBatches {
 		if _, err := c.Args(input.Record{Fields: []string{"a", "b"}, IsBatch: true}, 1); err != nil {
 			return nil, err
 		}
@@ -67,26 +84,31 @@ func NewRecordCommand(words []string, options RecordOptions) (*RecordCommand, er
 	return c, nil
 }
 
-// Hash identifies the command as the user wrote it, with the path of --from if there is one. Job logs store it.
-func (c *RecordCommand) Hash(from string) string {
-	return fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprintf("%t %q %q", c.options.Shell, c.Words, from)))
-}
-
-func (c *RecordCommand) values(record input.Record, slot int) Values {
-	values := recordValues(record, slot)
-	values.ArePaths = c.options.InTree
-	return values
+// Hash identifies the command as the user wrote it, with the path of --from if there is one, and with any other flags
+// that change what a job does. Job logs store it.
+func (c *RecordCommand) Hash(from string, flags ...string) string {
+	identity := fmt.Sprintf("%t %q %q", c.vocabulary.Shell, c.Words, from)
+	if len(flags) > 0 {
+		identity += fmt.Sprintf(" %q", flags)
+	}
+	return fmt.Sprintf("%016x", xxh3.HashString(identity))
 }
 
 // Args returns a job's arguments.
 func (c *RecordCommand) Args(record input.Record, slot int) ([]string, error) {
-	return c.Expand(c.values(record, slot))
+	if err := c.vocabulary.checkFits(record); err != nil {
+		return nil, err
+	}
+	return c.Expand(c.vocabulary.values(record, slot))
 }
 
 // Builder returns a job.Loop's Build, whose specs have all but their program, arguments and stdin from base.
 func (c *RecordCommand) Builder(base job.Spec) func(input.Record, int) (job.Spec, error) {
 	return func(record input.Record, slot int) (job.Spec, error) {
-		spec, err := c.Spec(base, c.values(record, slot))
+		if err := c.vocabulary.checkFits(record); err != nil {
+			return base, err
+		}
+		spec, err := c.Spec(base, c.vocabulary.values(record, slot))
 		spec.Stdin = record.Stdin
 		return spec, err
 	}

@@ -22,6 +22,8 @@ type Values struct {
 	Get func(name string, item int) string
 	// Items is how often a word with placeholders is repeated. 0 counts as 1.
 	Items int
+	// IsFixed, if set, knows the placeholders that have one value for all items, and so cause no repeat.
+	IsFixed func(name string) bool
 	// ArePaths says that the values are relative paths, which must not look like options.
 	ArePaths bool
 }
@@ -55,8 +57,8 @@ func pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
-// braces matches {{name}}, ${name} and {name}. Only a placeholder of GNU parallel can have spaces in its name.
-var braces = pattern(`\{\{(?:[^{}\s]*|[=%#/:^,\d-][^{}]*)\}\}|\$?\{[^{}\s]*\}`)
+// braces matches {{name}}, ${name} and {name}.
+var braces = pattern(`\{\{[^{}\n\x00]*\}\}|\$?\{(?:\x00|[^{}\n\x00]*)\}`)
 
 // scan splits text at its placeholders. Text and placeholders alternate in the result, with text first and last.
 func scan(text string, names Names) (segment, error) {
@@ -65,10 +67,10 @@ func scan(text string, names Names) (segment, error) {
 	copied := 0
 	for _, match := range braces().FindAllStringIndex(text, -1) {
 		found := text[match[0]:match[1]]
-		if found[0] == '$' && found != "${}" {
+		name := strings.Trim(strings.TrimPrefix(found, "$"), "{}")
+		if found[0] == '$' && name != "" && name != ownName {
 			continue // This is a shell's variable.
 		}
-		name := strings.Trim(found, "${}")
 		isPlaceholder, err := names(name)
 		isDoubled := strings.HasPrefix(found, "{{")
 		switch {
@@ -194,7 +196,10 @@ func (t *Template) Expand(values Values) ([]string, error) {
 }
 
 func (s segment) repeats(values Values) int {
-	dependsOnItem := func(p piece) bool { return p.isPlaceholder && p.text != seqName && p.text != slotName }
+	dependsOnItem := func(p piece) bool {
+		isFixed := p.text == seqName || p.text == slotName || values.IsFixed != nil && values.IsFixed(p.text)
+		return p.isPlaceholder && !isFixed
+	}
 	if values.Items > 1 && slices.ContainsFunc(s, dependsOnItem) {
 		return values.Items
 	}

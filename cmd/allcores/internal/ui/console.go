@@ -110,6 +110,12 @@ func (s *Stream) Width() int {
 	return width
 }
 
+// height returns the terminal's rows, or 0 if they are not known.
+func (s *Stream) height() int {
+	_, height, _ := term.GetSize(int(s.terminal.Fd()))
+	return height
+}
+
 // A Style is a terminal's code for a colour or weight.
 type Style int
 

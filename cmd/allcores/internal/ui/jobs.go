@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
@@ -18,6 +21,9 @@ import (
 
 // jobName is what messages call a job.
 func jobName(record input.Record) string {
+	if record.Stdin != nil {
+		return record.Fields[0]
+	}
 	if record.IsBatch && len(record.Fields) > 1 {
 		return text.Safe(record.Fields[0]) + " and " + text.Int(len(record.Fields)-1) + " more"
 	}
@@ -172,13 +178,22 @@ func (w *lineWriter) write(data []byte) error {
 	return err
 }
 
-// JobProgress returns a listener that counts jobs on a progress line.
-func JobProgress(line *Progress) job.Listener {
+// JobProgress returns a listener that shows the jobs of so many slots on a progress display.
+func JobProgress(line *Progress, slots int) job.Listener {
+	running := make([]runningJob, slots+1)
+	line.ShowBelow(func() []string { return longestRunning(running) })
 	return func(event job.Event) error {
 		switch event := event.(type) {
 		case job.Counted:
 			line.Total.Store(int64(event.Jobs))
+		case job.Starting:
+			if line.isShown {
+				running[event.Slot].Store(&startedJob{name: jobName(event.Record), start: time.Now()})
+			}
 		case job.Ended:
+			if line.isShown {
+				running[event.Slot].Store(nil)
+			}
 			if !event.WillRetry {
 				line.Count(event.OK())
 			}
@@ -187,8 +202,33 @@ func JobProgress(line *Progress) job.Listener {
 	}
 }
 
+type startedJob struct {
+	name  string
+	start time.Time
+}
+
+// A runningJob is nil while its slot is free.
+type runningJob = atomic.Pointer[startedJob]
+
+// longestRunning leaves out short jobs, which would only flicker.
+func longestRunning(slots []runningJob) []string {
+	const most, shortest = 5, time.Second
+	var jobs []*startedJob
+	for i := range slots {
+		if started := slots[i].Load(); started != nil && time.Since(started.start) >= shortest {
+			jobs = append(jobs, started)
+		}
+	}
+	slices.SortFunc(jobs, func(a, b *startedJob) int { return a.start.Compare(b.start) })
+	var lines []string
+	for _, started := range jobs[:min(most, len(jobs))] {
+		lines = append(lines, fmt.Sprintf("%9v  %s", time.Since(started.start).Truncate(time.Second), started.name))
+	}
+	return lines
+}
+
 // DryRun prints the command for each record, as if so many slots took turns.
-func (c *Console) DryRun(records input.Records, slots int, argsFor func(input.Record, int) ([]string, error)) error {
+func (c *Console) DryRun(records input.Records, slots int, specFor func(input.Record, int) (job.Spec, error)) error {
 	buffer := bufio.NewWriterSize(c.Out, 32<<10)
 	printAll := func() error {
 		shown := 0
@@ -196,13 +236,14 @@ func (c *Console) DryRun(records input.Records, slots int, argsFor func(input.Re
 			if err != nil {
 				return err
 			}
-			args, err := argsFor(record, 1+shown%slots)
+			spec, err := specFor(record, 1+shown%slots)
 			if err != nil {
 				return err
 			}
-			if _, err := fmt.Fprintln(buffer, text.ShellLine(args...)); err != nil {
+			if _, err := fmt.Fprintln(buffer, commandLine(spec, record)); err != nil {
 				return nil //nolint:nilerr // Flush returns it.
 			}
+			record.Stdin.Release()
 			shown++
 		}
 		return nil
@@ -212,4 +253,18 @@ func (c *Console) DryRun(records input.Records, slots int, argsFor func(input.Re
 		return outputError(flushErr)
 	}
 	return err
+}
+
+// commandLine says in a shell's words what a job does.
+func commandLine(spec job.Spec, record input.Record) string {
+	line := text.ShellLine(spec.Args...)
+	for _, redirect := range [][2]string{{" <", spec.StdinFile}, {" >", spec.StdoutPath}, {" 2>", spec.StderrPath}} {
+		if operator, path := redirect[0], redirect[1]; path != "" {
+			line += operator + text.ShellLine(path)
+		}
+	}
+	if record.Stdin != nil {
+		line += fmt.Sprintf("  # %s, of %s", jobName(record), text.Size(record.Stdin.Size()))
+	}
+	return line
 }

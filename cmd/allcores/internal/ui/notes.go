@@ -21,10 +21,18 @@ func (c *Console) NoteShortage(shortage job.Shortage) {
 	c.Notef("running %d at once, not %d, to stay within the limit on %s", shortage.Slots, shortage.Wanted, limit)
 }
 
+// NoteJobserverUnusable says why the jobs do not count towards make's limit.
+func (c *Console) NoteJobserverUnusable(why error) {
+	c.Notef("not sharing make's limit on jobs, which -j N would replace: %v", why)
+}
+
 // NoteNoInputs is for a run whose stdin is the null device.
 func (c *Console) NoteNoInputs() {
 	c.Notef("there are no inputs: give them after :::, or as lines on stdin")
 }
+
+// NoteEmptyTable is for a table without even a header.
+func (c *Console) NoteEmptyTable() { c.Notef("nothing to run: a table is empty") }
 
 // NoteReadingTerminal explains why nothing seems to happen.
 func (c *Console) NoteReadingTerminal() {

@@ -27,6 +27,8 @@ type Progress struct {
 	// Total is 0 while it is not known.
 	Total atomic.Int64
 
+	isShown bool
+	below   atomic.Pointer[func() []string]
 	label   atomic.Pointer[string]
 	stop    chan struct{}
 	drawing sync.WaitGroup
@@ -37,9 +39,9 @@ func (c *Console) ShowsProgress() bool { return c.Err.terminal != nil }
 
 // Progress starts a progress line, which only a terminal shows. End must follow.
 func (c *Console) Progress(label string) *Progress {
-	p := &Progress{stop: make(chan struct{})}
+	p := &Progress{isShown: c.ShowsProgress(), stop: make(chan struct{})}
 	p.SetLabel(label)
-	if c.ShowsProgress() {
+	if p.isShown {
 		p.drawing.Go(func() { p.drawUntilEnd(c) })
 	}
 	return p
@@ -56,10 +58,22 @@ func (p *Progress) drawUntilEnd(c *Console) {
 		case <-ticks:
 			// The last column stays free, since some terminals wrap when it is written.
 			width := c.Err.Width() - 1
-			c.drawProgress(pretty.Trim(p.line(time.Since(start), width), width))
+			lines := []string{p.line(time.Since(start), width)}
+			if below := p.below.Load(); below != nil {
+				lines = append(lines, (*below)()...)
+			}
+			// The cursor finds its way back only if no line wraps, and all fit on the screen.
+			lines = lines[:min(len(lines), max(1, c.Err.height()-1))]
+			for i, line := range lines {
+				lines[i] = pretty.Snip(line, width, "…")
+			}
+			c.drawProgress(lines)
 		}
 	}
 }
+
+// ShowBelow adds some lines under the bar, which are asked for each time that it is drawn.
+func (p *Progress) ShowBelow(lines func() []string) { p.below.Store(&lines) }
 
 // SetLabel changes the words before the bar.
 func (p *Progress) SetLabel(label string) { p.label.Store(&label) }
@@ -105,12 +119,13 @@ func (p *Progress) line(elapsed time.Duration, width int) string {
 	return label + "  " + facts
 }
 
-func (c *Console) drawProgress(line string) {
+func (c *Console) drawProgress(lines []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.isMidLine {
 		// The cursor goes back, so that whatever a pipe's reader prints starts at the margin.
-		_, _ = io.WriteString(c.Err.to, line+"\x1b[K\r")
+		picture := strings.Join(lines, "\x1b[K\r\n") + "\x1b[J\r" + strings.Repeat("\x1b[A", len(lines)-1)
+		_, _ = io.WriteString(c.Err.to, picture)
 		c.showsLine = true
 	}
 }
@@ -125,7 +140,7 @@ func (c *Console) eraseProgress() {
 
 func (c *Console) eraseProgressLocked() {
 	if c.showsLine {
-		_, _ = io.WriteString(c.Err.to, "\r\x1b[K")
+		_, _ = io.WriteString(c.Err.to, "\r\x1b[J")
 		c.showsLine = false
 	}
 }

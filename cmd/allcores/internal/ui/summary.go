@@ -20,6 +20,8 @@ const mostListed, slowestListed = 20, 5
 // SummaryOptions say what a summary shows.
 type SummaryOptions struct {
 	Stats bool
+	// HaltFlag is the one that makes the run halt.
+	HaltFlag string
 	// IsRemote says that the jobs run on other machines, so that this one's load means nothing.
 	IsRemote bool
 }
@@ -144,7 +146,7 @@ func (s *Summary) remarks() []string {
 	add(s.stopped, "stopped before their end")
 	add(int(s.skipped.Load()), "finished earlier")
 	if s.wasHalted {
-		remarks = append(remarks, "no more were started (--fail-fast)")
+		remarks = append(remarks, "no more were started ("+s.options.HaltFlag+")")
 	}
 	return remarks
 }

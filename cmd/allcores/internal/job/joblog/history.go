@@ -22,6 +22,8 @@ type History struct {
 	done     []key
 	doubtful []key
 	doubts   map[key]Doubt
+	// jobsOf has the job in which each input has succeeded. It is nil unless jobs are cut from a longer list or stream.
+	jobsOf map[key]key
 }
 
 // A Doubt is a reason why a job that succeeded may not stand for the same job now.
@@ -69,7 +71,8 @@ type suspect struct {
 }
 
 // ReadHistory reads a log for a run. It must come before any job of that run, which could change the inputs.
-func ReadHistory(name string, origin Origin) (*History, error) {
+// canShift says that a change of the list would move inputs from one job to another.
+func ReadHistory(name string, origin Origin, canShift bool) (*History, error) {
 	if err := checkIsLog(name); err != nil {
 		return nil, err
 	}
@@ -92,6 +95,9 @@ func ReadHistory(name string, origin Origin) (*History, error) {
 		links:       linkedStamps{},
 		lastFailure: map[key]int{},
 		isGone:      map[text.Exact]bool{},
+	}
+	if canShift {
+		b.jobsOf = map[key]key{}
 	}
 	for r, err := range readings {
 		if err != nil {
@@ -172,6 +178,9 @@ func (b *historyBuilder) add(r *reading) {
 func (b *historyBuilder) addJob(r *reading, from, to int) {
 	inputs := r.inputs[from:to]
 	isHere := r.Dir == "" || r.Dir == b.origin.Dir
+	if b.jobsOf != nil && r.OK && isHere {
+		b.noteMembers(inputs)
+	}
 	switch {
 	case r.OK && !isHere:
 		b.addDoubt(inputs, Doubt{OtherDir: string(r.Dir), line: r.line})

@@ -1,0 +1,102 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+)
+
+// Redirected sends jobs' output to the files that their specs name.
+//
+// What goes to a regular file still passes through a pipe. So a full disk fails the job even if its program would
+// not notice, and whatever the job has left writing in the background is waited for.
+type Redirected struct{ job.Executor }
+
+// Run implements job.Executor.
+func (r Redirected) Run(ctx context.Context, spec *job.Spec) job.Result {
+	if err := checkReadable(spec.StdinFile); err != nil {
+		return job.NotStarted(fmt.Errorf("--stdin: %w", err))
+	}
+	redirected := *spec
+	stdout, err := openTarget(ctx, spec.StdoutPath, &redirected.Stdout, &redirected.StdoutFile)
+	if err != nil {
+		return notOpened(ctx, spec, err)
+	}
+	stderr, err := openTarget(ctx, spec.StderrPath, &redirected.Stderr, &redirected.StderrFile)
+	if err != nil {
+		_ = stdout(false) // Dropping a file does not fail.
+		return notOpened(ctx, spec, err)
+	}
+
+	result := r.Executor.Run(ctx, &redirected)
+	// The stderr of a job that has failed is the most wanted of all.
+	err = stderr(true)
+	if stdoutErr := stdout(result.OK() && err == nil); err == nil {
+		err = stdoutErr
+	}
+	if err != nil && result.Cause == nil {
+		result.Kind = job.Broken
+		result.Cause = err
+	}
+	return result
+}
+
+func notOpened(ctx context.Context, spec *job.Spec, err error) job.Result {
+	if ctx.Err() != nil {
+		return startFailure(ctx, spec, err)
+	}
+	return job.NotStarted(err)
+}
+
+func checkReadable(path string) error {
+	if path == "" {
+		return nil
+	}
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a directory", path)
+	}
+	return err
+}
+
+// openTarget sets a spec's writer for a regular file, or its file for a device or a pipe. finish must follow.
+func openTarget(ctx context.Context, path string, writer *io.Writer, file **os.File) (finish func(keep bool) error, err error) {
+	if path == "" {
+		return func(bool) error { return nil }, nil
+	}
+	if !store.IsReplaceable(path) {
+		*file, err = openStream(ctx, path)
+		return func(bool) error { return (*file).Close() }, err
+	}
+	target, _ := store.FollowLinks(path)
+	pending, err := store.NewPendingFile(target)
+	*writer = pending
+	return func(keep bool) error {
+		if keep {
+			return pending.Commit()
+		}
+		pending.Discard()
+		return nil
+	}, err
+}
+
+// openStream gives up when ctx ends, since opening a named pipe waits for its reader.
+func openStream(ctx context.Context, path string) (*os.File, error) {
+	var file *os.File
+	opened := make(chan error, 1)
+	go func() {
+		var err error
+		file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+		opened <- err
+	}()
+	select {
+	case err := <-opened:
+		return file, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

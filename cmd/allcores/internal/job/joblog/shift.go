@@ -1,0 +1,64 @@
+package joblog
+
+// A job of several inputs, or of a block, is known by all of them together. If the list or the stream has changed
+// since, they fall into other jobs, none of which the log shows to be done. Running those would do work twice.
+
+import (
+	"fmt"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+)
+
+const shiftAdvice = "give the same input as before, or add --if-changed=rerun to do such work again"
+
+func (h *History) noteMembers(inputs []string) {
+	for _, member := range inputs {
+		h.jobsOf[keyOf(member)] = keyOf(inputs...)
+	}
+}
+
+// CheckBundles refuses records of which one has an input that has succeeded in a job which is no longer among them.
+// It reads them twice.
+func (h *History) CheckBundles(records input.Records) error {
+	isCurrent := map[key]bool{}
+	for record, err := range records {
+		if err != nil {
+			return err
+		}
+		isCurrent[keyOf(record.Fields...)] = true
+	}
+	done := newTally(h.done)
+	for record, err := range records {
+		if err != nil {
+			return err
+		}
+		if done.take(keyOf(record.Fields...)) {
+			continue
+		}
+		for _, member := range record.Fields {
+			if job, hasSucceeded := h.jobsOf[keyOf(member)]; hasSucceeded && !isCurrent[job] {
+				return fmt.Errorf("%s has succeeded together with other inputs than it has now. Nothing was run: %s",
+					member, shiftAdvice)
+			}
+		}
+	}
+	return nil
+}
+
+// UntilChangedBlock ends some blocks with an error, at the first that has succeeded with other content.
+func (h *History) UntilChangedBlock(blocks input.Records) input.Records {
+	return func(yield func(input.Record, error) bool) {
+		done := newTally(h.done)
+		for block, err := range blocks {
+			if err == nil && !done.take(keyOf(block.Fields...)) {
+				if _, hasSucceeded := h.jobsOf[keyOf(block.Fields[0])]; hasSucceeded {
+					err = fmt.Errorf("%s is not what it was when its job succeeded, so the run ends there: %s",
+						block.Fields[0], shiftAdvice)
+				}
+			}
+			if !yield(block, err) || err != nil {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A PendingFile is written under a hidden name, and takes its own only when it is whole. Commit or Discard must follow.
+type PendingFile struct {
+	file   *os.File
+	target string
+}
+
+// NewPendingFile starts a file, and makes its directory. The target must be no link. An earlier file keeps its mode.
+func NewPendingFile(target string) (*PendingFile, error) {
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	file, err := os.OpenFile(partialBeside(target), flags, 0o666)
+	if errors.Is(err, os.ErrNotExist) {
+		if err = os.MkdirAll(filepath.Dir(target), 0o777); err == nil {
+			file, err = os.OpenFile(partialBeside(target), flags, 0o666)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w", target, withoutPath(err))
+	}
+	p := &PendingFile{file: file, target: target}
+	if err := p.takeAfterEarlier(); err != nil {
+		p.Discard()
+		return nil, p.explain(err)
+	}
+	return p, nil
+}
+
+func (p *PendingFile) takeAfterEarlier() error {
+	old, err := os.Stat(p.target)
+	if err != nil {
+		return nil //nolint:nilerr // There is no earlier file.
+	}
+	// A rename would go past the protection of a file that is read-only.
+	probe, err := os.OpenFile(p.target, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_ = probe.Close() // Nothing was written.
+	copyOwner(p.file, old)
+	return p.file.Chmod(old.Mode().Perm())
+}
+
+func (p *PendingFile) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write %s: %w", p.target, withoutPath(err))
+}
+
+func (p *PendingFile) Write(data []byte) (int, error) {
+	n, err := p.file.Write(data)
+	return n, p.explain(err)
+}
+
+// Commit gives the file its name.
+func (p *PendingFile) Commit() error {
+	err := p.file.Close()
+	if err == nil {
+		err = os.Rename(p.file.Name(), p.target)
+	}
+	if err != nil {
+		p.Discard()
+	}
+	return p.explain(err)
+}
+
+// Discard removes the file.
+func (p *PendingFile) Discard() {
+	_ = p.file.Close()
+	_ = os.Remove(p.file.Name()) // If it stays, IsPending keeps it from becoming an input.
+}
+
+// IsPending recognises the hidden name of a file that is not whole, such as a killed run leaves.
+func IsPending(path string) bool { return strings.HasPrefix(filepath.Base(path), partialPrefix) }

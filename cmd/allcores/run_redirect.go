@@ -1,0 +1,170 @@
+package main
+
+// This file names each job's files for --stdin, --stdout and --stderr, and keeps two jobs from writing one.
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
+)
+
+type redirectFlags struct {
+	Stdin  string `help:"The file that each job reads, such as {}." placeholder:"PATH"`
+	Stdout string `help:"The file for each job's stdout, such as {.}.out. It appears only if the job succeeds." placeholder:"PATH"`
+	Stderr string `help:"The file for each job's stderr." placeholder:"PATH"`
+}
+
+// redirects has the parsed flags. A path without a Template was not given.
+type redirects struct {
+	stdin, stdout, stderr template.Path
+	// isInPlace says that the user has asked for a job's stdout to replace its input.
+	isInPlace bool
+}
+
+func (f redirectFlags) parse(options template.RecordOptions) (redirects, error) {
+	// With {} or a column's {name} alone, the user names that very file. {.} or {/} could come to it by accident.
+	isOneField := regexp.MustCompile(`^\{[^{}./%#]*\}$`).MatchString(f.Stdout)
+	r := redirects{isInPlace: isOneField || f.Stdout == f.Stdin || f.Stdout == options.Replace}
+	for _, flag := range []struct {
+		name, written string
+		path          *template.Path
+	}{{"--stdin", f.Stdin, &r.stdin}, {"--stdout", f.Stdout, &r.stdout}, {"--stderr", f.Stderr, &r.stderr}} {
+		if flag.written == "" {
+			continue
+		}
+		var err error
+		*flag.path, err = template.ParseRecordPath(flag.written, options)
+		if err != nil {
+			return r, fmt.Errorf("%s: %w", flag.name, err)
+		}
+		if flag.path != &r.stdin && flag.path.UsesSlot() {
+			return r, fmt.Errorf("%s: the jobs of one slot would overwrite each other's file: use {#} for {%%}", flag.name)
+		}
+	}
+	return r, nil
+}
+
+func (r redirects) writesFiles() bool { return r.stdout.Template != nil || r.stderr.Template != nil }
+
+func (r redirects) readsInput() bool { return r.stdin.Template != nil && r.stdin.UsesInput() }
+
+// apply gives a spec its files. A relative path starts at the job's directory, as it would in a shell.
+func (r redirects) apply(spec *job.Spec, record input.Record, slot int) error {
+	for _, redirect := range [...]struct {
+		path template.Path
+		into *string
+	}{{r.stdin, &spec.StdinFile}, {r.stdout, &spec.StdoutPath}, {r.stderr, &spec.StderrPath}} {
+		if redirect.path.Template == nil {
+			continue
+		}
+		name, err := redirect.path.ForRecord(record, slot)
+		if err != nil {
+			return err
+		}
+		if name == "" {
+			return errors.New("the name of a file for --stdin, --stdout or --stderr is empty")
+		}
+		*redirect.into = fromDir(spec.Dir, name)
+	}
+	return nil
+}
+
+func fromDir(dir, name string) string {
+	if dir == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return dir + string(filepath.Separator) + name // Join would resolve ".." without looking at links.
+}
+
+// A claims knows which job reads and which writes each file, by the hash of its path.
+type claims struct {
+	redirects
+	dir              string
+	isOwnFile        func(path string) bool
+	writers, readers map[xxh3.Uint128]int
+}
+
+// untilClash ends some records with an error, at the first whose output is another job's output or input.
+func (r redirects) untilClash(records input.Records, dir string, isOwnFile func(path string) bool) input.Records {
+	if !r.writesFiles() {
+		return records
+	}
+	return func(yield func(input.Record, error) bool) {
+		c := &claims{redirects: r, dir: dir, isOwnFile: isOwnFile, writers: map[xxh3.Uint128]int{}, readers: map[xxh3.Uint128]int{}}
+		for record, err := range records {
+			if err == nil {
+				err = c.add(record)
+			}
+			if !yield(record, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (c *claims) add(record input.Record) error {
+	spec := job.Spec{Dir: c.dir}
+	if err := c.apply(&spec, record, 1); err != nil {
+		return nil //nolint:nilerr // That job will fail with this error, and write nothing.
+	}
+	reads := []string{spec.StdinFile}
+	for _, field := range record.Fields {
+		reads = append(reads, fromDir(c.dir, field))
+	}
+	ownInputs := map[xxh3.Uint128]bool{}
+	for _, name := range reads {
+		// Only a file that exists by now is taken to be read: the input may be a mere word, such as a sample's name.
+		if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		key := xxh3.HashString128(store.Canonical(name))
+		if writer, isWritten := c.writers[key]; isWritten {
+			return fmt.Errorf("job %d would write %s, which is an input of job %d", writer, name, record.Seq)
+		}
+		ownInputs[key] = true
+	}
+	if err := c.claim(spec.StdoutPath, record, ownInputs, c.isInPlace); err != nil {
+		return err
+	}
+	if err := c.claim(spec.StderrPath, record, ownInputs, false); err != nil {
+		return err
+	}
+	for key := range ownInputs {
+		c.readers[key] = record.Seq
+	}
+	return nil
+}
+
+func (c *claims) claim(name string, record input.Record, ownInputs map[xxh3.Uint128]bool, mayReplaceInput bool) error {
+	if name == "" || !store.IsReplaceable(name) {
+		return nil
+	}
+	path := store.Canonical(name)
+	key := xxh3.HashString128(path)
+	writer, isWritten := c.writers[key]
+	reader, isRead := c.readers[key]
+	switch {
+	case isWritten && writer == record.Seq:
+		return fmt.Errorf("--stdout and --stderr both name %s: to join the two, use --shell with 2>&1", name)
+	case isWritten:
+		return fmt.Errorf("jobs %d and %d would both write %s: give each its own file, as with {} or {#}",
+			writer, record.Seq, name)
+	case isRead:
+		return fmt.Errorf("job %d would write %s, which is an input of job %d", record.Seq, name, reader)
+	case ownInputs[key] && !mayReplaceInput:
+		return fmt.Errorf("job %d would overwrite its own input, %s: if that is meant, write --stdout {}", record.Seq, name)
+	case c.isOwnFile(path):
+		return fmt.Errorf("job %d would write %s, which the run itself reads or writes", record.Seq, name)
+	}
+	c.writers[key] = record.Seq
+	return nil
+}
