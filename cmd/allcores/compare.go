@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -120,12 +121,16 @@ func (c *compareCommand) check() error {
 	case c.Corpus.From == "" && !c.Corpus.isUnused():
 		return errors.New("the flags for a corpus need --from")
 	}
-	words := append([]string{c.Sample.Input, c.Corpus.From}, c.Output...)
-	for _, line := range c.Lines {
-		split, _ := template.SplitWords(line) // A line that cannot be split is refused later.
-		words = append(words, split...)
+	used := []string{c.Sample.Input, c.Corpus.From}
+	for _, line := range append(slices.Clip(c.Lines), c.Reference) {
+		used = append(used, template.LikelyPaths(line)...)
 	}
-	return errors.Join(c.exports().check(), c.exports().checkNotAmong(words))
+	for _, output := range c.Output {
+		if c.Corpus.From == "" && isAmong(output, used) {
+			return fmt.Errorf("the command uses %s, and --output would empty it", output)
+		}
+	}
+	return errors.Join(c.exports().check(), c.exports().checkNotAmong(append(used, c.Output...)))
 }
 
 // lines collects what the flags say about the commands, and makes the checkouts.
@@ -166,8 +171,11 @@ func (c *compareCommand) checkOut(ctx context.Context, h *host, con *ui.Console,
 	if err != nil {
 		return nil, err
 	}
-	for _, line := range c.Lines {
-		if err := repository.CheckRunsOwnBuild(line); err != nil {
+	if err := repository.CheckEnvironment(); err != nil {
+		return nil, err
+	}
+	for _, line := range slices.Concat(c.Lines, c.Setup, c.Prepare) {
+		if err := repository.CheckStaysOut(line); err != nil {
 			return nil, err
 		}
 	}
@@ -192,6 +200,7 @@ func (c *compareCommand) checkOut(ctx context.Context, h *host, con *ui.Console,
 
 func (c *compareCommand) runLines(ctx context.Context, h *host, con *ui.Console, lines compare.Lines, scratch *store.TempDir) error {
 	runner := c.Sample.newRunner(h)
+	runner.Executor.MindsMemory = c.Gate.MaxMemoryGrowth != nil
 	lines.StdoutFiles = c.connectOutput(runner, con)
 	commands, err := lines.Expand()
 	if err != nil {

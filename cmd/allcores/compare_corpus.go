@@ -121,6 +121,8 @@ func (c *compareCommand) measureCorpus(
 		}
 	}
 
+	measured := h.measured()
+	measured.MindsMemory = c.Gate.MaxMemoryGrowth != nil
 	options := compare.CorpusOptions{
 		Record: golden.RecordOptions{
 			Dir:            dir,
@@ -130,7 +132,7 @@ func (c *compareCommand) measureCorpus(
 			StatusOnly:     c.Corpus.StatusOnly,
 			Listener:       diffs.QuietListener(con),
 		},
-		Measured: h.measured(),
+		Measured: measured,
 		Gate:     c.Gate.gate(),
 		Budget:   time.Duration(c.Sample.Budget),
 		OnPass:   report.CorpusProgress(con),

@@ -14,7 +14,7 @@ import (
 )
 
 type exportFlags struct {
-	JSON      string `help:"Save everything, for allcores report." placeholder:"FILE"`
+	JSON      string `help:"Save everything as JSON." placeholder:"FILE"`
 	HTML      string `help:"Write one page with plots." placeholder:"FILE"`
 	CSV       string `help:"Write a row for each setting." placeholder:"FILE"`
 	Markdown  string `help:"Write the verdict and the tables." placeholder:"FILE"`
@@ -87,18 +87,21 @@ func (f resultExports) check() error {
 
 // checkNotAmong refuses an export that would replace a file which the command names.
 func (f resultExports) checkNotAmong(words []string) error {
-	for _, e := range f.exports(nil) {
-		target, err := os.Stat(e.name)
-		if err != nil || !target.Mode().IsRegular() {
-			continue
-		}
-		for _, word := range words {
-			if named, err := os.Stat(word); err == nil && os.SameFile(named, target) {
-				return fmt.Errorf("the command uses %s, and an export would overwrite it", word)
-			}
+	for _, format := range f {
+		if isAmong(format.name, words) {
+			return fmt.Errorf("the command uses %s, and an export would overwrite it", format.name)
 		}
 	}
 	return nil
+}
+
+// isAmong reports whether a regular file exists, and some word names it in any way.
+func isAmong(file string, words []string) bool {
+	target, err := os.Stat(file)
+	return err == nil && target.Mode().IsRegular() && slices.ContainsFunc(words, func(word string) bool {
+		named, err := os.Stat(word)
+		return err == nil && os.SameFile(named, target)
+	})
 }
 
 // streamForPeople keeps out of the way of an export to stdout.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/allcores/allcores"
@@ -74,7 +75,8 @@ func (c *tuneCommand) Run(ctx context.Context, h *host, con *ui.Console) (err er
 	if err := exports.check(); err != nil {
 		return err
 	}
-	if err := exports.checkNotAmong(slices.Concat(c.Command.command(), []string{c.Sample.Input})); err != nil {
+	used := slices.Concat(c.Command, []string{c.Sample.Input}, template.LikelyPaths(strings.Join(c.Command, " ")))
+	if err := exports.checkNotAmong(used); err != nil {
 		return err
 	}
 
@@ -169,6 +171,7 @@ func (c *tuneCommand) plan(
 	}
 	runner.Read = read
 	runner.ForMemory = objective == tune.PeakMemory
+	runner.Executor.MindsMemory = runner.ForMemory || c.MaxMemory > 0
 	config := sampler.Config{Runner: runner, Setup: c.Setup, Prepare: c.Prepare, Conclude: c.Conclude, Cleanup: c.Cleanup}
 
 	var target race.Target

@@ -6,6 +6,7 @@ package compare
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -96,6 +97,11 @@ func (c *Corpus) judgeOutputs(ctx context.Context, record golden.RecordOptions, 
 	if err != nil {
 		return err
 	}
+	if failures := c.Recorded.Failures; !record.ExpectFailures && 2*len(failures) > c.Recorded.Inputs {
+		return fmt.Errorf("the first command fails on %d of %d inputs, so this would mostly compare error messages; %s: %v: %s\n"+
+			"Jobs run in a copy of the inputs, so other files need an absolute path. If they are meant to fail, add -i",
+			len(failures), c.Recorded.Inputs, failures[0].Input, failures[0].Failure, failures[0].Complaint)
+	}
 	recorded, err := suite.Open(record.Dir)
 	if err != nil {
 		return err
@@ -121,17 +127,22 @@ func (c *Corpus) time(ctx context.Context, corpus *sandbox.Corpus, options Corpu
 		}
 		return pairs, box.RunTrial(ctx, trial)
 	}
-	c.Timing, err = TimeInputs(ctx, c.comparableInputs(), meter, options.Gate, options.Budget)
+	c.Timing, err = TimeInputs(ctx, c.comparableInputs(options.Record.ExpectFailures), meter, options.Gate, options.Budget)
 	return errors.Join(err, box.Close())
 }
 
 // comparableInputs leaves out those on which a command gave up, since the two have then not done the same work.
-func (c *Corpus) comparableInputs() []string {
+// So it does those on which both fail, unless that is expected.
+func (c *Corpus) comparableInputs(expectsFailures bool) []string {
+	isLeftOut := map[text.Exact]bool{suite.Unowned: true}
+	for _, run := range c.Recorded.Failures {
+		isLeftOut[run.Input] = !expectsFailures
+	}
 	var names []string
 	for result := range c.All() {
 		isComparable := result.Verdict == verdict.Same ||
 			result.Recorded != nil && result.Actual != nil && !result.ChangesStatus() && !result.Actual.Status.WasCutShort()
-		if isComparable && result.Input != suite.Unowned {
+		if isComparable && !isLeftOut[result.Input] {
 			names = append(names, string(result.Input))
 		}
 	}

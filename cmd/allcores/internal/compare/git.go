@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
@@ -26,6 +28,8 @@ type Checkout struct {
 	Revision, Commit string
 	// Root is the top of the checkout. Dir is the place in it that matches the current directory.
 	Root, Dir string
+
+	made time.Time
 }
 
 // A Repository is the one that holds the current directory.
@@ -66,6 +70,7 @@ func (r *Repository) CheckOut(ctx context.Context, revisions []string, parent st
 			Revision: revision,
 			Commit:   strings.TrimSpace(string(commit)),
 			Root:     root,
+			made:     time.Now(),
 			Dir:      filepath.Join(root, r.prefix),
 		}
 	}
@@ -103,13 +108,37 @@ func (e withoutRepository) Run(ctx context.Context, spec *job.Spec) job.Result {
 	return e.Executor.Run(ctx, spec)
 }
 
-// CheckRunsOwnBuild refuses a line whose program lies in the user's own checkout. Every revision would time that one.
-func (r *Repository) CheckRunsOwnBuild(line string) error {
-	words, _ := template.SplitWords(line) // A line that cannot be split is refused elsewhere.
+// CheckStaysOut refuses a command or a script that leads back into the user's own checkout, where every revision would
+// run the same code. A file of data there is fine.
+func (r *Repository) CheckStaysOut(line string) error {
+	words := template.LikelyPaths(line)
+	if len(words) > 0 && words[0] == filepath.Base(words[0]) {
+		words[0], _ = template.Find(words[0]) // One that is not on the PATH leads nowhere.
+	}
 	for _, word := range words {
-		if filepath.IsAbs(word) && store.IsProgram(word) && store.IsWithin(word, r.root) {
-			return fmt.Errorf("%s is in your own checkout, so every revision would run that one build: "+
+		if filepath.IsAbs(word) && r.hasCodeAt(word) {
+			return fmt.Errorf("%s is in your own checkout, so every revision would run the same code: "+
 				"give its path from the current directory", word)
+		}
+	}
+	return nil
+}
+
+// hasCodeAt is true for a program in the checkout, for its top, and for the current directory.
+func (r *Repository) hasCodeAt(path string) bool {
+	isSame := func(dir string) bool { return store.IsWithin(path, dir) && store.IsWithin(dir, path) }
+	isSource := slices.Contains([]string{".py", ".js", ".rb", ".pl", ".sh", ".jar"}, filepath.Ext(path))
+	return isSame(r.root) || isSame(".") || (store.IsProgram(path) || isSource) && store.IsWithin(path, r.root)
+}
+
+// CheckEnvironment is CheckStaysOut for the variables by which programs find their libraries.
+func (r *Repository) CheckEnvironment() error {
+	for _, name := range []string{"PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "NODE_PATH", "PERL5LIB", "RUBYLIB", "CLASSPATH"} {
+		for _, dir := range filepath.SplitList(os.Getenv(name)) {
+			if filepath.IsAbs(dir) && store.IsWithin(dir, r.root) {
+				return fmt.Errorf("%s leads into your own checkout, so every revision would run the same code: "+
+					"give it the path from the current directory", name)
+			}
 		}
 	}
 	return nil

@@ -60,8 +60,14 @@ func ShortNames(commands [2]*Command) (old, now string) {
 	return strings.Join(oldWords, " "), strings.Join(newWords, " ")
 }
 
-// CheckHolds refuses a command unless it runs a program of the checkout, given those that it names by a relative path.
+// CheckHolds refuses a command unless it runs a build of the checkout's own, given the programs that it names by a
+// relative path.
 func (c *Checkout) CheckHolds(programs []string) error {
+	for _, program := range programs {
+		if library := sampler.NewLibraryOutside(program, c.Root, c.made); library != "" {
+			return fmt.Errorf("both revisions would load %s, which the setup has written: keep it inside the checkout", library)
+		}
+	}
 	if slices.ContainsFunc(programs, func(program string) bool { return store.IsWithin(program, c.Root) }) {
 		return nil
 	}

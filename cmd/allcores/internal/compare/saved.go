@@ -14,6 +14,7 @@ import (
 
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/sampler"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
 )
 
@@ -30,8 +31,13 @@ type Shift struct {
 // A Match is a setting that both results have.
 type Match struct {
 	Old, New *tune.Setting
-	// These are zero unless both are usable.
+	// These are zero unless the two are comparable.
 	Value, Memory Shift
+}
+
+// IsComparable is false if one has failed, or has ended in another way and so has done other work.
+func (m Match) IsComparable() bool {
+	return m.Old.Usable() && m.New.Usable() && slices.Equal(m.Old.ExitCodes(), m.New.ExitCodes())
 }
 
 // Saved is how one tuning, comparison or experiment has changed between two files.
@@ -50,8 +56,8 @@ func MatchSaved(oldFile, newFile []*tune.Results) ([]*Saved, error) {
 		if at < 0 {
 			continue
 		}
-		if aim := newFile[at].Objective; aim != old.Objective {
-			return nil, fmt.Errorf("they measure different things: %s, and %s", old.Objective.Name, aim.Name)
+		if err := convert(newFile[at], old.Objective); err != nil {
+			return nil, err
 		}
 		saved := match(old, newFile[at])
 		matches += len(saved.Matches)
@@ -66,6 +72,25 @@ func MatchSaved(oldFile, newFile []*tune.Results) ([]*Saved, error) {
 		}
 	}
 	return all, nil
+}
+
+// convert gives some results' samples the unit of an objective, which must otherwise be their own.
+func convert(r *tune.Results, objective tune.Objective) error {
+	factor, isConvertible := sampler.Conversion(r.Objective.Unit, objective.Unit)
+	if !isConvertible {
+		return fmt.Errorf("their units are %q and %q, which cannot be converted", objective.Unit, r.Objective.Unit)
+	}
+	r.Objective.Unit = objective.Unit
+	if r.Objective != objective {
+		return fmt.Errorf("they measure different things: %s, and %s", objective.Name, r.Objective.Name)
+	}
+	for _, s := range r.Settings {
+		s.Median *= factor
+		for i := range s.Samples {
+			s.Samples[i].Value *= factor
+		}
+	}
+	return nil
 }
 
 func experimentName(r *tune.Results) string {
@@ -103,7 +128,7 @@ func match(old, now *tune.Results) *Saved {
 }
 
 func (m *Match) test(risk float64) {
-	if !m.Old.Usable() || !m.New.Usable() {
+	if !m.IsComparable() {
 		return
 	}
 	m.Value = newShift(m.Old.Collect(m.Old.Corrected), m.New.Collect(m.New.Corrected), risk)
@@ -131,7 +156,7 @@ func newShift(old, now []float64, risk float64) Shift {
 func (s *Saved) MeanRatio() float64 {
 	var logs []float64
 	for _, m := range s.Matches {
-		if !m.Old.Usable() || !m.New.Usable() {
+		if !m.IsComparable() {
 			continue
 		}
 		if m.Value.Old <= 0 || m.Value.New <= 0 {

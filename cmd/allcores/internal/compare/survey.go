@@ -34,14 +34,18 @@ func (t *Timing) survey(ctx context.Context, meter Meter, deadline time.Time) er
 	}
 }
 
-// needsMorePairs reports whether a gate's ruling is open, and not for the sake of a few inputs that the later steps
-// will find.
+// needsMorePairs reports whether a gate's ruling is open, or single inputs well beyond its limit could be missed. It
+// is false once some inputs stand out, which the later steps will prove.
 func (t *Timing) needsMorePairs(cost Cost) bool {
 	overall := t.Overall[cost]
-	if overall.Value == 0 || overall.Against(overall.Limit) != tune.Undecided {
+	ruling := overall.Against(overall.Limit)
+	if overall.Value == 0 || ruling == tune.NotAsked || ruling == tune.Broken {
 		return false
 	}
 	farBeyond := (1 + *overall.Limit) * (1 + tune.TieWidth)
+	if ruling == tune.Met && overall.Resolution <= farBeyond {
+		return false
+	}
 	if overall.High <= 1+*overall.Limit && overall.OfMeans > farBeyond {
 		return false
 	}
@@ -73,7 +77,7 @@ func (t *Timing) sumUp(cost Cost, risk float64) {
 		if len(steps) > 0 {
 			overall.noise = stats.Deviation(steps)
 		}
-		overall.Resolution = math.Exp(soughtDifference(overall.noise))
+		overall.Resolution = math.Exp(soughtDifference(overall.noise / math.Sqrt(float64(len(t.Inputs[0].pairs)))))
 		if len(t.Inputs) > fewSuspects { // If all are worse, only those that stand out can be followed up.
 			overall.Resolution *= max(1, overall.Value)
 		}

@@ -19,6 +19,8 @@ type Background struct {
 	group int
 	// adopted has the processes that have become this one's children, which includes a daemon with a group of its own.
 	adopted []int
+	// hasFailed says that one of those has ended with an error.
+	hasFailed bool
 }
 
 // RunScript runs a spec until its own process exits. Its output must go to files, or nowhere, since anything that
@@ -51,11 +53,17 @@ func (m Measured) RunScript(ctx context.Context, spec *job.Spec) (job.Result, Ba
 }
 
 // IsEmpty reports whether the script has left nothing.
-func (b Background) IsEmpty() bool { return b.group == 0 && len(b.adopted) == 0 }
+func (b *Background) IsEmpty() bool { return b.group == 0 && len(b.adopted) == 0 }
+
+// HasFailed reports whether one of the processes has exited with an error. Only Linux can tell.
+func (b *Background) HasFailed() bool {
+	b.forgetEnded()
+	return b.hasFailed
+}
 
 // End asks the processes to end, and kills them if they have not soon after. It returns when they are gone, so that
 // the next server finds its port free.
-func (b Background) End() {
+func (b *Background) End() {
 	// A server may take its time to shut down in order, and nothing is measured meanwhile.
 	const grace = 5 * time.Second
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
@@ -89,7 +97,10 @@ func (b *Background) signal(signal syscall.Signal) {
 
 func (b *Background) forgetEnded() {
 	b.adopted = slices.DeleteFunc(b.adopted, func(pid int) bool {
-		reaped, err := syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
+		var status syscall.WaitStatus
+		reaped, err := syscall.Wait4(pid, &status, syscall.WNOHANG, nil)
+		// A sample may well stop its server with a signal.
+		b.hasFailed = b.hasFailed || reaped == pid && status.ExitStatus() > 0 && status.ExitStatus() < 128
 		return reaped == pid || errors.Is(err, syscall.ECHILD)
 	})
 	if b.group != 0 && (syscall.Kill(-b.group, 0) != nil || !hasLivingMember(b.group)) {

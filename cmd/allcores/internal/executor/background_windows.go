@@ -17,5 +17,8 @@ func (m Measured) RunScript(ctx context.Context, spec *job.Spec) (job.Result, Ba
 // IsEmpty is always true.
 func (Background) IsEmpty() bool { return true }
 
+// HasFailed cannot tell.
+func (Background) HasFailed() bool { return false }
+
 // End does nothing.
 func (Background) End() {}

@@ -21,4 +21,4 @@ func (*gated) release() {}
 func (*gated) truePeak(peak int64) int64 { return peak }
 
 // watchMemory cannot see a job's descendants here, so its peak is that of its largest process.
-func watchMemory(*process) (stop func() int64) { return func() int64 { return 0 } }
+func watchMemory(*process, bool) (stop func() int64) { return func() int64 { return 0 } }

@@ -25,6 +25,8 @@ type Measured struct {
 	Fresh *Fresh
 	Host  Host
 	Place machine.Placement
+	// MindsMemory looks for the peak of several processes far more often, at some cost to their times.
+	MindsMemory bool
 }
 
 // Run implements job.Executor.
@@ -47,7 +49,7 @@ func (m Measured) Run(ctx context.Context, spec *job.Spec) job.Result {
 		}
 		// Under the quota, this process could be held up just when it should read the clock.
 		leaveErr := leave()
-		peakTogether := watchMemory(held.process)
+		peakTogether := watchMemory(held.process, m.MindsMemory)
 		held.release()
 		result = m.Fresh.supervise(ctx, &whole, held.process)
 		result.PeakMemory = max(held.truePeak(result.PeakMemory), peakTogether())

@@ -19,8 +19,12 @@ type memoryWatch struct {
 }
 
 // watchMemory looks at a process and its descendants until stop is called, which returns the highest sum.
-func watchMemory(p *process) (stop func() int64) {
-	const shortestPause, longestPause = 10 * time.Millisecond, 100 * time.Millisecond
+// Looking takes at most 2% of one CPU, however many processes there are, or for a close watch a third.
+func watchMemory(p *process, isClose bool) (stop func() int64) {
+	shortestPause, longestPause, restPerLook := 10*time.Millisecond, 100*time.Millisecond, 50
+	if isClose {
+		shortestPause, longestPause, restPerLook = time.Millisecond, 5*time.Millisecond, 2
+	}
 	w := &memoryWatch{pid: p.pid}
 	stopped := make(chan struct{})
 	peak := make(chan int64)
@@ -35,8 +39,7 @@ func watchMemory(p *process) (stop func() int64) {
 			}
 			before := time.Now()
 			w.look()
-			// However many processes there are, looking takes at most 2% of one CPU.
-			pause = max(shortestPause, min(longestPause, time.Since(start)/20), 50*time.Since(before))
+			pause = max(shortestPause, min(longestPause, time.Since(start)/20), time.Duration(restPerLook)*time.Since(before))
 		}
 	}()
 	return func() int64 {

@@ -121,3 +121,10 @@ func BashLine(line string) ([]string, error) {
 	script, err := expandScript(parsed.segments, Values{})
 	return bashWords([]string{script}), err
 }
+
+// LikelyPaths returns all that could be a file's name in a line, as in "sort <a|wc" and "dd if=b". The first is its program.
+func LikelyPaths(line string) []string {
+	words, _ := SplitWords(line) // If a quote is not closed, the pieces must do.
+	pieces := strings.FieldsFunc(line, func(char rune) bool { return strings.ContainsRune(" \t\n<>|;&()='\"", char) })
+	return append(pieces, words...)
+}

@@ -64,9 +64,11 @@ const (
 
 // An Objective says what a sample's value is.
 type Objective struct {
-	Name     string `json:"name"` // a heading for people
-	Seconds  bool   `json:"seconds"`
-	Bytes    bool   `json:"bytes,omitempty"`
+	Name    string `json:"name"` // a heading for people
+	Seconds bool   `json:"seconds"`
+	Bytes   bool   `json:"bytes,omitempty"`
+	// Unit is that of a printed number, if it has one.
+	Unit     string `json:"unit,omitempty"`
 	Maximize bool   `json:"maximize"`
 }
 

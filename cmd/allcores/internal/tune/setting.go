@@ -53,6 +53,7 @@ type Sample struct {
 	Round      int                `json:"round"`
 	Confirming bool               `json:"confirming,omitempty"` // It was taken after the race.
 	Value      float64            `json:"value"`                // of the objective
+	Unit       string             `json:"-"`                    // of Value, on its way into the objective
 	Wall       float64            `json:"wall_s"`
 	User       float64            `json:"user_s"`
 	System     float64            `json:"system_s"`

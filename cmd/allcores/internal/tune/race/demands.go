@@ -17,7 +17,7 @@ func (s *session) setReference(sample tune.Sample, err error) error {
 	}
 	if sample.Output.Bytes == 0 {
 		return errors.New("--same-output would prove nothing, since the baseline prints nothing to stdout: " +
-			"if it writes a file, add --conclude 'cat FILE'")
+			"if it writes a file, add --conclude 'cat FILE; rm FILE'")
 	}
 	s.reference = sample
 	return nil

@@ -271,6 +271,7 @@ func (s *session) sample(ctx context.Context, setting *tune.Setting) {
 	case err != nil:
 		setting.Error = err.Error()
 	default:
+		s.record.Objective.Unit = sample.Unit
 		sample.Round = s.round
 		sample.Confirming = s.stage == Confirming
 		setting.Samples = append(setting.Samples, sample)

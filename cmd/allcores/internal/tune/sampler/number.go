@@ -20,9 +20,10 @@ import (
 
 const (
 	decimalSyntax = `(?:\d+(?:[,'_\x{A0}\x{202F}]\d+)*(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?`
-	// A duration has several parts, as in 1m5.1s and 2 h 3 min, and a clock has colons, as in 1:05.1.
-	durationPart   = `(\d+(?:\.\d+)?) ?(d|hr?|min|ms|m|sec|s)`
-	durationSyntax = `(?:` + durationPart + ` ?)+` + durationPart + `\b`
+	// A duration has several parts, as in 1m5.1s and "1 minute, 50 seconds". A clock has colons, as in 1:05.1.
+	longUnit       = `days?|d|hours?|hrs?|h|minutes?|mins?|m`
+	durationPart   = `(\d+(?:\.\d+)?) ?(ms|` + longUnit + `|seconds?|secs?|s)`
+	durationSyntax = `(?:\d+ ?(?:` + longUnit + `),? ?(?:and )?)+` + durationPart + `\b`
 	clockSyntax    = `\d+(?::\d\d)+(?:\.\d+)?`
 )
 
@@ -61,7 +62,7 @@ func NewNumberReader(pattern string) (Reader, error) {
 		durationPart: regexp.MustCompile(durationPart),
 		thousands:    regexp.MustCompile(`^[1-9]\d{0,2}([^\d.eE]\d{3})+(\.\d+)?$`),
 		// A unit is a word of letters. A file's name, as after the count of wc, is not one.
-		unit: regexp.MustCompile(`^[ \x{A0}]*([\pL%]+(?:/\pL+)*)(?:$|\s|[,;:)\]"]|\.(?:$|\s))`),
+		unit: regexp.MustCompile(`^[ \x{A0}]*[(\[]?([\pL%]+(?:/\pL+)*)(?:$|\s|[,;:)\]"]|\.(?:$|\s))`),
 	}
 	return r.read, nil
 }
@@ -78,7 +79,7 @@ func (r *numberReader) read(stdout, stderr []byte) (Reading, error) {
 	if r.firstUnit == nil {
 		r.firstUnit = &found.unit
 	}
-	factor, ok := conversion(found.unit, *r.firstUnit)
+	factor, ok := Conversion(found.unit, *r.firstUnit)
 	if !ok {
 		return Reading{}, tune.FatalError{Err: fmt.Errorf("the number's unit is %q in one sample and %q in another, and "+
 			"allcores cannot convert between those; if that text is no unit, end the pattern with (?P<unit>)",
@@ -88,7 +89,7 @@ func (r *numberReader) read(stdout, stderr []byte) (Reading, error) {
 	if math.IsInf(value, 0) {
 		return Reading{}, errors.New("cannot read the number: it is too large")
 	}
-	return Reading{Value: value}, nil
+	return Reading{Value: value, Unit: *r.firstUnit}, nil
 }
 
 func (r *numberReader) find(printed string) (quantity, error) {
@@ -165,7 +166,8 @@ func (r *numberReader) parse(written, after string) (quantity, error) {
 	case r.duration.MatchString(written):
 		for _, part := range r.durationPart.FindAllStringSubmatch(written, -1) {
 			value, _ := strconv.ParseFloat(part[1], 64) // The pattern allows only numbers.
-			found.value += value * secondsIn[part[2]]
+			seconds, _ := Conversion(part[2], "s")      // And it allows only units of time.
+			found.value += value * seconds
 		}
 		found.unit = "s"
 		return found, nil

@@ -75,6 +75,7 @@ type Reader func(stdout, stderr []byte) (Reading, error)
 // A Reading is what a Reader found.
 type Reading struct {
 	Value   float64
+	Unit    string
 	Metrics map[string]float64 // by unit
 }
 
@@ -132,6 +133,9 @@ func (r *Runner) attempt(ctx context.Context, recipe Recipe) (sample tune.Sample
 		return tune.Sample{}, false, err
 	}
 	failure := r.failureOf(result, printed)
+	if failure == nil && (prepared.HasFailed() || r.stages.shared != nil && r.stages.shared.background.HasFailed()) {
+		failure = errServerFailed
+	}
 	// This runs after a failure too, since it may undo what the preparation did.
 	concluded, err := r.runScript(ctx, "--conclude", recipe.Conclude, recipe, printed.digest)
 	defer concluded.End()
@@ -212,6 +216,7 @@ func (r *Runner) readValue(sample *tune.Sample, printed *printout) error {
 	case r.Read != nil:
 		reading, err := r.Read(printed.stdout.Bytes(), printed.stderr.Bytes())
 		sample.Value = reading.Value
+		sample.Unit = reading.Unit
 		sample.Metrics = reading.Metrics
 		return err
 	case !r.ForMemory:

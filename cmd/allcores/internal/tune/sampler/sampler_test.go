@@ -64,6 +64,8 @@ func TestUnitsAreConvertedToTheFirst(t *testing.T) {
 		{"900 msec", "1.2 seconds", 1200},
 		{"900μs", "1.2ms", 1200},
 		{"900 µs/op", "1.2 ms/op", 1200},
+		{"900 (ms)", "1.2 [s]", 1200},
+		{"65 seconds", "1 minute, 50 seconds", 110},
 		{"59s", "1m5.1s", 65.1},
 		{"950 req/s", "1.2 kreq/s", 1200},
 		{"950", "1.2k", 1200},

@@ -11,11 +11,11 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/executor"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
-	"github.com/allcores/allcores/cmd/allcores/internal/store"
-	"github.com/allcores/allcores/cmd/allcores/internal/template"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 )
 
@@ -65,6 +65,7 @@ func (r *Runner) enterStage(ctx context.Context, recipe Recipe) (isAgain bool, e
 	}
 
 	hadProgram := hasOwnProgram(recipe)
+	start := time.Now()
 	set := &stage{key: key}
 	set.background, err = r.runScript(ctx, "--setup", recipe.Setup, recipe, nil)
 	if err != nil {
@@ -73,7 +74,7 @@ func (r *Runner) enterStage(ctx context.Context, recipe Recipe) (isAgain bool, e
 		return false, err
 	}
 	set.use(recipe)
-	if !hadProgram && hasOwnProgram(recipe) && set.background.IsEmpty() {
+	if !hadProgram && set.background.IsEmpty() && isSelfContained(recipe, start) {
 		s.private = append(s.private, set)
 	} else {
 		s.shared = set
@@ -81,20 +82,6 @@ func (r *Runner) enterStage(ctx context.Context, recipe Recipe) (isAgain bool, e
 	isAgain = s.wasSet[key]
 	s.wasSet[key] = true
 	return isAgain, nil
-}
-
-// hasOwnProgram reports whether a recipe has a directory of its own, and runs a binary that lies there. A script could
-// run something that lies anywhere.
-func hasOwnProgram(recipe Recipe) bool {
-	if recipe.Dir == "" || recipe.Command == nil {
-		return false
-	}
-	program, err := template.FindFrom(recipe.Dir, recipe.Command[0])
-	if err != nil {
-		return false
-	}
-	program, err = store.Resolve(program)
-	return err == nil && store.IsWithin(program, recipe.Dir) && !store.IsScript(program)
 }
 
 func (s *stage) use(recipe Recipe) {
@@ -157,7 +144,7 @@ func (r *Runner) runScript(
 	if args == nil {
 		return left, nil
 	}
-	spec, err := r.newSpec(args, recipe)
+	spec, err := r.newSpec(mindingBackground(args), recipe)
 	if err != nil {
 		return left, fmt.Errorf("%s: %w", flag, err)
 	}
@@ -185,6 +172,25 @@ func (r *Runner) runScript(
 	}
 	return left, fmt.Errorf("%s: %w", flag, failure)
 }
+
+// mindingBackground makes a script of bash fail if what it has last started with & has failed by then, as a server does
+// whose port is taken. The samples would otherwise time whatever has that port. The status 127 means that the script
+// has waited for it already.
+func mindingBackground(args []string) []string {
+	last := len(args) - 1
+	if args[0] != "bash" || last == 0 || !strings.Contains(args[last], "&") {
+		return args
+	}
+	const check = `
+allcores_status=$?
+if [ -n "${!:-}" ] && ! kill -0 $! 2>/dev/null; then
+	wait $! 2>/dev/null || { allcores_background=$?; [ $allcores_background -ge 127 ] || exit $allcores_background; }
+fi
+exit $allcores_status`
+	return append(slices.Clone(args[:last]), args[last]+check)
+}
+
+var errServerFailed = errors.New("what a script started in the background has exited with an error")
 
 func (r *Runner) newScratchFile() (*os.File, error) {
 	dir, err := r.scratch.Path()

@@ -20,8 +20,8 @@ var secondsIn = map[string]float64{
 	"d": 86400, "day": 86400,
 }
 
-// conversion returns what a number in one unit must be multiplied by, to be in another.
-func conversion(from, to string) (factor float64, ok bool) {
+// Conversion returns what a number in one unit must be multiplied by, to be in another.
+func Conversion(from, to string) (factor float64, ok bool) {
 	fromAmount, fromPer, fromIsRate := strings.Cut(from, "/")
 	toAmount, toPer, toIsRate := strings.Cut(to, "/")
 	if fromIsRate != toIsRate {

@@ -18,6 +18,9 @@ func explainComparison(r *tune.Results) explanation {
 	c := r.Comparison()
 	w := comparisonWriter{Comparison: c, contest: r.Contests()[0]}
 	e := explanation{Verdict: w.headline(), IsBad: c.Ruling >= tune.Undecided}
+	if len(c.Rivals) == 0 && c.Ruling == tune.Undecided {
+		e.Rulings = []string{"Undecided: not every command has run."}
+	}
 	if len(c.Rivals) > 1 {
 		e.Details = w.timesAgainstBaseline()
 	}
@@ -62,6 +65,10 @@ func (w comparisonWriter) headline() string {
 
 	second := ranked[1]
 	ratio := w.contest.Ratio(second, winner)
+	if !ratio.HasInterval() {
+		return fmt.Sprintf("Too few runs for a proof among %d commands: %s leads. Leave out --runs, or raise it.",
+			1+len(w.Rivals), commandName(winner))
+	}
 	if slices.ContainsFunc(ranked[1:], func(s *tune.Setting) bool { return s.Usable() && s.Standing != tune.Behind }) {
 		level := slices.DeleteFunc(slices.Clone(ranked), func(s *tune.Setting) bool {
 			return !s.Usable() || s.Standing == tune.Behind
@@ -133,6 +140,7 @@ func (w comparisonWriter) timesAgainstBaseline() []string {
 	for _, rival := range w.Rivals[:min(most, len(w.Rivals))] {
 		name := commandName(rival.Setting)
 		switch ratio := rival.Time.Ratio; {
+		case !ratio.HasInterval():
 		case !rival.Time.Differs():
 			sentences = append(sentences, name+" cannot be told from the baseline, "+commandName(w.Baseline)+".")
 		case ratio.Value > 1:

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot/plotter"
 
@@ -80,13 +81,29 @@ func (r CorpusReport) explain() explanation {
 	if memory.Value > 0 {
 		e.Details = append(e.Details, fmt.Sprintf("On the usual input, %s needs %s.", now, timesAs(memory.Ratio, "much memory")))
 	}
-	e.Details = slices.Concat(e.Details, r.singleInputs(), []string{outputs})
+	e.Details = slices.Concat(e.Details, r.singleInputs(), []string{outputs}, r.failures())
 
 	e.Rulings = slices.DeleteFunc([]string{
 		limitSentence(times.Ruling, now, "--max-slowdown", times.Limit, times.Growth),
 		limitSentence(memory.Ruling, now, "--max-memory-growth", memory.Limit, memory.Growth),
 	}, func(sentence string) bool { return sentence == "" })
+	for i, ruling := range e.Rulings {
+		if overall, isPass := strings.CutPrefix(ruling, "Passed: "); isPass {
+			e.Rulings[i] = "Passed: overall, " + overall + " No single input is found beyond that limit."
+		}
+	}
 	return e
+}
+
+// failures names the inputs on which the same output may be only the same complaint.
+func (r CorpusReport) failures() []string {
+	failures := r.Recorded.Failures
+	if len(failures) == 0 {
+		return nil
+	}
+	first := failures[0]
+	return []string{fmt.Sprintf("%s fails on %s, such as %s: %s", quoteName(r.OldName), text.Count(len(failures), "input"),
+		first.Input, strings.TrimSuffix(first.Failure.Error()+": "+first.Complaint, ": "))}
 }
 
 // singleInputs says how many inputs are proven worse, and what could have gone unnoticed.
@@ -234,15 +251,17 @@ func newJSONCosts(old, now float64, ratio stats.Ratio, looksWorse bool) *jsonCos
 // JSON writes each input's verdict and costs, for programs.
 func (r CorpusReport) JSON(w io.Writer) error {
 	file := struct {
-		Format  int            `json:"format"`
-		Old     string         `json:"old"`
-		New     string         `json:"new"`
-		Passed  bool           `json:"passed"`
-		Time    *jsonCosts     `json:"time_s,omitempty"`
-		Memory  *jsonCosts     `json:"peak_memory_bytes,omitempty"`
-		Results []corpusResult `json:"results"`
+		Format   int            `json:"format"`
+		Old      string         `json:"old"`
+		New      string         `json:"new"`
+		Passed   bool           `json:"passed"`
+		OldFails int            `json:"old_fails_on"`
+		Time     *jsonCosts     `json:"time_s,omitempty"`
+		Memory   *jsonCosts     `json:"peak_memory_bytes,omitempty"`
+		Results  []corpusResult `json:"results"`
 	}{Format: 1, Old: r.OldName, New: r.NewName, Passed: r.Ruling() == tune.Met, Results: []corpusResult{}}
 
+	file.OldFails = len(r.Recorded.Failures)
 	timed := map[text.Exact]*compare.Input{}
 	if r.Timing != nil {
 		times, memory := r.Timing.Overall[compare.Time], r.Timing.Overall[compare.Memory]

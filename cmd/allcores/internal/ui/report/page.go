@@ -150,6 +150,8 @@ func formatValue(objective tune.Objective, value float64) string {
 		return text.Seconds(value)
 	case objective.Bytes:
 		return text.Size(int64(value))
+	case objective.Unit != "":
+		return text.Number(value) + " " + text.Safe(objective.Unit)
 	default:
 		return text.Number(value)
 	}

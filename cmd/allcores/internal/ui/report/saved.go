@@ -61,7 +61,7 @@ func (p SavedPair) explain(saved *compare.Saved) explanation {
 		name := quoteName(settingName(saved.New, m.New))
 		couldProve = couldProve || m.Value.CouldProve
 		switch {
-		case m.New.HasFailed() && !m.Old.HasFailed():
+		case m.Old.Usable() && !m.IsComparable() && m.New.Standing != tune.Untried:
 			broken = append(broken, name)
 		case m.Value.IsProven && objective.Prefers(m.Value.New, m.Value.Old):
 			better = append(better, name)
@@ -79,6 +79,9 @@ func (p SavedPair) explain(saved *compare.Saved) explanation {
 		good, bad = "faster", "slower"
 	}
 	switch {
+	case broken != nil:
+		e.Verdict = fmt.Sprintf("In %s, %s failed or exited with another status.", p.NewName, text.List(broken, maxNamed))
+		return e
 	case largest != nil:
 		word := bad
 		if objective.Prefers(largest.Value.New, largest.Value.Old) {
@@ -98,9 +101,6 @@ func (p SavedPair) explain(saved *compare.Saved) explanation {
 	}
 	if mean := saved.MeanRatio(); len(saved.Matches) > 1 && mean > 0 {
 		e.Details = append(e.Details, "The geometric mean changes by "+formatChange(mean)+".")
-	}
-	if broken != nil {
-		e.Details = append(e.Details, "These now fail: "+text.List(broken, maxNamed)+".")
 	}
 	return e
 }
@@ -132,7 +132,7 @@ func savedTable(saved *compare.Saved) table {
 	for _, m := range saved.Matches {
 		cells := make([]string, len(t.Header))
 		cells[0] = text.Safe(settingName(saved.New, m.New))
-		if !m.Old.Usable() || !m.New.Usable() {
+		if !m.IsComparable() {
 			cells[1] = medianOrStanding(objective, m.Old)
 			cells[2] = medianOrStanding(objective, m.New)
 			t.Rows = append(t.Rows, row{Cells: cells})
@@ -172,6 +172,9 @@ func (p SavedPair) caveats(saved *compare.Saved) []string {
 		}
 		if names != nil {
 			sentences = append(sentences, "Only "+side.name+" has "+text.List(names, maxNamed)+".")
+		}
+		if failing := ignoredFailures(side.results); failing != nil {
+			sentences = append(sentences, "In "+side.name+", these count although they failed: "+text.List(failing, maxNamed)+".")
 		}
 		if isBusy(side.results) {
 			sentences = append(sentences, "The machine was busy during "+side.name+".")

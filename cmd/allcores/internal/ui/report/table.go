@@ -149,10 +149,11 @@ type column struct {
 }
 
 func columns(r *tune.Results, settings []*tune.Setting) []column {
+	hasRatios := !slices.ContainsFunc(settings, func(s *tune.Setting) bool { return s.Usable() && s.Low <= 0 })
 	all := []column{
 		{r.Objective.Name, func(s *tune.Setting) string { return formatValue(r.Objective, s.Median) }},
 		{"±", formatSpread},
-		{"vs best", formatGap},
+		{"vs best", func(s *tune.Setting) string { return formatGap(s, hasRatios) }},
 	}
 	addIfMeasured := func(name string, measure func(tune.Sample) float64, format func(float64) string) {
 		if slices.ContainsFunc(settings, func(s *tune.Setting) bool { return s.MedianOf(measure) > 0 }) {
@@ -210,7 +211,8 @@ func formatSpread(s *tune.Setting) string {
 	return text.Percent(max(s.High-s.Median, s.Median-s.Low) / math.Abs(s.Median))
 }
 
-func formatGap(s *tune.Setting) string {
+// formatGap gives no figure unless all values are positive.
+func formatGap(s *tune.Setting, hasRatios bool) string {
 	switch s.Standing {
 	case tune.Best:
 		return "best"
@@ -219,6 +221,8 @@ func formatGap(s *tune.Setting) string {
 	}
 	var gap string
 	switch {
+	case !hasRatios:
+		gap = "behind"
 	case s.Gap >= 1:
 		gap = text.Number(1+s.Gap) + "x"
 	case s.Gap >= 0:

@@ -1,0 +1,73 @@
+package sampler
+
+// A setup that only builds a program in its own directory need not run again at each switch. A wrong guess would time
+// one build twice, and a missed chance only costs time. So any sign that it reaches further counts against it.
+
+import (
+	"debug/elf"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
+)
+
+// reachesOut matches an absolute path, a way up or home, a variable, and the word for putting a build elsewhere.
+var reachesOut = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[\s="'<>,]|-[a-zA-Z])(?:/[^d]|/d[^e]|~)|\.\./|\$[{\w]|install`)
+})
+
+// isSelfContained is for a recipe whose setup has just run, from some time on.
+func isSelfContained(recipe Recipe, start time.Time) bool {
+	if !hasOwnProgram(recipe) || reachesOut().MatchString(strings.Join(recipe.Setup[1:], " ")) {
+		return false
+	}
+	program, _ := template.FindFrom(recipe.Dir, recipe.Command[0]) // hasOwnProgram has found it.
+	return NewLibraryOutside(program, recipe.Dir, start) == ""
+}
+
+// hasOwnProgram reports whether a recipe has a directory of its own, and runs a binary that lies there. A script could
+// run something that lies anywhere.
+func hasOwnProgram(recipe Recipe) bool {
+	if recipe.Dir == "" || recipe.Command == nil {
+		return false
+	}
+	program, err := template.FindFrom(recipe.Dir, recipe.Command[0])
+	if err != nil {
+		return false
+	}
+	program, err = store.Resolve(program)
+	return err == nil && store.IsWithin(program, recipe.Dir) && !store.IsScript(program)
+}
+
+// NewLibraryOutside returns a shared library of a program that lies outside a directory, and has been written since
+// some time. It returns "" if it finds none.
+func NewLibraryOutside(program, dir string, since time.Time) string {
+	file, err := elf.Open(program)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	// A program without such entries has no libraries to find.
+	needed, _ := file.ImportedLibraries()
+	runPath, _ := file.DynString(elf.DT_RUNPATH)
+	oldRunPath, _ := file.DynString(elf.DT_RPATH)
+	searchPath := strings.Join(slices.Concat(runPath, oldRunPath, []string{os.Getenv("LD_LIBRARY_PATH"), "/usr/local/lib"}), ":")
+
+	for _, place := range filepath.SplitList(strings.ReplaceAll(searchPath, "$ORIGIN", filepath.Dir(program))) {
+		for _, name := range needed {
+			library := filepath.Join(place, name)
+			info, err := os.Stat(library)
+			// The times of files lag behind the clock.
+			if err == nil && filepath.IsAbs(place) && info.ModTime().After(since.Add(-time.Second)) && !store.IsWithin(library, dir) {
+				return library
+			}
+		}
+	}
+	return ""
+}
