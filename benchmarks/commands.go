@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -16,6 +17,8 @@ func commandRaces() []race {
 		{name: "run/a job that prints 1 GB", unit: "run", units: 1, rounds: 3, contenders: oneLoudJob},
 		{name: "run/5M inputs from stdin, many to a job", unit: "run", units: 1, rounds: 5, contenders: manyInputs},
 		{name: "run/--from a tar of 3,000 small files", unit: "run", units: 1, rounds: 15, contenders: smallFiles},
+		{name: "run/--pipe wc -l, 1 GB from a pipe", unit: "run", units: 1, rounds: 5, contenders: blocksFromPipe},
+		{name: "run/--pipe wc -l, 1 GB from a file", unit: "run", units: 1, rounds: 11, contenders: blocksFromFile},
 		{name: "start-up/cpus -n", unit: "start", units: starts, rounds: 7, contenders: startUp},
 		{name: "exec/a channel sieve under a quota of 1 CPU", unit: "run", units: 1, rounds: 9, contenders: underQuota},
 		{name: "tune/16 settings of a 0.1 s command", unit: "run", units: 1, rounds: 1, contenders: tuners},
@@ -57,6 +60,26 @@ func smallFiles() []contender {
 	return []contender{
 		watched("allcores run --from", "", "allcores run -X --from corpus.tar true"),
 		scripted("tar and xargs", byHand, 1),
+	}
+}
+
+// writeLines makes 1 GB in lines of 60 bytes.
+var writeLines = sync.OnceFunc(func() { sh("yes $(printf %059d 0) | head -c 1000000000 >lines; sync lines") })
+
+func blocksFromPipe() []contender {
+	writeLines()
+	return []contender{
+		watched("allcores run", "cat lines |", "allcores run --pipe --block 10M wc -l"),
+		scripted("GNU parallel", "cat lines | parallel --will-cite -j$J --pipe --block 10M wc -l", 8),
+	}
+}
+
+func blocksFromFile() []contender {
+	writeLines()
+	return []contender{
+		watched("allcores run", "", "allcores run --pipe --block 100M wc -l :::: lines"),
+		scripted("GNU parallel", "parallel --will-cite -j$J --pipepart -a lines --block 100M wc -l", 1.5),
+		scripted("GNU parallel, a block a job", "parallel --will-cite -j$J --pipepart -a lines --block -1 wc -l", 1.5),
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
 // A Table says how to cut lines into cells.
@@ -171,7 +173,7 @@ func (r *tableReader) check(next row) error {
 	case isEmpty(r.first.cells[1:]):
 		cause = fmt.Sprintf("if line %d is a title, remove it, as with <(tail -n +%d FILE)", r.first.line, next.line)
 	}
-	return fmt.Errorf("it has %d cells, and line %d has %d: %s", len(next.cells), r.first.line, r.width, cause)
+	return fmt.Errorf("it has %s, and line %d has %d: %s", text.Count(len(next.cells), "cell"), r.first.line, r.width, cause)
 }
 
 // checkSeparator refuses a first row that is one cell, where a common separator would have made several.

@@ -53,7 +53,7 @@ func TestADoubtfulSheetIsRefusedWithItsCause(t *testing.T) {
 		{'\t', "a,b\n", "use --colsep ,"},
 		{',', "Samples\na,b\n", "line 2: it has 2 cells, and line 1 has 1: if line 1 is a title"},
 		{',', "Samples,,\n\na,b,c\n", "if line 1 is a title"},
-		{',', "a,b\n\"1\n1\",2\n3\n", "line 4: it has 1 cells"},
+		{',', "a,b\n\"1\n1\",2\n3\n", "line 4: it has 1 cell,"},
 		{',', "a,b\n1,2,3\n", "needs quotes"},
 		{',', "a,b\n1,\"2\n3,4\n", "line 2: its quotes"},
 		{',', "a,b\r1,2\r", "carriage return"},

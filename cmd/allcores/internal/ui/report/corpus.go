@@ -157,7 +157,7 @@ func (r CorpusReport) HTML(w io.Writer) error {
 	opening := diffs.Opening{
 		Title:   p.Title,
 		Answer:  answer.Verdict,
-		Passed:  !answer.IsBad,
+		Passed:  !answer.IsBad && len(p.Tables) == 0,
 		Details: slices.Concat(answer.Details, answer.Rulings, p.Caveats),
 	}
 	for _, t := range p.Tables {
