@@ -148,7 +148,6 @@ var deliberate = []struct{ line, parallel, allcores, inManual string }{
 	{`printf '>a>b\n>c\n' | RUN --pipe --recstart '>' -N1 wc -c`, "2\n3\n3\n", "5\n3\n", "`--recstart` alone"},
 	{`seq 2 | RUN --pipe --tag wc -l`, "\t2\n", "block 1\t2\n", "`--tag` under `--pipe`"},
 	{`RUN echo '{= $_++ =}' ::: 1`, "2\n", "failed\n", "`{= … =}`"},
-	{`seq 200000 | RUN --pipe -N 100000 head -1`, "1\n100001\nfailed\n", "1\n100001\n", "A job that leaves"},
 	{`RUN -j 0 echo ::: a`, "a\n", "failed\n", "`-j 0`"},
 	{`RUN --timeout 5 echo ::: a`, "a\n", "failed\n", "`--timeout 5`"},
 	{`RUN --retries 2 SHELL 'echo >>n; false {}' ::: a || wc -l <n`, "2\n", "3\n", "`--retries 2`"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -172,6 +173,19 @@ func TestJobCannotWaitForTheTerminal(t *testing.T) {
 	t.Parallel()
 	testenv.Tools(t, "script")
 	newDesk(t).command("script", "-qec", "allcores run cat ::: /dev/tty; echo status $?", "/dev/null").exits(0).says("status 1")
+}
+
+func TestATerminalShowsTheJobsThatRunLong(t *testing.T) {
+	t.Parallel()
+	testenv.Tools(t, "script")
+	d := newDesk(t)
+	d.env = append(d.env, "TERM=xterm")
+	d.write("wait", "#!/bin/sh\nuntil [ -e go ]; do sleep 0.05; done\n")
+	p := d.command("script", "-qec", "stty rows 10 cols 50; allcores run ./wait ::: slow", "/dev/null").start()
+	named := regexp.MustCompile(`0/1 .*\n +\ds  slow`)
+	d.await("the job is named below the bar", func() bool { return named.MatchString(p.stdout.String()) })
+	d.write("go", "")
+	p.exits(0)
 }
 
 func TestSignalsStopJobsAndRemoveScratch(t *testing.T) {

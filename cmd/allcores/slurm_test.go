@@ -102,6 +102,9 @@ func runOnSlurm(d *desk) {
 	if entries, _ := os.ReadDir(d.dir); len(d.log("log")) != 8 || len(entries) != 2 {
 		d.Errorf("the log has %d entries, and the directory %v", len(d.log("log")), entries)
 	}
+	// The tasks cannot read the header, and must not part a pair.
+	d.sh(`printf 'id,n\na,1\nb,2\n' | allcores run --slurm 2 --csv --header --stdout out/{id} echo {n}; cat out/*`).exits(0).prints("1\n2\n")
+	d.sh("seq 6 | allcores run --slurm 2 -k -N 2 echo {2} {1}").exits(0).prints("2 1\n4 3\n6 5\n")
 }
 
 func (d *desk) recordNumbers() {

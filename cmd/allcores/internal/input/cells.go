@@ -80,6 +80,9 @@ func trimCell(cell string) string {
 func looksQuoted(cells []string, isFirst bool) bool {
 	quoted := 0
 	for _, cell := range cells {
+		if strings.HasPrefix(cell, `"`) && strings.Count(cell, `"`)%2 == 1 {
+			return true // The cell goes on past a tab or a newline.
+		}
 		if len(cell) < 2 || cell[0] != '"' || cell[len(cell)-1] != '"' {
 			continue
 		}

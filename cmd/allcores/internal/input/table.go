@@ -135,6 +135,9 @@ func (r *tableReader) rows(group Group) rows {
 				return
 			}
 		}
+		if r.HasHeader && r.width == 0 {
+			yield(row{}, fmt.Errorf("%s is empty, and has no header", r.name))
+		}
 	}
 }
 

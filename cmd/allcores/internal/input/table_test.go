@@ -60,6 +60,8 @@ func TestADoubtfulSheetIsRefusedWithItsCause(t *testing.T) {
 		{',', "PK\x03\x04\x00,x\n", "not text"},
 		{',', "a,\"" + strings.Repeat("x\n", 9<<20), "is a quote not closed"},
 		{'\t', "a\tb\n\"1,5\"\t2\n", "add --csv"},
+		{'\t', "a\tb\n1\t\"2\n3\"\n", "line 2: it has quotes"},
+		{',', "\n", "has no header"},
 		{'\t', "\"a\"\t\"b\"\n", "add --csv"},
 	} {
 		_, err := readTable(t, input.Table{Separator: c.separator, HasHeader: true}, c.content)

@@ -142,6 +142,47 @@ func TestFailFastStopsTheOthersAndStillReportsThem(t *testing.T) {
 	})
 }
 
+func TestHaltingSoonLetsTheRunningJobsFinish(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tr := newTrial(func(input string) executor.Behaviour {
+			behaviour := printsAfterSeconds(input)
+			if input != "9" {
+				behaviour.Code = 1
+			}
+			return behaviour
+		})
+		tr.Halt = job.Halt{Failures: 2, IsSoon: true}
+		tr.expect(t, tr.run(t.Context(), 2, "9", "1", "2", "3"), `1 exit 1 "1"`, `2 exit 1 "2"`, `9 <nil> "9"`, "halted")
+	})
+}
+
+func TestStartsKeepTheirDistanceAndRetriesBackOff(t *testing.T) {
+	for want, loop := range map[string]job.Loop{
+		"[0s 1s 2s 3s]": {Delay: time.Second},
+		"[0s 1s 3s 7s]": {RetryDelay: time.Second, Retry: job.RetryFailures(3)},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			begin := time.Now()
+			var starts []time.Duration
+			var tr *trial
+			tr = newTrial(func(string) executor.Behaviour {
+				tr.mu.Lock()
+				defer tr.mu.Unlock()
+				starts = append(starts, time.Since(begin))
+				return executor.Behaviour{Code: 1}
+			})
+			tr.Delay, tr.RetryDelay, tr.Retry = loop.Delay, loop.RetryDelay, loop.Retry
+			inputs := []string{"a", "b", "c", "d"}
+			if loop.Retry != nil {
+				inputs = inputs[:1]
+			}
+			if err := tr.run(t.Context(), 4, inputs...); err != nil || fmt.Sprint(starts) != want {
+				t.Errorf("the starts were at %v, want %s; %v", starts, want, err)
+			}
+		})
+	}
+}
+
 func TestAJobThatCannotBeBuiltFailsAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tr := newTrial(printsAfterSeconds)

@@ -31,7 +31,7 @@ func (c *Console) NoteNoInputs() {
 	c.Notef("there are no inputs: give them after :::, or as lines on stdin")
 }
 
-// NoteEmptyTable is for a table without even a header.
+// NoteEmptyTable is for a table without any row.
 func (c *Console) NoteEmptyTable() { c.Notef("nothing to run: a table is empty") }
 
 // NoteReadingTerminal explains why nothing seems to happen.
