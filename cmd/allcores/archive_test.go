@@ -7,6 +7,9 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"os"
@@ -104,6 +107,127 @@ func TestEveryFormat(t *testing.T) {
 	d.allcores("run", "--from", "tree/d/b", "cat").exits(2).says("not a tar")
 }
 
+// TestArchivesOfRealTools has each tool pack the same two files.
+func TestArchivesOfRealTools(t *testing.T) {
+	t.Parallel()
+	for name, pack := range map[string]string{
+		"bsdtar plain":               "bsdtar cf - src | cat >in",
+		"bsdtar gzip":                "bsdtar czf - src | cat >in",
+		"bsdtar bzip2":               "bsdtar cjf - src | cat >in",
+		"bsdtar xz":                  "bsdtar cJf - src | cat >in",
+		"bsdtar zstd":                "bsdtar --zstd -cf - src | cat >in",
+		"bsdtar zip":                 "bsdtar --format zip -cf - src | cat >in",
+		"tar v7":                     "tar --format=v7 -cf in src",
+		"tar pax":                    "tar --format=pax -cf in src",
+		"tar of big ids":             "tar --owner=4000000000 -cf in src",
+		"tar with one closing block": "tar -b 1 -cf in src; truncate -s -512 in",
+		"gzip in two parts":          "tar cf t src; head -c 700 t | gzip >in; tail -c +701 t | gzip >>in",
+		"xz in blocks":               "tar cf - src | xz -T2 --block-size=1024 >in",
+		"zstd --long":                "tar cf - src | zstd --long=31 >in",
+		"zip":                        "zip -qr - src | cat >in",
+		"zip of bzip2":               "zip -qr -Z bzip2 z.zip src; mv z.zip in",
+		"zip with a stub":            "zip -qr z.zip src; cat /bin/true z.zip >in",
+		"zip with an adjusted stub":  "zip -qr z.zip src; cat /bin/true z.zip >s.zip; zip -qA s.zip; mv s.zip in",
+		"7z as zip":                  "7z a -tzip z.zip src >log; mv z.zip in",
+		"7z as tar":                  "7z a -ttar t.tar src >log; mv t.tar in",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := deskWithSources(t)
+			d.sh(pack).exits(0)
+			d.sh(`allcores run -k --from in --shell 'echo {} $(cksum <{})'`).exits(0).prints(d.sumsOfSources())
+		})
+	}
+}
+
+func deskWithSources(t *testing.T) *desk {
+	t.Helper()
+	testenv.Tools(t, "bsdtar", "tar", "zip", "7z", "xz", "zstd", "bzip2")
+	d := newDesk(t)
+	d.env = append(d.env, "LC_ALL=C.UTF-8")
+	d.write("src/a.c", strings.Repeat("int a;\n", 500))
+	d.write("src/zü.c", strings.Repeat("\x00", 1024))
+	return d
+}
+
+func (d *desk) sumsOfSources() string {
+	return d.sh(`for name in src/*; do echo $name $(cksum <$name); done`).exits(0).stdout.String()
+}
+
+func TestAnyPaddingAfterACompressedStream(t *testing.T) {
+	t.Parallel()
+	d := deskWithSources(t)
+	for _, packer := range []string{"gzip", "bzip2", "zstd"} {
+		d.sh(`tar cf - src | $1 >in`, packer).exits(0)
+		whole := d.read("in")
+		for _, zeros := range []int{1, 2, 3, 9, 10, 300_000} {
+			d.write("in", whole+strings.Repeat("\x00", zeros))
+			d.allcores("run", "-k", "--from", "in", "echo").exits(0).prints("src/a.c\nsrc/zü.c\n")
+		}
+		d.write("in", whole+strings.Repeat("\x00", 100)+whole)
+		d.allcores("run", "--from", "in", "echo").exits(2).prints("").says("data after its end")
+		d.write("in", whole[:len(whole)-5]+strings.Repeat("\x00", 100))
+		d.allcores("run", "--from", "in", "echo").exits(2).prints("")
+	}
+}
+
+func TestAdviceForOtherArchivesWorks(t *testing.T) {
+	t.Parallel()
+	for pack, cause := range map[string]string{
+		"7z a z.7z src; mv z.7z in":                  "not a tar",
+		"7z a -tzip -mm=PPMd z.zip src; mv z.zip in": "zip method 98",
+	} {
+		d := deskWithSources(t)
+		d.sh(pack).exits(0)
+		d.allcores("run", "--from", "in", "echo").exits(2).says(cause, `bsdtar -cf - @ARCHIVE \| allcores ... --from -`)
+		d.sh(`bsdtar -cf - @in | allcores run -k --from - --shell 'echo {} $(cksum <{})'`).exits(0).prints(d.sumsOfSources())
+	}
+}
+
+func TestZipNameInUnicode(t *testing.T) {
+	t.Parallel()
+	const inCodePage = "z\x81.c"
+	field := binary.LittleEndian.AppendUint32([]byte("up\x0a\x00\x01"), crc32.ChecksumIEEE([]byte(inCodePage)))
+	field = append(field, "zü.c"...)
+	var archive strings.Builder
+	w := zip.NewWriter(&archive)
+	d := newDesk(t)
+	for _, name := range []string{inCodePage, "renamed.c"} {
+		_, err := w.CreateHeader(&zip.FileHeader{Name: name, NonUTF8: true, Extra: field})
+		d.must(err)
+	}
+	d.must(w.Close())
+	d.write("in", archive.String())
+	d.allcores("run", "-k", "--from", "in", "echo").exits(0).prints("renamed.c\nzü.c\n")
+}
+
+func TestTarWithABlankOwner(t *testing.T) {
+	t.Parallel()
+	const ownerAt, sumAt, fieldSize = 108, 148, 8
+	for _, blank := range []string{"        ", "\x00\x00\x00\x00\x00\x00\x00\x00", "      \x00 "} {
+		archive := []byte(tarOf(file("a", "1")))
+		copy(archive[ownerAt:], blank)
+		copy(archive[sumAt:], strings.Repeat(" ", fieldSize))
+		sum := 0
+		for _, b := range archive[:512] {
+			sum += int(b)
+		}
+		copy(archive[sumAt:], fmt.Sprintf("%06o\x00", sum))
+		eachWay(t, string(archive), func(d *desk) { d.allcores("run", "--from", "in", "cat").exits(0).prints("1") })
+	}
+}
+
+func TestTarWithDataAfterItsEndRunsNothing(t *testing.T) {
+	t.Parallel()
+	first, second := tarOf(file("a", "1")), tarOf(file("b", "2"))
+	for archive, cause := range map[string]string{
+		first + second:                  "data after its end",
+		first[:len(first)-512] + second: "header is damaged",
+	} {
+		eachWay(t, archive, func(d *desk) { d.allcores("run", "--from", "in", "echo").exits(2).prints("").says(cause) })
+	}
+}
+
 func TestSparseMember(t *testing.T) {
 	t.Parallel()
 	testenv.Tools(t, "tar")
@@ -114,7 +238,7 @@ func TestSparseMember(t *testing.T) {
 
 func TestTruncatedArchiveRunsNothing(t *testing.T) {
 	t.Parallel()
-	whole := tarOf(file("a", "1"), file("b", strings.Repeat("2", 2000)))
+	whole := tarOf(file("a", "1"), file("b", strings.Repeat("\x00", 2048)))
 	for _, length := range []int{1024, 1100, 2000, len(whole) - 1024} { // 1024 and the last are between members
 		eachWay(t, whole[:length], func(d *desk) { d.allcores("run", "--from", "in", "echo").exits(2).prints("").says("truncated") })
 	}

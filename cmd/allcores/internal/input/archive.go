@@ -2,7 +2,6 @@ package input
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,9 +14,15 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
+// convertAdvice works for nearly every format, since libarchive reads far more than Go's libraries do.
+const convertAdvice = "if bsdtar can read it, use: bsdtar -cf - @ARCHIVE | allcores ... --from -"
+
 var (
-	errTruncated = errors.New("the archive is truncated")
-	errNotTar    = errors.New("it is not a tar (plain, gz, bz2, xz or zst) or zip archive, or it is damaged")
+	errTruncated     = errors.New("the archive is truncated")
+	errUnknownFormat = errors.New("it is not a tar (plain, gz, bz2, xz or zst) or zip archive; " + convertAdvice)
+	errBadHeader     = errors.New("a member's header is damaged, or has a field that is not valid; " + convertAdvice)
+	errDataAfterEnd  = errors.New("it has data after its end marker, so it is damaged, or several archives in a row; " +
+		"tar --ignore-zeros unpacks such a row")
 )
 
 func asTruncation(err error) error {
@@ -68,13 +73,17 @@ func (t *Tree) listArchive() error {
 		return total.add(m)
 	}
 	start, _ := bufio.NewReader(whole()).Peek(tarBlock) // A shorter file gives what it has.
+	_, isCompressed := compressionOf(start)
 	switch {
-	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("PK\x05\x06")):
-		err = listZip(whole(), add)
-	case decompressorFor(start) == nil:
-		err = listTar(whole(), add)
-	default:
+	case isCompressed:
 		err = errNeedsStream
+	case hasZipMagic(start):
+		err = listZip(whole(), errTruncated, add) // The list of members is at the end.
+	default:
+		err = listTar(whole(), add)
+	}
+	if errors.Is(err, errUnknownFormat) {
+		err = listZip(whole(), errUnknownFormat, add) // A zip that unpacks itself starts with a program.
 	}
 	if errors.Is(err, errNeedsStream) {
 		t.members = nil

@@ -3,6 +3,7 @@ package input
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"strings"
@@ -15,47 +16,104 @@ const tarBlock = 512
 // errNeedsStream says that an archive's members cannot be read in place.
 var errNeedsStream = errors.New("the archive must be read from start to end")
 
-// An endWatcher notes how its reader ended, which archive/tar does not tell.
-type endWatcher struct {
-	io.Reader
-	hitEnd bool
-	wasCut bool // wasCut is true if a decompressor ran out of input.
+func hasTarMagic(start []byte) bool {
+	const magicAt = 257
+	return len(start) > magicAt && bytes.HasPrefix(start[magicAt:], []byte("ustar"))
 }
 
-func (w *endWatcher) Read(buffer []byte) (int, error) {
-	n, err := w.Reader.Read(buffer)
+// A tarSource notes where and how its reader ended, which archive/tar does not tell.
+type tarSource struct {
+	io.Reader
+	offset int64
+	hitEnd bool
+}
+
+func (s *tarSource) Read(buffer []byte) (int, error) {
+	n, err := s.Reader.Read(buffer)
+	s.offset += int64(n)
 	if n == 0 && len(buffer) > 0 && err == io.EOF {
-		w.hitEnd = true
-	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		w.wasCut = true
+		s.hitEnd = true
 	}
 	return n, err
 }
 
-// walkTar visits the members that can be unpacked. A regular file's content is next in the reader.
-func walkTar(archive *tar.Reader, source *endWatcher, visit func(member, *tar.Header) error) error {
-	for isFirst := true; ; isFirst = false {
-		header, err := archive.Next()
-		switch {
-		case err == io.EOF && source.hitEnd: // The reader takes a cut between two members for the end.
-			return errTruncated
-		case err == io.EOF:
+// Seek lets archive/tar skip a member's content in a file.
+func (s *tarSource) Seek(offset int64, whence int) (int64, error) {
+	file, canSeek := s.Reader.(io.Seeker)
+	if !canSeek {
+		return -1, errors.ErrUnsupported
+	}
+	var err error
+	s.offset, err = file.Seek(offset, whence)
+	return s.offset, err
+}
+
+// checkEnd judges what follows the last member, whose content ends at the offset given.
+func (s *tarSource) checkEnd(lastEnd int64) error {
+	// archive/tar also takes a cut between two members for the end. A whole tar has two blocks of zeros there, or
+	// from some writers one.
+	blocksUsed := (lastEnd + tarBlock - 1) / tarBlock
+	if s.hitEnd && s.offset != (blocksUsed+1)*tarBlock {
+		return errTruncated
+	}
+	// Reading the rest also makes a decompressor check its sum.
+	return expectOnlyZeros(s)
+}
+
+// expectOnlyZeros reads to the end, and fails unless all of that is padding.
+func expectOnlyZeros(rest io.Reader) error {
+	const mostPadding = 1 << 30
+	buffer := make([]byte, 64<<10)
+	for read := 0; read < mostPadding; {
+		n, err := rest.Read(buffer)
+		read += n
+		if bytes.Count(buffer[:n], []byte{0}) != n {
+			return errDataAfterEnd
+		}
+		if err == io.EOF {
 			return nil
-		case errors.Is(err, tar.ErrHeader), isFirst && !source.wasCut && errors.Is(err, io.ErrUnexpectedEOF):
-			return errNotTar
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return errDataAfterEnd
+}
+
+// walkTar visits the members that can be unpacked. A regular file's content is next in the reader.
+func walkTar(reader io.Reader, visit func(member, *tar.Header) error) error {
+	source := &tarSource{Reader: reader}
+	archive := tar.NewReader(source)
+	var lastEnd int64
+	for {
+		header, err := archive.Next()
+		isFirst := lastEnd == 0
+		switch {
+		case err == io.EOF:
+			return source.checkEnd(lastEnd)
+		case isFirst && (errors.Is(err, tar.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF)):
+			return errUnknownFormat
+		case errors.Is(err, tar.ErrHeader):
+			return errBadHeader
 		case err != nil && !errors.Is(err, tar.ErrInsecurePath): // cleanName judges the path.
 			return asTruncation(err)
 		}
+		lastEnd = source.offset + header.Size
 		m, canUnpack, err := tarMember(archive, header)
 		if err != nil {
 			return err
 		}
-		if !canUnpack {
-			continue
+		if canUnpack {
+			if err := visit(m, header); err != nil {
+				return err
+			}
 		}
-		if err := visit(m, header); err != nil {
-			return err
+		if m.open == nil || isSparse(header) {
+			// Here the header's size is not what the archive holds.
+			if _, err := io.Copy(io.Discard, archive); err != nil {
+				return asTruncation(err)
+			}
+			lastEnd = source.offset
 		}
 	}
 }
@@ -84,12 +142,7 @@ func tarMember(archive *tar.Reader, header *tar.Header) (m member, canUnpack boo
 
 // listTar reads only the headers, and notes where each file's content lies.
 func listTar(file *io.SectionReader, add func(member) error) error {
-	source := &endWatcher{Reader: file}
-	seekable := struct {
-		io.Reader
-		io.Seeker
-	}{source, file}
-	return walkTar(tar.NewReader(seekable), source, func(m member, header *tar.Header) error {
+	return walkTar(file, func(m member, header *tar.Header) error {
 		if isSparse(header) {
 			return errNeedsStream
 		}
@@ -115,29 +168,20 @@ func isSparse(header *tar.Header) bool {
 func streamTar(raw io.Reader, visit func(member) error) (uint64, error) {
 	buffered := bufio.NewReaderSize(raw, 256<<10)
 	start, _ := buffered.Peek(tarBlock) // A shorter stream gives what it has.
+	if hasZipMagic(start) {
+		return 0, errors.New("a zip cannot be read from a pipe, since its list of members comes last: name the file")
+	}
 	var plain io.Reader = buffered
-	if decompress := decompressorFor(start); decompress != nil {
-		decompressed, err := decompress(buffered)
+	if compression, isCompressed := compressionOf(start); isCompressed {
+		decompressed, err := compression.decompress(buffered)
 		if err != nil {
-			return 0, asTruncation(err)
+			return 0, err
 		}
 		ahead := readAhead(decompressed)
 		defer ahead.Close()
 		plain = ahead
 	}
 	hash := xxh3.New()
-	source := &endWatcher{Reader: io.TeeReader(plain, hash)}
-	err := walkTar(tar.NewReader(source), source, func(m member, _ *tar.Header) error { return visit(m) })
-	if err != nil {
-		return 0, err
-	}
-	// A compressor's checksum comes last, so the rest is read too. No real tar has a gigabyte of padding.
-	_, err = io.CopyN(io.Discard, source, 1<<30)
-	if err == nil {
-		return 0, errNotTar
-	}
-	if err != io.EOF {
-		return 0, asTruncation(err)
-	}
-	return hash.Sum64(), nil
+	err := walkTar(io.TeeReader(plain, hash), func(m member, _ *tar.Header) error { return visit(m) })
+	return hash.Sum64(), err
 }

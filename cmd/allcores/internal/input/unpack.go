@@ -46,6 +46,7 @@ func (t *Tree) Unpack(ctx context.Context, to Unpacking) (Listing, error) {
 			t.Name, text.Size(t.Size), to.Dir, text.Size(free))
 	}
 	u := &unpacker{Unpacking: to, root: root, dirs: map[string]bool{".": true}, files: map[string]fileState{}}
+	u.names = store.NewDistinctNames(to.Dir)
 	if t.stream != nil {
 		t.streamHash, err = u.inOrder(ctx, t)
 	} else {
@@ -66,6 +67,7 @@ type unpacker struct {
 	root  *os.Root
 	dirs  map[string]bool      // dirs has those that were made.
 	files map[string]fileState // files has all other members so far.
+	names *store.DistinctNames
 
 	reachesOutside bool
 }
@@ -179,6 +181,9 @@ func (u *unpacker) prepare(m member) (needsContent bool, err error) {
 	}
 	if m.isHardLink() && m.link == m.name { // tar stores a file that was named twice in this way.
 		return false, nil
+	}
+	if err := u.names.Add(m.name); err != nil {
+		return false, err
 	}
 	earlier, isRepeat := u.files[m.name]
 	state := fileState{isSymlink: !m.mode.IsRegular(), isKept: earlier.isKept || !isRepeat && u.mustKeep(m.name)}

@@ -1,8 +1,12 @@
 package input
 
 import (
+	"bytes"
+	"compress/bzip2"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"strings"
@@ -11,15 +15,29 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-func listZip(file *io.SectionReader, add func(member) error) error {
+func hasZipMagic(start []byte) bool {
+	isZip := bytes.HasPrefix(start, []byte("PK\x03\x04")) || bytes.HasPrefix(start, []byte("PK\x05\x06"))
+	return isZip && !hasTarMagic(start)
+}
+
+// zipMethods has the ways to compress a member besides deflate, by their numbers in the zip format.
+var zipMethods = map[uint16]zip.Decompressor{
+	12:                   func(r io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(r)) },
+	zstd.ZipMethodWinZip: zstd.ZipDecompressor(),
+}
+
+// listZip returns noList if the file has no list of members.
+func listZip(file *io.SectionReader, noList error, add func(member) error) error {
 	archive, err := zip.NewReader(file, file.Size())
 	if errors.Is(err, zip.ErrFormat) {
-		return errTruncated // The file starts like a zip, whose list of members is at the end.
+		return noList
 	}
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // cleanName judges the paths.
 		return err
 	}
-	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
+	for method, decompressor := range zipMethods {
+		archive.RegisterDecompressor(method, decompressor)
+	}
 	for _, entry := range archive.File {
 		m, err := zipMember(entry)
 		if err != nil {
@@ -34,7 +52,7 @@ func listZip(file *io.SectionReader, add func(member) error) error {
 
 func zipMember(entry *zip.File) (member, error) {
 	const madeOnDOS, encryptedFlag = 0, 1
-	stored := entry.Name
+	stored := zipName(entry)
 	if entry.CreatorVersion>>8 == madeOnDOS { // Some Windows tools write their own separator.
 		stored = strings.ReplaceAll(stored, `\`, "/")
 	}
@@ -46,6 +64,9 @@ func zipMember(entry *zip.File) (member, error) {
 	switch {
 	case entry.Flags&encryptedFlag != 0:
 		return member{}, fmt.Errorf("%s is encrypted", stored)
+	case entry.Method != zip.Store && entry.Method != zip.Deflate && zipMethods[entry.Method] == nil:
+		return member{}, fmt.Errorf("%s is compressed by zip method %d, and only deflate, bzip2 and zstd can be read; %s",
+			stored, entry.Method, convertAdvice)
 	case m.mode.IsDir() || strings.HasSuffix(stored, "/"):
 		m.mode = fs.ModeDir
 	case m.mode&fs.ModeSymlink != 0:
@@ -55,6 +76,29 @@ func zipMember(entry *zip.File) (member, error) {
 		m.open = entry.Open
 	}
 	return m, err
+}
+
+// zipName prefers the name in UTF-8 that Info-ZIP and WinZip store beside one in a local code page. That field holds
+// a version, the checksum of the name that it translates, and the translation.
+func zipName(entry *zip.File) string {
+	const unicodePath, headerSize, nameAt = 0x7075, 4, 5
+	for rest := entry.Extra; len(rest) >= headerSize; {
+		tag := binary.LittleEndian.Uint16(rest)
+		end := headerSize + int(binary.LittleEndian.Uint16(rest[2:]))
+		if end > len(rest) {
+			break
+		}
+		field := rest[headerSize:end]
+		rest = rest[end:]
+		if tag != unicodePath || len(field) <= nameAt {
+			continue
+		}
+		// A tool that does not know the field may have renamed the member since.
+		if binary.LittleEndian.Uint32(field[1:]) == crc32.ChecksumIEEE([]byte(entry.Name)) {
+			return string(field[nameAt:])
+		}
+	}
+	return entry.Name
 }
 
 func readZipLink(entry *zip.File) (string, error) {

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -40,7 +41,7 @@ func create(path string, fill func(io.Writer) error) error {
 		return err
 	})
 	if err != nil {
-		return err
+		return explainClash(err)
 	}
 	defer file.Close()
 	if err := fill(file); err != nil {
@@ -69,7 +70,15 @@ func share(source, target string) error {
 	if err := withParent(target, func() error { return os.Link(source, target) }); err == nil {
 		return nil
 	}
-	return store.CopyFile(source, target)
+	return explainClash(store.CopyFile(source, target))
+}
+
+// explainClash adds the likely cause if a new file's name is taken. errors.Is still finds fs.ErrExist in the result.
+func explainClash(err error) error {
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%w (this file system may not tell apart two names that differ only in letter case)", err)
+	}
+	return err
 }
 
 // withParent makes a file's directory only if create finds it missing, which is rare.
