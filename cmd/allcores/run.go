@@ -80,7 +80,7 @@ func (c *runCommand) Run(ctx context.Context, h *host, con *ui.Console, parsed *
 	}
 	if groups == nil && c.From == "" {
 		groups = []input.Group{{File: input.Stdin}}
-		if stdinIsNull() && !c.Cluster.isTask() {
+		if stdinIsNull() && !c.Cluster.isTask() && !c.Stream.Pipe {
 			con.NoteNoInputs()
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -57,6 +58,12 @@ func (r redirects) writesFiles() bool { return r.stdout.Template != nil || r.std
 
 func (r redirects) readsInput() bool { return r.stdin.Template != nil && r.stdin.UsesInput() }
 
+func (r redirects) usesSeq() bool {
+	return slices.ContainsFunc([]template.Path{r.stdin, r.stdout, r.stderr}, func(path template.Path) bool {
+		return path.Template != nil && path.UsesSeq()
+	})
+}
+
 // apply gives a spec its files. A relative path starts at the job's directory, as it would in a shell.
 func (r redirects) apply(spec *job.Spec, record input.Record, slot int) error {
 	for _, redirect := range [...]struct {
@@ -85,21 +92,28 @@ func fromDir(dir, name string) string {
 	return dir + string(filepath.Separator) + name // Join would resolve ".." without looking at links.
 }
 
+var errWritesInput = errors.New("an input of another job")
+
 // A claims knows which job reads and which writes each file, by the hash of its path.
 type claims struct {
 	redirects
+	command          *template.RecordCommand
 	dir              string
 	isOwnFile        func(path string) bool
 	writers, readers map[xxh3.Uint128]int
 }
 
 // untilClash ends some records with an error, at the first whose output is another job's output or input.
-func (r redirects) untilClash(records input.Records, dir string, isOwnFile func(path string) bool) input.Records {
+func (r redirects) untilClash(
+	records input.Records, command *template.RecordCommand, dir string, isOwnFile func(path string) bool,
+) input.Records {
 	if !r.writesFiles() {
 		return records
 	}
 	return func(yield func(input.Record, error) bool) {
-		c := &claims{redirects: r, dir: dir, isOwnFile: isOwnFile, writers: map[xxh3.Uint128]int{}, readers: map[xxh3.Uint128]int{}}
+		c := &claims{redirects: r, command: command, dir: dir, isOwnFile: isOwnFile}
+		c.writers = map[xxh3.Uint128]int{}
+		c.readers = map[xxh3.Uint128]int{}
 		for record, err := range records {
 			if err == nil {
 				err = c.add(record)
@@ -117,8 +131,9 @@ func (c *claims) add(record input.Record) error {
 		return nil //nolint:nilerr // That job will fail with this error, and write nothing.
 	}
 	reads := []string{spec.StdinFile}
-	for _, field := range record.Fields {
-		reads = append(reads, fromDir(c.dir, field))
+	args, _ := c.command.Args(record, 1) // If this fails, so will the job.
+	for _, word := range slices.Concat(record.Fields, args) {
+		reads = append(reads, fromDir(c.dir, word))
 	}
 	ownInputs := map[xxh3.Uint128]bool{}
 	for _, name := range reads {
@@ -128,7 +143,7 @@ func (c *claims) add(record input.Record) error {
 		}
 		key := xxh3.HashString128(store.Canonical(name))
 		if writer, isWritten := c.writers[key]; isWritten {
-			return fmt.Errorf("job %d would write %s, which is an input of job %d", writer, name, record.Seq)
+			return fmt.Errorf("job %d writes %s, %w (job %d)", writer, name, errWritesInput, record.Seq)
 		}
 		ownInputs[key] = true
 	}
@@ -159,9 +174,10 @@ func (c *claims) claim(name string, record input.Record, ownInputs map[xxh3.Uint
 		return fmt.Errorf("jobs %d and %d would both write %s: give each its own file, as with {} or {#}",
 			writer, record.Seq, name)
 	case isRead:
-		return fmt.Errorf("job %d would write %s, which is an input of job %d", record.Seq, name, reader)
+		return fmt.Errorf("job %d would write %s, %w (job %d)", record.Seq, name, errWritesInput, reader)
 	case ownInputs[key] && !mayReplaceInput:
-		return fmt.Errorf("job %d would overwrite its own input, %s: if that is meant, write --stdout {}", record.Seq, name)
+		return fmt.Errorf("job %d would overwrite its own input, %s: to replace a file with the job's output, "+
+			"give --stdin and --stdout the same name", record.Seq, name)
 	case c.isOwnFile(path):
 		return fmt.Errorf("job %d would write %s, which the run itself reads or writes", record.Seq, name)
 	}

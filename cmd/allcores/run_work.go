@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job/joblog"
@@ -68,7 +69,7 @@ func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) 
 	}
 	history := new(joblog.History)
 	if r.Resume {
-		history, err = joblog.ReadHistory(r.Log, w.origin, r.Stream.Pipe || r.bundleSize() > 1)
+		history, err = joblog.ReadHistory(r.Log, w.origin, r.matching())
 		if err != nil {
 			return err
 		}
@@ -108,6 +109,27 @@ func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) 
 	return do(w)
 }
 
+func (r *runner) matching() joblog.Matching {
+	usesSeq := r.command.UsesSeq() || r.redirects.usesSeq()
+	return joblog.Matching{
+		CanShift: r.Stream.Pipe || r.bundleSize() > 1,
+		// A block's name has its position already, and the numbers of batches differ from run to run.
+		ByPosition: usesSeq && !r.Stream.Pipe && !r.Batch,
+	}
+}
+
+// namedColumns returns where each column stands whose name the command may use.
+func (r *runner) namedColumns() []string {
+	written := strings.Join(slices.Concat(r.words, []string{r.Redirect.Stdin, r.Redirect.Stdout}), " ")
+	var columns []string
+	for i, name := range r.layout.Names {
+		if name = strings.ToLower(name); strings.Contains(strings.ToLower(written), "{"+name) {
+			columns = append(columns, fmt.Sprint(name, "=", i+1))
+		}
+	}
+	return columns
+}
+
 // origin has no directory yet for an archive that goes to a temporary one.
 func (r *runner) origin() (joblog.Origin, error) {
 	from := ""
@@ -120,9 +142,10 @@ func (r *runner) origin() (joblog.Origin, error) {
 		}
 		dir = r.From
 	}
-	origin := joblog.Origin{Command: r.command.Hash(from, r.identityFlags()...)}
+	meaning := append(r.identityFlags(), r.namedColumns()...)
+	origin := joblog.Origin{Command: r.command.Hash(from, meaning...)}
 	if r.From != "" {
-		origin.Words = r.command.Hash("", r.identityFlags()...)
+		origin.Words = r.command.Hash("", meaning...)
 	}
 	if r.fromArchive() {
 		dir = r.UnpackTo
@@ -193,11 +216,14 @@ func (r *runner) pending(
 	}
 
 	// The jobs of other shards and earlier runs have their files too.
-	checked := r.redirects.untilClash(records, dir, r.readOrWritten())
+	checked := r.redirects.untilClash(records, r.command, dir, r.readOrWritten())
 	if !isRepeatable {
 		records = checked
 	} else if r.redirects.writesFiles() {
 		if err := input.FirstError(checked); err != nil {
+			if r.From != "" && errors.Is(err, errWritesInput) {
+				return nil, nil, fmt.Errorf("%w. Nothing was run: if an earlier run made that file, use --exclude", err)
+			}
 			return nil, nil, fmt.Errorf("%w. Nothing was run", err)
 		}
 	}
@@ -224,8 +250,10 @@ func (r *runner) pending(
 
 func (r *runner) checkDoubts(records input.Records, history *joblog.History) error {
 	if r.Stream.Pipe { // A stream cannot be looked through beforehand.
-		return errors.New("the log has blocks that succeeded in another directory. Nothing was run: " +
-			"add --if-changed=rerun to run them again, or --if-changed=skip to count them as done")
+		if why, isInDoubt := history.SomeDoubt(); isInDoubt {
+			return ui.DoubtError(1, input.Record{Fields: []string{"a block"}}, why)
+		}
+		return nil
 	}
 	count, example, why, err := history.Doubts(records)
 	if err != nil || count == 0 {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
@@ -22,11 +24,11 @@ func (r Redirected) Run(ctx context.Context, spec *job.Spec) job.Result {
 		return job.NotStarted(fmt.Errorf("--stdin: %w", err))
 	}
 	redirected := *spec
-	stdout, err := openTarget(ctx, spec.StdoutPath, &redirected.Stdout, &redirected.StdoutFile)
+	stdout, err := openTarget(ctx, spec, spec.StdoutPath, &redirected.Stdout, &redirected.StdoutFile)
 	if err != nil {
 		return notOpened(ctx, spec, err)
 	}
-	stderr, err := openTarget(ctx, spec.StderrPath, &redirected.Stderr, &redirected.StderrFile)
+	stderr, err := openTarget(ctx, spec, spec.StderrPath, &redirected.Stderr, &redirected.StderrFile)
 	if err != nil {
 		_ = stdout(false) // Dropping a file does not fail.
 		return notOpened(ctx, spec, err)
@@ -64,9 +66,19 @@ func checkReadable(path string) error {
 }
 
 // openTarget sets a spec's writer for a regular file, or its file for a device or a pipe. finish must follow.
-func openTarget(ctx context.Context, path string, writer *io.Writer, file **os.File) (finish func(keep bool) error, err error) {
-	if path == "" {
-		return func(bool) error { return nil }, nil
+func openTarget(
+	ctx context.Context, spec *job.Spec, path string, writer *io.Writer, file **os.File,
+) (finish func(keep bool) error, err error) {
+	nothing := func(bool) error { return nil }
+	switch path {
+	case "":
+		return nothing, nil
+	case "/dev/stdout", "/dev/fd/1": // Opened anew, a regular file would be written at two offsets.
+		*writer = spec.Stdout
+		return nothing, nil
+	case "/dev/stderr", "/dev/fd/2":
+		*writer = spec.Stderr
+		return nothing, nil
 	}
 	if !store.IsReplaceable(path) {
 		*file, err = openStream(ctx, path)
@@ -76,12 +88,31 @@ func openTarget(ctx context.Context, path string, writer *io.Writer, file **os.F
 	pending, err := store.NewPendingFile(target)
 	*writer = pending
 	return func(keep bool) error {
-		if keep {
-			return pending.Commit()
+		if !keep {
+			pending.Discard()
+			return nil
 		}
-		pending.Discard()
-		return nil
+		if pending.IsEmpty() && isInputArgument(spec, path) {
+			pending.Discard()
+			return fmt.Errorf("the job printed nothing, so its input %s was not replaced", path)
+		}
+		return pending.Commit()
 	}, err
+}
+
+// isInputArgument reports whether a command names a file with content, and may so have written its result elsewhere.
+func isInputArgument(spec *job.Spec, path string) bool {
+	file, err := os.Stat(path)
+	if err != nil || file.Size() == 0 {
+		return false
+	}
+	return slices.ContainsFunc(spec.Args[1:], func(arg string) bool {
+		if !filepath.IsAbs(arg) {
+			arg = filepath.Join(spec.Dir, arg)
+		}
+		named, err := os.Stat(arg)
+		return err == nil && os.SameFile(file, named)
+	})
 }
 
 // openStream gives up when ctx ends, since opening a named pipe waits for its reader.

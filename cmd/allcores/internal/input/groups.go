@@ -52,6 +52,9 @@ func SplitGroups(words []string) (command []string, groups []Group, err error) {
 func (g Group) name() string {
 	switch g.File {
 	case "":
+		if g.IsLinked {
+			return "the list after :::+"
+		}
 		return "the list after :::"
 	case Stdin:
 		return "stdin"
@@ -94,8 +97,8 @@ func (g Group) inputs(separator Separator) rows {
 			return
 		}
 		defer done()
-		for value, err := range Lines(g.name(), file, separator) {
-			if !yield(row{cells: []string{value}}, err) {
+		for line, err := range Lines(g.name(), file, separator) {
+			if !yield(row{cells: []string{line.Text}, line: line.Number}, err) {
 				return
 			}
 		}

@@ -20,7 +20,7 @@ func readLines(list string, separator input.Separator) ([]string, error) {
 		if err != nil {
 			return lines, err
 		}
-		lines = append(lines, line)
+		lines = append(lines, line.Text)
 	}
 	return lines, nil
 }

@@ -33,9 +33,16 @@ var (
 		"convert them with tr '\\r' '\\n'; if it is part of a name, use -0")
 )
 
+// A Line is one input of a list.
+type Line struct {
+	Text string
+	// Number is from 1, and counts blank lines too.
+	Number int
+}
+
 // Lines yields the inputs in a list as they arrive. The name is for errors.
-func Lines(name string, list io.Reader, separator Separator) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
+func Lines(name string, list io.Reader, separator Separator) iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
 		scanner := newScanner(list, separator)
 		number := 1
 		for ; scanner.Scan(); number++ {
@@ -43,19 +50,19 @@ func Lines(name string, list io.Reader, separator Separator) iter.Seq2[string, e
 			if separator == Newline && strings.TrimSpace(line) == "" {
 				continue
 			}
-			if !yield(line, nil) {
+			if !yield(Line{Text: line, Number: number}, nil) {
 				return
 			}
 		}
 		switch err := scanner.Err(); {
 		case err == nil:
 		case errors.Is(err, errHoldsNUL), errors.Is(err, errHoldsCR):
-			yield("", fmt.Errorf("%s, line %d %w", name, number, err))
+			yield(Line{}, fmt.Errorf("%s, line %d %w", name, number, err))
 		case errors.Is(err, bufio.ErrTooLong):
-			yield("", fmt.Errorf("%s, input %d is longer than %d bytes, the most for one argument "+
+			yield(Line{}, fmt.Errorf("%s, input %d is longer than %d bytes, the most for one argument "+
 				"(is -0 missing, or too much?)", name, number, MaxLength))
 		default:
-			yield("", fmt.Errorf("reading %s: %w", name, err))
+			yield(Line{}, fmt.Errorf("reading %s: %w", name, err))
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
 // A Format says how to read groups.
@@ -91,18 +93,25 @@ func link(groups []Group, lists []rows) (rows, error) {
 	if len(lists) == 1 {
 		return lists[0], nil
 	}
-	joined, err := readWhole(lists[0])
+	joined, gaps, err := readWhole(lists[0])
 	if err != nil {
 		return nil, err
 	}
 	for i := 1; i < len(lists); i++ {
-		next, err := readWhole(lists[i])
+		next, nextGaps, err := readWhole(lists[i])
 		if err != nil {
 			return nil, err
 		}
+		if gaps != nil && nextGaps != nil && !slices.Equal(gaps, nextGaps) {
+			return nil, fmt.Errorf("%s has blank lines in other places than the list that it is linked to, "+
+				"so the pairs may be wrong: remove them, or fill them in", groups[i].name())
+		}
+		if gaps == nil {
+			gaps = nextGaps
+		}
 		if len(next) != len(joined) {
-			return nil, fmt.Errorf("linked lists must be equally long, but %s has %d inputs, and %s before it has %d",
-				groups[i].name(), len(next), groups[i-1].name(), len(joined))
+			return nil, fmt.Errorf("linked lists must be equally long, but %s has %s, and %s before it has %d",
+				groups[i].name(), text.Count(len(next), "input"), groups[i-1].name(), len(joined))
 		}
 		for j, cells := range next {
 			joined[j] = slices.Concat(joined[j], cells)
@@ -117,15 +126,20 @@ func link(groups []Group, lists []rows) (rows, error) {
 	}, nil
 }
 
-func readWhole(list rows) ([][]string, error) {
-	var all [][]string
+// readWhole also returns the indices of the rows that come after a gap, which is usually a blank line.
+func readWhole(list rows) (all [][]string, gaps []int, err error) {
+	lastLine := 0
 	for next, err := range list {
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
+		if len(all) > 0 && next.line > lastLine+1 {
+			gaps = append(gaps, len(all))
+		}
+		lastLine = next.line
 		all = append(all, next.cells)
 	}
-	return all, nil
+	return all, gaps, nil
 }
 
 // Records yields each combination, with the last group changing fastest. The first group streams, and the others are
@@ -135,7 +149,7 @@ func (l *Lists) Records() Records {
 		later := make([][][]string, len(l.factors)-1)
 		for i, factor := range l.factors[1:] {
 			var err error
-			later[i], err = readWhole(factor)
+			later[i], _, err = readWhole(factor)
 			if err != nil {
 				yield(Record{}, err)
 				return

@@ -12,6 +12,9 @@ import (
 type PendingFile struct {
 	file   *os.File
 	target string
+	// earlier is the stamp of what had the name at the start, or the zero Stamp.
+	earlier Stamp
+	size    int
 }
 
 // NewPendingFile starts a file, and makes its directory. The target must be no link. An earlier file keeps its mode.
@@ -39,6 +42,7 @@ func (p *PendingFile) takeAfterEarlier() error {
 	if err != nil {
 		return nil //nolint:nilerr // There is no earlier file.
 	}
+	p.earlier = StampOf(old)
 	// A rename would go past the protection of a file that is read-only.
 	probe, err := os.OpenFile(p.target, os.O_WRONLY, 0)
 	if err != nil {
@@ -58,12 +62,21 @@ func (p *PendingFile) explain(err error) error {
 
 func (p *PendingFile) Write(data []byte) (int, error) {
 	n, err := p.file.Write(data)
+	p.size += n
 	return n, p.explain(err)
 }
 
-// Commit gives the file its name.
+// IsEmpty reports whether nothing has been written.
+func (p *PendingFile) IsEmpty() bool { return p.size == 0 }
+
+var errWrittenMeanwhile = errors.New("the job itself, or another program, has written that file meanwhile")
+
+// Commit gives the file its name, unless that would replace what someone has written since the start.
 func (p *PendingFile) Commit() error {
 	err := p.file.Close()
+	if err == nil && p.wasWrittenMeanwhile() {
+		err = errWrittenMeanwhile
+	}
 	if err == nil {
 		err = os.Rename(p.file.Name(), p.target)
 	}
@@ -71,6 +84,16 @@ func (p *PendingFile) Commit() error {
 		p.Discard()
 	}
 	return p.explain(err)
+}
+
+// wasWrittenMeanwhile leaves the change time out, which also moves when another link to the file is replaced.
+func (p *PendingFile) wasWrittenMeanwhile() bool {
+	info, err := os.Stat(p.target)
+	if err != nil {
+		return false
+	}
+	now := StampOf(info)
+	return now.Size != p.earlier.Size || now.Modified != p.earlier.Modified
 }
 
 // Discard removes the file.

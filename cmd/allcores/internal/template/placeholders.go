@@ -5,6 +5,7 @@ package template
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -225,3 +226,6 @@ func (t *Template) UsesPosition() bool {
 	}
 	return false
 }
+
+// UsesSeq reports whether the template has {#}.
+func (t *Template) UsesSeq() bool { return slices.Contains(t.Placeholders(), seqName) }

@@ -124,7 +124,7 @@ func (q *quoting) noteCode(node, next syntax.Node, source string) {
 	case *syntax.DeclClause:
 		isCode = declaresIntegerOrReference(node, source)
 	case *syntax.BinaryTest:
-		isCode = slices.Contains([]string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}, node.Op.String())
+		isCode = comparesNumbers(node)
 	case *syntax.UnaryTest:
 		isCode = node.Op == syntax.TsVarSet
 	}
@@ -233,4 +233,43 @@ func (w *scriptWriter) variableFor(value string) string {
 	name := fmt.Sprint("allcores_", w.assignments.Len())
 	fmt.Fprintf(&w.assignments, "%s=%s; ", name, text.SingleQuote(value))
 	return "${" + name + "}"
+}
+
+// evaluatesNumbers reports whether bash evaluates some part of a node as a number, and so the values of variables in it.
+func evaluatesNumbers(node syntax.Node, source string) bool {
+	switch node := node.(type) {
+	case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop:
+		return true
+	case *syntax.Assign:
+		return node.Index != nil
+	case *syntax.ParamExp:
+		return node.Index != nil || node.Slice != nil || node.Excl
+	case *syntax.DeclClause:
+		return declaresIntegerOrReference(node, source)
+	case *syntax.BinaryTest:
+		return comparesNumbers(node)
+	case *syntax.UnaryTest:
+		return node.Op == syntax.TsVarSet
+	}
+	return false
+}
+
+func comparesNumbers(test *syntax.BinaryTest) bool {
+	return slices.Contains([]string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}, test.Op.String())
+}
+
+// commandInIndex matches the one kind of value that runs a command when it is evaluated as a number.
+var commandInIndex = pattern("(?s)\\w\\[.*(\\$[({]|`)")
+
+// checkNotEvaluated refuses values that could reach a script's arithmetic through $1 or a variable, and run there.
+func (t *Template) checkNotEvaluated(values []string) error {
+	if !slices.ContainsFunc(t.words, func(w word) bool { return w.script != nil && w.script.hasArithmetic }) {
+		return nil
+	}
+	for _, value := range values {
+		if strings.Contains(value, "[") && commandInIndex().MatchString(value) {
+			return fmt.Errorf("the script has arithmetic, where the shell would run a part of %q as a command", value)
+		}
+	}
+	return nil
 }

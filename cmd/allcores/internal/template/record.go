@@ -109,8 +109,11 @@ func (c *RecordCommand) Builder(base job.Spec) func(input.Record, int) (job.Spec
 			return base, err
 		}
 		spec, err := c.Spec(base, c.vocabulary.values(record, slot))
+		if err != nil {
+			return spec, err
+		}
 		spec.Stdin = record.Stdin
-		return spec, err
+		return spec, c.checkNotEvaluated(record.Fields)
 	}
 }
 

@@ -21,6 +21,8 @@ const standIn = "ALLCORESVALUE"
 type script struct {
 	literals  []literal
 	arguments argumentUse
+	// hasArithmetic is true if the shell may evaluate a variable or an argument somewhere in it.
+	hasArithmetic bool
 }
 
 // A mark is a piece's place in the script, and that of the shell word around it.
@@ -74,6 +76,7 @@ func parseScript(pieces segment, pipefail bool) (word, error) {
 		}
 		path = append(path, node)
 		s.arguments.note(path)
+		s.hasArithmetic = s.hasArithmetic || evaluatesNumbers(node, source)
 		switch node := node.(type) {
 		case *syntax.CallExpr:
 			s.literals = append(s.literals, literalsOf(node, source)...)

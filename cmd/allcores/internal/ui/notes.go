@@ -23,7 +23,7 @@ func (c *Console) NoteShortage(shortage job.Shortage) {
 
 // NoteJobserverUnusable says why the jobs do not count towards make's limit.
 func (c *Console) NoteJobserverUnusable(why error) {
-	c.Notef("not sharing make's limit on jobs, which -j N would replace: %v", why)
+	c.Notef("%v. This run does not share make's limit on jobs; -j N gives it one of its own", why)
 }
 
 // NoteNoInputs is for a run whose stdin is the null device.
@@ -88,7 +88,12 @@ func DoubtError(count int, first input.Record, why joblog.Doubt) error {
 	if why.Unseen {
 		reason = fmt.Sprintf("%s has changed since its job started, whose end a killed run did not see", why.ChangedInput)
 	}
-	if why.OtherDir != "" {
+	if why.ChangedOutput != "" {
+		reason = fmt.Sprintf("%s is no longer what its job wrote", why.ChangedOutput)
+	}
+	if why.HasMoved {
+		reason = fmt.Sprintf("the job for %s succeeded with another {#} than it has now", jobName(first))
+	} else if why.OtherDir != "" {
 		reason = fmt.Sprintf("the job for %s succeeded in another directory, %s", jobName(first), why.OtherDir)
 	}
 	if count > 1 {

@@ -6,6 +6,7 @@ package joblog
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -16,7 +17,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// format 2 added words, dir, archive, unseen, the stamps and end. Entries of both formats can be in one log.
+// format 2 added words, dir, archive, unseen, stdin, stdout, the stamps and end. One log can have both formats.
 var format = store.Format{Name: "a job log", Version: 2}
 
 // An Origin is what, besides its inputs, makes a job the same job.
@@ -45,12 +46,17 @@ type Identity struct {
 	Stamps []Digest `json:"stamps,omitempty"`
 	// StampsBefore is there if they were different when the job started.
 	StampsBefore []Digest `json:"stamps_before,omitempty"`
+	// Stdin is the file of --stdin. Its stamps follow those of the inputs.
+	Stdin text.Exact `json:"stdin,omitempty"`
+	// Stdout is the regular file of --stdout, which a job that has succeeded left with StdoutStamp.
+	Stdout      text.Exact `json:"stdout,omitempty"`
+	StdoutStamp Digest     `json:"stdout_stamp,omitempty"`
+	Seq         int        `json:"seq"`
 }
 
 // An Entry is one attempt at a job, and one line of a log.
 type Entry struct {
 	Identity
-	Seq     int          `json:"seq"`
 	Args    []text.Exact `json:"argv"`
 	Attempt int          `json:"attempt"`
 	Retried bool         `json:"retried,omitempty"`
@@ -92,12 +98,21 @@ func (id *Identity) fields() []string {
 	return text.Convert[string](id.Inputs)
 }
 
+// filesRead returns the names that have stamps.
+func filesRead(inputs []string, stdin string) []string {
+	if stdin == "" {
+		return inputs
+	}
+	return append(slices.Clip(inputs), stdin)
+}
+
 func newEntry(origin Origin, attempt *job.Attempt) *Entry {
 	entry := &Entry{
 		Format:      format.Version,
 		Origin:      origin,
 		Batch:       attempt.Record.IsBatch,
 		OK:          attempt.OK(),
+		Stdin:       text.Exact(attempt.Spec.StdinFile),
 		Seq:         attempt.Record.Seq,
 		Args:        text.Convert[text.Exact](attempt.Spec.Args),
 		Attempt:     attempt.Number,

@@ -24,12 +24,33 @@ type History struct {
 	doubts   map[key]Doubt
 	// jobsOf has the job in which each input has succeeded. It is nil unless jobs are cut from a longer list or stream.
 	jobsOf map[key]key
+	// positions has where in the list each job stood when it succeeded. It is nil unless that matters.
+	positions map[position]bool
+	// lastSeq is the highest position of a job that has succeeded.
+	lastSeq int
+}
+
+type position struct {
+	job key
+	seq int
+}
+
+// Matching says what else than its own inputs a job depends on.
+type Matching struct {
+	// CanShift says that a change of the list would move inputs from one job to another.
+	CanShift bool
+	// ByPosition says that a job does something else at another place in the list, as with {#}.
+	ByPosition bool
 }
 
 // A Doubt is a reason why a job that succeeded may not stand for the same job now.
 type Doubt struct {
 	// ChangedInput is a file that has changed since.
 	ChangedInput string
+	// ChangedOutput is the job's file of --stdout, if that is gone or has changed since.
+	ChangedOutput string
+	// HasMoved is true if the job had another position.
+	HasMoved bool
 	// OtherDir is where the job ran, if that is not where it would run now.
 	OtherDir string
 	// Unseen is true if the job did not succeed for sure: its run was killed, and it may have made the change.
@@ -60,19 +81,21 @@ type reading struct {
 	line    int
 	isEntry bool
 	inputs  []string
-	now     []Digest
+	// files are the inputs, and after them that of --stdin.
+	files         []string
+	now           []Digest
+	hasLostStdout bool
 }
 
 // A suspect is a success with an input whose stamp has changed, perhaps only through later jobs.
 type suspect struct {
-	inputs      []string
-	logged, now []Digest
-	doubt       Doubt
+	inputs, files []string
+	logged, now   []Digest
+	doubt         Doubt
 }
 
 // ReadHistory reads a log for a run. It must come before any job of that run, which could change the inputs.
-// canShift says that a change of the list would move inputs from one job to another.
-func ReadHistory(name string, origin Origin, canShift bool) (*History, error) {
+func ReadHistory(name string, origin Origin, matching Matching) (*History, error) {
 	if err := checkIsLog(name); err != nil {
 		return nil, err
 	}
@@ -82,9 +105,11 @@ func ReadHistory(name string, origin Origin, canShift bool) (*History, error) {
 		var err error
 		r.isEntry, err = identityOf(p, &r.Identity)
 		r.inputs = r.fields()
+		r.files = filesRead(r.inputs, string(r.Stdin))
 		// Entries of format 1 have no directory and no stamps, and are taken at their word.
 		if r.isEntry && (r.OK || r.Unseen) && r.Dir == origin.Dir && origin.hasWordsOf(r.Origin) {
-			r.now = stamper.restamp(r.inputs, r.Stamps)
+			r.now = stamper.restamp(r.files, r.Stamps)
+			r.hasLostStdout = r.Stdout != "" && stampOf(stamper.dir, string(r.Stdout)) != r.StdoutStamp
 		}
 		return err
 	})
@@ -96,8 +121,11 @@ func ReadHistory(name string, origin Origin, canShift bool) (*History, error) {
 		lastFailure: map[key]int{},
 		isGone:      map[text.Exact]bool{},
 	}
-	if canShift {
+	if matching.CanShift {
 		b.jobsOf = map[key]key{}
+	}
+	if matching.ByPosition {
+		b.positions = map[position]bool{}
 	}
 	for r, err := range readings {
 		if err != nil {
@@ -162,8 +190,8 @@ func (b *historyBuilder) add(r *reading) {
 		b.Foreign++
 		return
 	}
-	for i := range min(len(r.StampsBefore), len(r.inputs)) {
-		b.links.link(r.inputs[i], r.StampsBefore[i], stampAt(r.Stamps, i))
+	for i := range min(len(r.StampsBefore), len(r.files)) {
+		b.links.link(r.files[i], r.StampsBefore[i], stampAt(r.Stamps, i))
 	}
 	if !r.Batch {
 		b.addJob(r, 0, len(r.inputs))
@@ -181,22 +209,28 @@ func (b *historyBuilder) addJob(r *reading, from, to int) {
 	if b.jobsOf != nil && r.OK && isHere {
 		b.noteMembers(inputs)
 	}
+	if r.OK {
+		b.lastSeq = max(b.lastSeq, r.Seq)
+	}
+	if r.OK && b.positions != nil {
+		b.positions[position{keyOf(inputs...), r.Seq}] = true
+	}
 	switch {
 	case r.OK && !isHere:
 		b.addDoubt(inputs, Doubt{OtherDir: string(r.Dir), line: r.line})
 	case !isHere:
 	case !r.OK && !r.Unseen:
 		b.lastFailure[keyOf(inputs...)] = r.line
-	case r.hasChanged(from, to):
-		logged := r.Stamps[min(from, len(r.Stamps)):]
-		doubt := Doubt{Unseen: r.Unseen, line: r.line}
-		b.suspects = append(b.suspects, suspect{inputs: inputs, logged: logged, now: r.now[from:to], doubt: doubt})
+	case r.hasLostStdout:
+		b.addDoubt(inputs, Doubt{ChangedOutput: string(r.Stdout), line: r.line})
+	case r.hasChanged(from, to) || r.hasChanged(len(r.inputs), len(r.files)):
+		b.suspects = append(b.suspects, r.suspect(from, to))
 	case r.OK:
 		b.done = append(b.done, keyOf(inputs...))
 	}
 }
 
-// hasChanged is false for an input that is gone, which stays done, as after gzip or mv.
+// hasChanged is false for a file that is gone, which stays done, as after gzip or mv.
 func (r *reading) hasChanged(from, to int) bool {
 	for i := from; i < to; i++ {
 		if now := stampAt(r.now, i); now != noFile && now != stampAt(r.Stamps, i) {
@@ -206,9 +240,24 @@ func (r *reading) hasChanged(from, to int) bool {
 	return false
 }
 
+// suspect returns the job whose inputs are these of the entry's.
+func (r *reading) suspect(from, to int) suspect {
+	s := suspect{inputs: r.inputs[from:to], doubt: Doubt{Unseen: r.Unseen, line: r.line}}
+	add := func(from, to int) {
+		for i := from; i < to; i++ {
+			s.files = append(s.files, r.files[i])
+			s.logged = append(s.logged, stampAt(r.Stamps, i))
+			s.now = append(s.now, r.now[i])
+		}
+	}
+	add(from, to)
+	add(len(r.inputs), len(r.files))
+	return s
+}
+
 func (b *historyBuilder) settle(s suspect) {
-	for i, name := range s.inputs {
-		if s.now[i] != noFile && b.links.root(name, s.now[i]) != b.links.root(name, stampAt(s.logged, i)) {
+	for i, name := range s.files {
+		if s.now[i] != noFile && b.links.root(name, s.now[i]) != b.links.root(name, s.logged[i]) {
 			s.doubt.ChangedInput = name
 			b.addDoubt(s.inputs, s.doubt)
 			return
@@ -231,7 +280,22 @@ func (b *historyBuilder) addDoubt(inputs []string, doubt Doubt) {
 func (h *History) HasSuccesses() bool { return len(h.done)+len(h.doubtful) > 0 }
 
 // HasDoubts reports whether Doubts could find any.
-func (h *History) HasDoubts() bool { return len(h.doubtful) > 0 }
+func (h *History) HasDoubts() bool { return len(h.doubtful) > 0 || len(h.positions) > 0 }
+
+// SomeDoubt returns any one doubt, for inputs that cannot be looked through beforehand. It returns false if each job in
+// doubt has also succeeded beyond it.
+func (h *History) SomeDoubt() (Doubt, bool) {
+	for _, k := range h.doubtful {
+		if _, isDone := slices.BinarySearchFunc(h.done, k, compareKeys); !isDone {
+			return h.doubts[k], true
+		}
+	}
+	return Doubt{}, false
+}
+
+func (h *History) hasMoved(k key, seq int) bool {
+	return h.positions != nil && !h.positions[position{k, seq}]
+}
 
 // IsDone reports whether the job for one input has succeeded, beyond doubt.
 func (h *History) IsDone(input string) bool {
@@ -243,6 +307,7 @@ func (h *History) IsDone(input string) bool {
 func (h *History) ForgetSuccesses() {
 	h.done = nil
 	h.doubtful = nil
+	h.positions = nil
 }
 
 // Doubts returns how many of some records have succeeded only doubtfully, and the first of those.
@@ -253,12 +318,16 @@ func (h *History) Doubts(records input.Records) (count int, first input.Record, 
 			return 0, first, why, err
 		}
 		k := keyOf(record.Fields...)
-		if done.take(k) || !doubtful.take(k) {
+		isDone := done.take(k)
+		hasMoved := isDone && h.hasMoved(k, record.Seq)
+		isDoubtful := !isDone && doubtful.take(k)
+		if !hasMoved && !isDoubtful {
 			continue
 		}
 		if count == 0 {
 			first = record
 			why = h.doubts[k]
+			why.HasMoved = hasMoved
 		}
 		count++
 	}
@@ -274,7 +343,12 @@ func (h *History) Pending(records input.Records, trustDoubtful bool, skipped fun
 		done, doubtful := newTally(h.done), newTally(h.doubtful)
 		input.Where(records, func(record input.Record) bool {
 			k := keyOf(record.Fields...)
-			isFinished := done.take(k) || trustDoubtful && doubtful.take(k)
+			var isFinished bool
+			if trustDoubtful {
+				isFinished = done.take(k) || doubtful.take(k)
+			} else {
+				isFinished = !h.hasMoved(k, record.Seq) && done.take(k)
+			}
 			if isFinished {
 				skipped()
 			}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
 // Options say how to open a log.
@@ -148,10 +149,10 @@ func (l *Log) Listener(origin Origin) job.Listener {
 			return err
 		case job.Ended:
 			pending, _ := unlogged.Load(event.Attempt)
-			pending.(*pendingEntry).after = stampsOf(string(origin.Dir), event.Record.Fields)
+			pending.(*pendingEntry).noteEnd(string(origin.Dir), event.Attempt)
 		case job.Finished:
 			pending, _ := unlogged.LoadAndDelete(event.Attempt)
-			return l.finish(newEntry(origin, event.Attempt), pending.(*pendingEntry))
+			return l.finish(origin, event.Attempt, pending.(*pendingEntry))
 		case job.Counted: // A run without any job has an empty log.
 			l.isUnused.Store(false)
 		}
@@ -162,12 +163,21 @@ func (l *Log) Listener(origin Origin) job.Listener {
 // A pendingEntry is what the log keeps of an attempt until that is finished.
 type pendingEntry struct {
 	before, after []Digest
+	stdout        Digest
 	// markerID is 0 if the marker has no line for the attempt.
 	markerID int64
 }
 
+func (p *pendingEntry) noteEnd(dir string, attempt *job.Attempt) {
+	p.after = stampsOf(dir, filesRead(attempt.Record.Fields, attempt.Spec.StdinFile))
+	if path := attempt.Spec.StdoutPath; path != "" && attempt.OK() && store.IsReplaceable(path) {
+		p.stdout = stampOf(dir, path)
+	}
+}
+
 func (l *Log) start(origin Origin, attempt *job.Attempt) (*pendingEntry, error) {
-	pending := &pendingEntry{before: stampsOf(string(origin.Dir), attempt.Record.Fields)}
+	files := filesRead(attempt.Record.Fields, attempt.Spec.StdinFile)
+	pending := &pendingEntry{before: stampsOf(string(origin.Dir), files)}
 	err := l.Begin()
 	if err == nil && l.marker != nil && anyFile(pending.before) {
 		pending.markerID, err = l.marker.noteStart(origin, attempt, pending.before)
@@ -175,7 +185,12 @@ func (l *Log) start(origin Origin, attempt *job.Attempt) (*pendingEntry, error) 
 	return pending, err
 }
 
-func (l *Log) finish(entry *Entry, pending *pendingEntry) error {
+func (l *Log) finish(origin Origin, attempt *job.Attempt, pending *pendingEntry) error {
+	entry := newEntry(origin, attempt)
+	if pending.stdout != noFile {
+		entry.Stdout = text.Exact(attempt.Spec.StdoutPath)
+		entry.StdoutStamp = pending.stdout
+	}
 	if anyFile(pending.after) {
 		entry.Stamps = pending.after
 	}

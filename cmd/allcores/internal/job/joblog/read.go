@@ -101,11 +101,11 @@ func splitPieces(data []byte, atEOF bool) (advance int, token []byte, err error)
 
 // identityOf reads only the start of an entry, which halves the time to resume. It returns false for damage.
 func identityOf(p piece, id *Identity) (isEntry bool, err error) {
-	// allcores writes seq right after the identity, and stdout_bytes last. Other programs' lines are read whole.
-	identity, rest, hasSeq := bytes.Cut(p.data, []byte(`,"seq":`))
+	// allcores writes argv right after the identity, and stdout_bytes last. Other programs' lines are read whole.
+	identity, rest, hasArgs := bytes.Cut(p.data, []byte(`,"argv":`))
 	rest, isClosed := bytes.CutSuffix(rest, []byte("}"))
 	isWhole := isClosed && bytes.HasSuffix(bytes.TrimRight(rest, "0123456789"), []byte(`"stdout_bytes":`))
-	if hasSeq && isWhole && bytes.HasPrefix(identity, []byte(entryStart)) {
+	if hasArgs && isWhole && bytes.HasPrefix(identity, []byte(entryStart)) {
 		p.data = append(slices.Clip(identity), '}')
 	}
 	return checkEntry(p, id, json.Unmarshal(p.data, id))

@@ -99,7 +99,7 @@ func (s *scenario) resume() (isDone bool) {
 	path := filepath.Join(s.dir, "log")
 	log, err := joblog.Open(s.t.Context(), path, joblog.Options{Resume: true})
 	s.must(err)
-	history, err := joblog.ReadHistory(path, joblog.Origin{Command: "command", Dir: text.Exact(s.dir)}, false)
+	history, err := joblog.ReadHistory(path, joblog.Origin{Command: "command", Dir: text.Exact(s.dir)}, joblog.Matching{})
 	s.must(err)
 	records := history.Pending(input.Names(s.inputs), false, func() {})
 	if s.random.IntN(4) == 0 {
@@ -186,7 +186,7 @@ func FuzzDamageLosesOnlyItsOwnEntries(f *testing.F) {
 		if err := os.WriteFile(path, whole, 0o666); err != nil {
 			t.Fatal(err)
 		}
-		history, err := joblog.ReadHistory(path, joblog.Origin{Command: "c", Dir: "/"}, false)
+		history, err := joblog.ReadHistory(path, joblog.Origin{Command: "c", Dir: "/"}, joblog.Matching{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -225,7 +225,7 @@ func TestALongLogStillNoticesANewFile(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	history, err := joblog.ReadHistory(filepath.Join(dir, "log"), joblog.Origin{Command: "c", Dir: text.Exact(dir)}, false)
+	history, err := joblog.ReadHistory(filepath.Join(dir, "log"), joblog.Origin{Command: "c", Dir: text.Exact(dir)}, joblog.Matching{})
 	if err != nil || history.IsDone("7") || !history.IsDone("19999") {
 		t.Errorf("the new file was missed, or a job was: %v", err)
 	}

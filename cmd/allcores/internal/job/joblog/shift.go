@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
 const shiftAdvice = "give the same input as before, or add --if-changed=rerun to do such work again"
@@ -45,11 +46,14 @@ func (h *History) CheckBundles(records input.Records) error {
 	return nil
 }
 
-// UntilChangedBlock ends some blocks with an error, at the first that has succeeded with other content.
+// UntilChangedBlock ends some blocks with an error, at the first that has succeeded with other content, or
+// after the last if more have succeeded than there are now.
 func (h *History) UntilChangedBlock(blocks input.Records) input.Records {
 	return func(yield func(input.Record, error) bool) {
 		done := newTally(h.done)
+		count := 0
 		for block, err := range blocks {
+			count++
 			if err == nil && !done.take(keyOf(block.Fields...)) {
 				if _, hasSucceeded := h.jobsOf[keyOf(block.Fields[0])]; hasSucceeded {
 					err = fmt.Errorf("%s is not what it was when its job succeeded, so the run ends there: %s",
@@ -59,6 +63,10 @@ func (h *History) UntilChangedBlock(blocks input.Records) input.Records {
 			if !yield(block, err) || err != nil {
 				return
 			}
+		}
+		if count < h.lastSeq {
+			yield(input.Record{}, fmt.Errorf("the stream has %s, but block %d has succeeded before: %s",
+				text.Count(count, "block"), h.lastSeq, shiftAdvice))
 		}
 	}
 }

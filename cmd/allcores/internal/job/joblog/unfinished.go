@@ -24,7 +24,7 @@ type markerLine struct {
 
 // noteStart returns an ID for noteLogged.
 func (m *runMarker) noteStart(origin Origin, attempt *job.Attempt, stamps []Digest) (int64, error) {
-	entry := &Entry{Identity: newEntry(origin, attempt).Identity, Seq: attempt.Record.Seq, Attempt: attempt.Number}
+	entry := &Entry{Identity: newEntry(origin, attempt).Identity, Attempt: attempt.Number}
 	entry.Stamps = stamps
 	entry.Unseen = true
 	entry.End = unknownEnd
@@ -52,7 +52,7 @@ func unseenChanges(marker []byte) []*Entry {
 	var changed []*Entry
 	for _, id := range slices.Sorted(maps.Keys(unlogged)) {
 		entry := unlogged[id]
-		if !slices.Equal(entry.Stamps, stampsOf(string(entry.Dir), entry.fields())) {
+		if !slices.Equal(entry.Stamps, stampsOf(string(entry.Dir), filesRead(entry.fields(), string(entry.Stdin)))) {
 			changed = append(changed, entry)
 		}
 	}
