@@ -100,7 +100,7 @@ func (f hyperfineFlags) formats() resultExports {
 		{name: f.ExportJSON, write: ofFirst(report.HyperfineJSON), hasSamples: true},
 		{name: f.ExportCSV, write: ofFirst(report.HyperfineCSV)},
 		{name: f.ExportMarkdown, write: ofFirst(table.Markdown)},
-		{name: f.ExportAsciidoc, write: ofFirst(table.AsciiDoc)},
+		{name: f.ExportAsciidoc, write: ofFirst(table.ASCIIDoc)},
 		{name: f.ExportOrgmode, write: ofFirst(table.OrgMode)},
 	}
 }

@@ -80,7 +80,11 @@ func requireFiguresFollowFromTimes(t *testing.T, result exportedTimes) {
 	t.Helper()
 	times := slices.Sorted(slices.Values(result.Times))
 	mean := (times[0] + times[1] + times[2]) / 3
-	deviation := math.Sqrt((math.Pow(times[0]-mean, 2) + math.Pow(times[1]-mean, 2) + math.Pow(times[2]-mean, 2)) / 2)
+	var squares float64
+	for _, seconds := range times {
+		squares += (seconds - mean) * (seconds - mean)
+	}
+	deviation := math.Sqrt(squares / 2)
 	got := []float64{result.Min, result.Median, result.Max, result.Mean, result.Stddev}
 	isNear := func(a, b float64) bool { return math.Abs(a-b) < 1e-9 }
 	if !slices.EqualFunc(got, append(times, mean, deviation), isNear) {

@@ -77,7 +77,7 @@ func (b *blockSize) UnmarshalText(text []byte) error {
 // An escapedText may have \n, \r, \t, \0 and \\.
 type escapedText string
 
-func (e *escapedText) UnmarshalText(text []byte) error {
+func (e *escapedText) UnmarshalText(text []byte) error { //nolint:unparam // The interface has the error.
 	escapes := strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r", `\t`, "\t", `\0`, "\x00")
 	*e = escapedText(escapes.Replace(string(text)))
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -85,6 +86,7 @@ func openTarget(
 		return func(bool) error { return (*file).Close() }, err
 	}
 	target, _ := store.FollowLinks(path)
+	before, _ := os.Stat(target) // There may be no earlier file.
 	pending, err := store.NewPendingFile(target)
 	*writer = pending
 	return func(keep bool) error {
@@ -92,7 +94,7 @@ func openTarget(
 			pending.Discard()
 			return nil
 		}
-		if pending.IsEmpty() && isInputArgument(spec, path) {
+		if pending.IsEmpty() && isInputArgument(spec, before) {
 			pending.Discard()
 			return fmt.Errorf("the job printed nothing, so its input %s was not replaced", path)
 		}
@@ -101,9 +103,8 @@ func openTarget(
 }
 
 // isInputArgument reports whether a command names a file with content, and may so have written its result elsewhere.
-func isInputArgument(spec *job.Spec, path string) bool {
-	file, err := os.Stat(path)
-	if err != nil || file.Size() == 0 {
+func isInputArgument(spec *job.Spec, file fs.FileInfo) bool {
+	if file == nil || file.Size() == 0 {
 		return false
 	}
 	return slices.ContainsFunc(spec.Args[1:], func(arg string) bool {

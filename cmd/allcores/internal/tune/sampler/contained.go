@@ -52,7 +52,7 @@ func NewLibraryOutside(program, dir string, since time.Time) string {
 	if err != nil {
 		return ""
 	}
-	defer file.Close()
+	defer file.Close() //nolint:errcheck // It was only read.
 	// A program without such entries has no libraries to find.
 	needed, _ := file.ImportedLibraries()
 	runPath, _ := file.DynString(elf.DT_RUNPATH)

@@ -166,8 +166,8 @@ func (t HyperfineTable) Markdown(w io.Writer, r *tune.Results) error {
 	return err
 }
 
-// AsciiDoc writes what hyperfine's --export-asciidoc does.
-func (t HyperfineTable) AsciiDoc(w io.Writer, r *tune.Results) error {
+// ASCIIDoc writes what hyperfine's --export-asciidoc does.
+func (t HyperfineTable) ASCIIDoc(w io.Writer, r *tune.Results) error {
 	header, rows := t.cells(r, func(command string) string {
 		// AsciiDoc reads markup inside code too. These are how it lets raw HTML in.
 		return "`" + strings.NewReplacer("++", "{plus}{plus}", "pass:", "pass&#58;").Replace(command) + "`"
