@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
@@ -50,7 +51,7 @@ func TestDocker(t *testing.T) {
 	shared := newDock(t)
 	for name, test := range map[string]func(*dock){
 		"budget": budgetInDocker, "entry point": entryPointInDocker, "lab": labInDocker, "shards": shardsInDocker, "limits": limitsInDocker,
-		"warm": warmInDocker,
+		"warm": warmInDocker, "signals": signalsInDocker,
 	} {
 		t.Run(name, func(t *testing.T) { test(&dock{newDesk(t), shared.image}) })
 	}
@@ -123,15 +124,43 @@ func limitsInDocker(d *dock) {
 	d.run(mount+"--tmpfs /tmp:size=1m", "run --from /desk/in.tar allcores").exits(2).says("unpacks to 3.1 MB, and .* has room for 1.0 MB")
 }
 
-// The image has no C library, so the container borrows this machine's.
-func warmInDocker(d *dock) {
-	flags := "--user 54321"
+// borrowedSystem gives a container this machine's shell and C library, which the image lacks.
+func borrowedSystem() (flags string) {
 	for _, dir := range []string{"/bin", "/lib", "/lib64", "/usr/lib"} {
 		if _, err := os.Stat(dir); err == nil {
 			flags += " -v " + dir + ":" + dir + ":ro"
 		}
 	}
-	if p := d.run(flags, "run --warm -k /bin/echo ::: a b").exits(0).prints("a\nb\n"); p.stderr.String() != "" {
+	return flags
+}
+
+func signalsInDocker(d *dock) {
+	testenv.Tools(d.T, "script")
+	d.write("count", countsSignals)
+	flags := fmt.Sprintf("%s -v %s:/desk -w /desk", borrowedSystem(), d.dir)
+	p := d.command("script", "-qec", "docker run -it --rm --network=none --cidfile id "+flags+" "+d.image+" exec ./count", "/dev/null")
+	keys, err := p.StdinPipe()
+	d.must(err)
+	p.start()
+	d.awaitProcess("pid")
+	d.sendSignalsAndKeys(keys, func(s syscall.Signal) { d.sh("docker kill -s $1 $(cat id)", fmt.Sprint(int(s))).exits(0) })
+	p.exits(0)
+	if got := d.read("got"); got != "INT\nQUIT\nINT\n" {
+		d.Errorf("the program got %q", got)
+	}
+
+	// These are the stop signals of the images of postgres, nginx and systemd.
+	for name, number := range map[string]int{"SIGINT": 2, "SIGQUIT": 3, "SIGRTMIN+3": 37} {
+		d.write("pid", "")
+		d.write("sleeper", "#!/bin/sh\necho $$ >pid; exec /bin/sleep 999")
+		id := d.detach(flags+" -t --ulimit core=0 --stop-signal "+name, "exec ./sleeper")
+		d.awaitProcess("pid")
+		d.sh("docker stop -t 60 $1 >/dev/null; docker wait $1", id).exits(0).prints(fmt.Sprintln(128 + number))
+	}
+}
+
+func warmInDocker(d *dock) {
+	if p := d.run("--user 54321"+borrowedSystem(), "run --warm -k /bin/echo ::: a b").exits(0).prints("a\nb\n"); p.stderr.String() != "" {
 		d.Errorf("it says: %s", &p.stderr)
 	}
 }

@@ -3,9 +3,6 @@ package main
 import (
 	"errors"
 	"os"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
@@ -18,7 +15,8 @@ type execCommand struct {
 }
 
 func (*execCommand) Help() string {
-	return `GOMAXPROCS, OMP_NUM_THREADS and their kin are set to the real budget, unless they are set already.
+	return `GOMAXPROCS is set to the number of CPUs that the program really has. So are OMP_NUM_THREADS and its kin,
+where their libraries could not find that out. A variable that you have set stays as it is.
 
 Examples:
 
@@ -41,48 +39,11 @@ func (c *execCommand) Run() error {
 	}
 	env := os.Environ()
 	if !c.KeepEnv {
-		env = job.SetEnv(env, threadSettings(place.Budget().Workers())...)
+		env = job.SetEnv(env, threadSettings(place.Budget())...)
 	}
 	status, err := replaceWith(job.Spec{Path: path, Args: args, Env: env}, place)
 	if err != nil {
 		return err
 	}
 	return exitStatus(status)
-}
-
-// threadVariables tell common runtimes and libraries how many threads to use.
-var threadVariables = []string{
-	"GOMAXPROCS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
-	"RAYON_NUM_THREADS", "TOKIO_WORKER_THREADS", "JULIA_CPU_THREADS", "PYTHON_CPU_COUNT", "DOTNET_PROCESSOR_COUNT",
-}
-
-// setByAllcores lists what an outer allcores has set, so that an inner one does not take that for the user's choice.
-const setByAllcores = "ALLCORES_SET"
-
-// forcedThreadSettings returns NAME=value for every thread count.
-func forcedThreadSettings(threads int) []string {
-	var settings []string
-	for _, name := range threadVariables {
-		settings = append(settings, name+"="+strconv.Itoa(threads))
-	}
-	return settings
-}
-
-// threadSettings returns NAME=value for each thread count that the user has not chosen.
-func threadSettings(workers int) []string {
-	outer := strings.Fields(os.Getenv(setByAllcores))
-	isChosen := func(name string) bool {
-		value := os.Getenv(name)
-		return value != "" && !slices.Contains(outer, name+"="+value)
-	}
-	var settings []string
-	for _, name := range threadVariables {
-		// These libraries fall back on OpenMP's variable, and their own would override the user's choice there.
-		followsOpenMP := name == "OPENBLAS_NUM_THREADS" || name == "MKL_NUM_THREADS"
-		if isChosen(name) || followsOpenMP && isChosen("OMP_NUM_THREADS") {
-			continue
-		}
-		settings = append(settings, name+"="+strconv.Itoa(workers))
-	}
-	return append(settings, setByAllcores+"="+strings.Join(settings, " "))
 }

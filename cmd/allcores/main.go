@@ -84,6 +84,9 @@ func statusFor(con *ui.Console, err error) int {
 }
 
 func dispatch(con *ui.Console, args []string) error {
+	if isJanitor, err := runIfJanitor(args); isJanitor {
+		return err
+	}
 	if len(args) == 0 {
 		args = []string{"--help"}
 	} else if args[0] == "help" {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -47,9 +48,10 @@ func needQuotas(t *testing.T) {
 
 func (d *desk) groupIsGone(dir string) {
 	d.Helper()
-	if _, err := os.Stat(dir); err == nil || !strings.Contains(dir, "allcores-") {
-		d.Errorf("the cgroup %q is still there", dir)
+	if !strings.Contains(dir, "allcores-") {
+		d.Fatalf("the cgroup %q is not one of allcores", dir)
 	}
+	d.await(dir+" is removed", func() bool { _, err := os.Stat(dir); return err != nil })
 }
 
 func TestPinAndNiceHoldFromTheStart(t *testing.T) {
@@ -116,10 +118,74 @@ func TestQuotaIsRemovedAfterASignal(t *testing.T) {
 		d := newDesk(t)
 		p := d.allcores(slices.Concat(subcommand[:1], []string{"--cpus", "1", "sh", "-c", "allcores cpus --json >budget; echo $$ >pid; exec sleep 999"}, subcommand[1:])...).start()
 		job := d.awaitProcess("pid")
-		p.signal(syscall.SIGTERM).exits(143)
+		status := 128 + int(syscall.SIGTERM)
+		if subcommand[0] == "exec" { // It has become the program.
+			status = -int(syscall.SIGTERM)
+		}
+		p.signal(syscall.SIGTERM).exits(status)
 		d.awaitEnd(job)
 		d.groupIsGone(decode[cpusReport](d, d.read("budget")).QuotaCgroup)
 	}
+}
+
+func TestQuotaIsRemovedWithLeftoversAfterSIGKILL(t *testing.T) {
+	needQuotas(t)
+	d := newDesk(t)
+	const script = "allcores cpus --json >budget; sleep 999 >&- 2>&- & echo $! >pid; wait"
+	p := d.allcores("exec", "--cpus", "1", "sh", "-c", script).start()
+	leftover := d.awaitProcess("pid")
+	p.signal(syscall.SIGKILL).exits(-int(syscall.SIGKILL))
+	d.awaitEnd(leftover)
+	d.groupIsGone(decode[cpusReport](d, d.read("budget")).QuotaCgroup)
+}
+
+// countsSignals writes a line for each SIGINT or SIGQUIT, and exits after SIGUSR1.
+const countsSignals = `#!/bin/sh
+trap 'echo INT >>got' INT; trap 'echo QUIT >>got' QUIT; trap 'exit 0' USR1
+echo $$ >pid
+while :; do sleep 0.05 || :; done
+`
+
+func TestEachSignalArrivesOnceAtATerminal(t *testing.T) {
+	needQuotas(t)
+	testenv.Tools(t, "script")
+	d := newDesk(t)
+	d.write("count", countsSignals)
+	p := d.command("script", "-qec", "echo $$ >outer; exec allcores exec --cpus 1 ./count", "/dev/null")
+	keys, err := p.StdinPipe()
+	d.must(err)
+	p.start()
+	d.awaitProcess("pid")
+	outer := d.awaitProcess("outer")
+	d.sendSignalsAndKeys(keys, func(s syscall.Signal) { d.must(syscall.Kill(outer, s)) })
+	p.exits(0)
+	if got := d.read("got"); got != "INT\nQUIT\nINT\n" {
+		t.Errorf("the program got %q", got)
+	}
+}
+
+// sendSignalsAndKeys is for countsSignals.
+func (d *desk) sendSignalsAndKeys(keys io.Writer, send func(syscall.Signal)) {
+	arrived := func(count int) {
+		d.await(fmt.Sprint("signal ", count, " arrives"), func() bool { return strings.Count(d.read("got"), "\n") >= count })
+	}
+	send(syscall.SIGINT)
+	arrived(1)
+	send(syscall.SIGQUIT)
+	arrived(2)
+	_, err := io.WriteString(keys, "\x03")
+	d.must(err)
+	arrived(3)
+	send(syscall.SIGUSR1)
+}
+
+func TestThreadVariablesAreSetOnlyWhereNeeded(t *testing.T) {
+	needQuotas(t)
+	testenv.CPUs(t, 2)
+	d := newDesk(t)
+	const show = ` sh -c 'echo omp=$OMP_NUM_THREADS blas=$OPENBLAS_NUM_THREADS python=$PYTHON_CPU_COUNT'`
+	d.sh(fmt.Sprint("allcores exec --pin ", allcores.AllowedCPUs()[0], show)).exits(0).prints("omp= blas= python=1\n")
+	d.sh("allcores exec --cpus 1" + show).exits(0).prints("omp=1 blas= python=1\n")
 }
 
 func TestQuotaOfAParentCounts(t *testing.T) {

@@ -1,21 +1,17 @@
 package main
 
-// This file, with its halves for each system, makes every change to the process as a whole: signal handlers, the
+// The files named process and exec make every change to the process as a whole: signal handlers, the
 // controlling terminal, its mode, the directory, the cgroup, Go's own settings, inherited descriptors, adopting orphans,
 // and starting anew. No package under internal does any of that on its own.
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -231,60 +227,4 @@ func inQuotaGroup(quota float64, f func(*machine.QuotaGroup) error) error {
 		err = f(group)
 	}
 	return errors.Join(err, group.Remove())
-}
-
-// inScopeVariable marks a process that has been started anew in a systemd scope, so that it tries that only once.
-const inScopeVariable = "ALLCORES_IN_SCOPE"
-
-// PreparePlacement implements executor.Host.
-func (*host) PreparePlacement(place machine.Placement) error { return preparePlacement(place) }
-
-// preparePlacement tries a placement. Where the user has no cgroup for a quota, as on a desktop, it asks systemd for
-// one and runs this whole program again in there.
-func preparePlacement(place machine.Placement) error {
-	_, isInScope := os.LookupEnv(inScopeVariable)
-	if err := os.Unsetenv(inScopeVariable); err != nil {
-		return err
-	}
-	if err := place.OnThread(func() error { return nil }); err != nil || place.Quota == 0 {
-		return err
-	}
-	err := inQuotaGroup(place.Quota, func(*machine.QuotaGroup) error { return nil })
-	if isInScope || !errors.Is(err, machine.ErrNoGroup) {
-		return err
-	}
-	const advice = "it takes root, a delegated cgroup, or a systemd user session on cgroup v2"
-	systemdRun, lookErr := exec.LookPath("systemd-run")
-	if own, _ := cgroup.Own("cpu"); !own.V2 || lookErr != nil {
-		return fmt.Errorf("%w; %s", err, advice)
-	}
-	return fmt.Errorf("%w; %s (systemd-run: %w)", err, advice, restartInScope(systemdRun))
-}
-
-// restartInScope returns only if it fails. systemd only delegates the group: the quota is still set and read back by
-// allcores, since systemd may ignore one.
-func restartInScope(systemdRun string) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	scope := []string{"--scope", "--collect", "--no-ask-password", "--property=Delegate=cpu"}
-	if os.Getuid() != 0 {
-		scope = append(scope, "--user")
-	}
-	if help, _ := exec.Command(systemdRun, "--help").Output(); bytes.Contains(help, []byte("--expand-environment")) {
-		scope = append(scope, "--expand-environment=no")
-	}
-	scope = append(scope, "--", self)
-
-	// After the exec, a refusal could no longer be explained. So a harmless command tries the scope first.
-	output, err := exec.Command(systemdRun, append(scope, "--version")...).CombinedOutput()
-	if refusal := bytes.TrimSpace(output); err != nil && len(refusal) > 0 {
-		return errors.New(string(refusal))
-	}
-	if err != nil {
-		return err
-	}
-	args := slices.Concat([]string{"systemd-run", "--quiet"}, scope, os.Args[1:])
-	return syscall.Exec(systemdRun, args, append(os.Environ(), inScopeVariable+"=1"))
 }

@@ -50,14 +50,56 @@ func TestVMTopology(t *testing.T) {
 	}
 }
 
-// A login's own cgroup belongs to root, and only the user's systemd can give out another.
-func TestVMDesktopUserGetsAQuotaFromSystemd(t *testing.T) {
+func onDesktop(t *testing.T) *desk {
+	t.Helper()
 	d := inVM(t).asPlainUser()
 	d.env = append(d.env, "XDG_RUNTIME_DIR=/run/user/54321")
 	d.await("systemd listens", func() bool { _, err := os.Stat("/run/user/54321/systemd/private"); return err == nil })
+	return d
+}
+
+// A login's own cgroup belongs to root, and only the user's systemd can give out another.
+func TestVMDesktopUserGetsAQuotaFromSystemd(t *testing.T) {
+	d := onDesktop(t)
 	budget := d.sh(`echo --json | allcores run --cpus 2.5 allcores cpus`).budget()
 	if d.groupIsGone(budget.QuotaCgroup); budget.summary() != "3 workers, quota 2.5" {
 		t.Errorf("got %+v", budget)
 	}
 	d.allcores("exec", "--cpus", "1", "sh", "-c", `echo "$0" $GOMAXPROCS`, "$HOME %h").exits(0).prints("$HOME %h 1\n")
+}
+
+// showLimits prints those that a runtime finds in its own cgroup.
+const showLimits = `#!/bin/sh
+cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)
+echo $(cat cpu.max memory.max)
+`
+
+func TestVMQuotaAndMemoryLimitOutlastAReload(t *testing.T) {
+	d := onDesktop(t)
+	d.write("show", showLimits)
+	for _, delegate := range []string{"no", "yes"} {
+		d.sh(`systemd-run --user -q --scope -p CPUWeight=100 -p MemoryMax=200M -p Delegate=$1 \
+			allcores exec --cpus 0.3 sh -c 'systemctl --user daemon-reload; ./show'`, delegate).
+			exits(0).prints("30000 100000 209715200\n")
+	}
+}
+
+func TestVMParentIsLeftAsItWas(t *testing.T) {
+	d := inVM(t)
+	d.write("show", showLimits)
+	// The second run starts while the first lasts, and outlives it.
+	const twoRuns = `group=/sys/fs/cgroup/parent; mkdir $group; echo $$ >$group/cgroup.procs; eval "$1"; rm -f first second done
+		allcores run --cpus 1 sh -c ': >first; until [ -e second ]; do sleep 0.1; done' {} ::: a & first=$!
+		until [ -e first ]; do sleep 0.1; done
+		allcores run --cpus 2 sh -c ': >second; until [ -e done ]; do sleep 0.1; done; ./show 2>&-' {} ::: a &
+		wait $first; : >done; wait
+		echo [$(cat $group/cgroup.subtree_control)] $(find $group -type d | wc -l) $(cat /proc/self/cgroup)`
+	for prepare, want := range map[string]string{
+		":": "200000 100000\n[] 1 0::/parent\n",
+		"echo +cpu >$group/cgroup.subtree_control": "200000 100000\n[cpu] 1 0::/parent\n",
+		"echo 300M >$group/memory.max":             "200000 100000 314572800\n[] 1 0::/parent\n",
+	} {
+		d.sh(twoRuns, prepare).exits(0).prints(want)
+		d.must(os.Remove("/sys/fs/cgroup/parent"))
+	}
 }

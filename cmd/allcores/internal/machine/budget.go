@@ -4,7 +4,9 @@ package machine
 import (
 	"fmt"
 	"math"
+	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/allcores/allcores"
@@ -68,4 +70,11 @@ func ParseQuota(text string) (float64, error) {
 	}
 	// The kernel counts in microseconds of each period.
 	return math.Round(quota*1e5) / 1e5, nil
+}
+
+// OnlineCPUs counts those of the whole machine. It returns 0 where that is not known.
+func OnlineCPUs() int {
+	list, _ := os.ReadFile("/sys/devices/system/cpu/online")
+	cpus, _ := allcores.ParseCPUSet(strings.TrimSpace(string(list)))
+	return len(cpus)
 }

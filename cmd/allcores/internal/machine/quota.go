@@ -2,6 +2,7 @@ package machine
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/allcores/allcores/cgroup"
 )
@@ -10,7 +11,19 @@ import (
 var ErrNoGroup = errors.New("this user has no cgroup in which to set a quota")
 
 // A QuotaGroup is a new cgroup with a quota. It lies inside the process's own, so all inherited limits still hold.
+// Another process can remove it, given these fields.
 type QuotaGroup struct {
 	cgroup.Group
-	parent cgroup.Group
+	// Home is where a process goes when it leaves the group.
+	Home cgroup.Group
+}
+
+// CheckQuota refuses a quota that this process's own would keep it from using.
+func CheckQuota(quota float64) error {
+	inherited := ReadBudget()
+	if inherited.Quota > 0 && quota > inherited.Quota {
+		return fmt.Errorf("a quota of %g CPUs exceeds the inherited %g, set by %s",
+			quota, inherited.Quota, inherited.SetBy.Dir())
+	}
+	return nil
 }

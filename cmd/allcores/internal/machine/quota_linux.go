@@ -3,49 +3,90 @@ package machine
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/allcores/allcores/cgroup"
 )
 
-// groupPrefix starts a quota group's name. The number of the process that made it follows.
-const groupPrefix = "allcores-"
+const (
+	// groupPrefix starts a quota group's name. The number of the process that made it follows.
+	groupPrefix = "allcores-"
+	// switchedSuffix ends the name if allcores has switched the parent's cpu controller on. The last such group to go
+	// switches it off again.
+	switchedSuffix = "-switched"
+)
 
 // NewQuotaGroup makes a group with a quota, and reads the quota back. Remove must follow.
 func NewQuotaGroup(quota float64) (*QuotaGroup, error) {
-	inherited := ReadBudget()
-	if inherited.Quota > 0 && quota > inherited.Quota {
-		return nil, fmt.Errorf("a quota of %g CPUs exceeds the inherited %g, set by %s",
-			quota, inherited.Quota, inherited.SetBy.Dir())
+	if err := CheckQuota(quota); err != nil {
+		return nil, err
 	}
 	parent, ok := cgroup.Own("cpu")
 	if !ok {
 		return nil, fmt.Errorf("%w: no cpu controller is mounted", ErrNoGroup)
 	}
-	if parent.V2 && !slices.Contains(strings.Fields(readControl(parent, "cgroup.controllers")), "cpu") {
+	if isAnnex(parent) {
+		parent = parentOf(parent)
+	}
+	if parent.V2 && !controlHas(parent, "cgroup.controllers", "cpu") {
 		return nil, fmt.Errorf("%w: %s lacks the cpu controller", ErrNoGroup, parent.Dir())
 	}
+	group, err := newGroupIn(parent, quota)
+	if err != nil && group != nil {
+		return nil, errors.Join(err, group.Remove())
+	}
+	return group, err
+}
+
+// newGroupIn returns the group also with an error, if it has been made.
+func newGroupIn(parent cgroup.Group, quota float64) (*QuotaGroup, error) {
 	unlock := lockGroup(parent)
+	defer unlock()
+	name := fmt.Sprintf("%s%d-*", groupPrefix, os.Getpid())
+	switchesOn := parent.V2 && !controlHas(parent, "cgroup.subtree_control", "cpu")
+	if switchesOn || slices.ContainsFunc(children(parent), isSwitched) {
+		name += switchedSuffix
+	}
 	removeOrphans(parent)
-	dir, err := os.MkdirTemp(parent.Dir(), fmt.Sprintf("%s%d-", groupPrefix, os.Getpid()))
-	unlock()
+	dir, err := os.MkdirTemp(parent.Dir(), name)
 	if err != nil {
 		return nil, fmt.Errorf("%w: cannot write to %s: %w", ErrNoGroup, parent.Dir(), errors.Unwrap(err))
 	}
-	group := &QuotaGroup{Group: child(parent, path.Base(dir)), parent: parent}
-	if err := group.setQuota(quota); err != nil {
-		return nil, errors.Join(fmt.Errorf("%w: %w", ErrNoGroup, err), group.Remove())
+	group := &QuotaGroup{Group: child(parent, path.Base(dir)), Home: parent}
+	if parent.V2 {
+		err = group.getControllers()
+	}
+	if err == nil {
+		err = group.setQuota(quota)
+	}
+	if err != nil {
+		return group, fmt.Errorf("%w: %w", ErrNoGroup, err)
 	}
 	return group, nil
+}
+
+func isSwitched(group cgroup.Group) bool { return strings.HasSuffix(group.Path, switchedSuffix) }
+
+// getControllers is for version 2, where a group that holds processes can hand a controller only to threaded
+// children. The root is exempt.
+func (g *QuotaGroup) getControllers() error {
+	parent := parentOf(g.Group)
+	if annex, isOpen := openAnnex(parent); isOpen {
+		g.Home = annex
+		return repeatMemoryLimit(g.Group)
+	}
+	if !isRoot(parent) {
+		if err := writeControl(g.Group, "cgroup.type", "threaded"); err != nil {
+			return err
+		}
+	}
+	return writeControl(parent, "cgroup.subtree_control", "+cpu")
 }
 
 func (g *QuotaGroup) setQuota(quota float64) error {
@@ -76,15 +117,6 @@ func (g *QuotaGroup) writeQuotaV1(allowance, period int64) error {
 }
 
 func (g *QuotaGroup) writeQuotaV2(allowance, period int64) error {
-	// A group that holds processes can hand a controller only to threaded children. The root is exempt.
-	if !isRoot(g.parent) {
-		if err := writeControl(g.Group, "cgroup.type", "threaded"); err != nil {
-			return err
-		}
-	}
-	if err := writeControl(g.parent, "cgroup.subtree_control", "+cpu"); err != nil {
-		return err
-	}
 	return writeControl(g.Group, "cpu.max", fmt.Sprint(allowance, period))
 }
 
@@ -93,7 +125,7 @@ func (g *QuotaGroup) writeQuotaV2(allowance, period int64) error {
 func (g *QuotaGroup) Enter() error { return writeControl(g.Group, "cgroup.procs", "0") }
 
 // Leave moves this process back.
-func (g *QuotaGroup) Leave() error { return writeControl(g.parent, "cgroup.procs", "0") }
+func (g *QuotaGroup) Leave() error { return writeControl(g.Home, "cgroup.procs", "0") }
 
 // IsEmpty reports whether nothing runs in the group.
 func (g *QuotaGroup) IsEmpty() bool { return len(threads(g.Group)) == 0 }
@@ -106,36 +138,30 @@ func (g *QuotaGroup) Remove() error {
 		}
 	}
 	err := removeGroup(g.Group)
-	if g.V2 && !isRoot(g.parent) {
-		unlock := lockGroup(g.parent)
-		defer unlock()
-		// While the parent has other children, switching the controller off would take their quotas away.
-		if len(children(g.parent)) == 0 {
-			_ = writeControl(g.parent, "cgroup.subtree_control", "-cpu") // It fails where it was never switched on.
-		}
+	if g.V2 {
+		return errors.Join(err, g.restoreParent())
 	}
 	return err
 }
 
-func removeGroup(group cgroup.Group) error {
-	var err error
-	for pause := time.Millisecond; pause < 5*time.Second; pause *= 2 {
-		err = os.Remove(group.Dir())
-		if !errors.Is(err, unix.EBUSY) {
-			break
-		}
-		for _, id := range threads(group) {
-			_ = unix.Kill(id, unix.SIGKILL) // It may have ended already.
-		}
-		for _, inner := range children(group) {
-			_ = removeGroup(inner) // The next round shows whether it worked.
-		}
-		time.Sleep(pause)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
+// restoreParent undoes getControllers, unless another group still needs them.
+func (g *QuotaGroup) restoreParent() error {
+	parent := parentOf(g.Group)
+	unlock := lockGroup(parent)
+	defer unlock()
+	removeOrphans(parent)
+	needsController := func(sibling cgroup.Group) bool { return !isAnnex(sibling) && sibling.Quota() > 0 }
+	if slices.ContainsFunc(children(parent), needsController) {
 		return nil
 	}
-	return err
+	if isAnnex(g.Home) {
+		return closeAnnex(g.Home)
+	}
+	if isSwitched(g.Group) {
+		// This fails while another program's group uses the controller, which then has to stay.
+		_ = writeControl(parent, "cgroup.subtree_control", "-cpu")
+	}
+	return nil
 }
 
 // removeOrphans removes the empty groups of allcores processes that were killed outright.
@@ -149,51 +175,4 @@ func removeOrphans(parent cgroup.Group) {
 			_ = os.Remove(group.Dir()) // It fails while anything runs there.
 		}
 	}
-}
-
-// lockGroup keeps other allcores processes from adding a child to the group.
-func lockGroup(group cgroup.Group) (unlock func()) {
-	dir, err := os.Open(group.Dir())
-	if err != nil {
-		return func() {}
-	}
-	_ = unix.Flock(int(dir.Fd()), unix.LOCK_EX) // Both cgroup file systems support it.
-	return func() { _ = dir.Close() }
-}
-
-func threads(group cgroup.Group) []int {
-	file := "tasks"
-	if group.V2 {
-		file = "cgroup.threads"
-	}
-	var ids []int
-	for field := range strings.FieldsSeq(readControl(group, file)) {
-		// A thread of another PID namespace is listed as 0, which to kill means the caller's own process group.
-		if id, _ := strconv.Atoi(field); id > 0 {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
-
-func isRoot(group cgroup.Group) bool { return readControl(group, "cgroup.type") == "" }
-
-func child(parent cgroup.Group, name string) cgroup.Group {
-	parent.Path = path.Join(parent.Path, name)
-	return parent
-}
-
-func children(parent cgroup.Group) []cgroup.Group {
-	var groups []cgroup.Group
-	entries, _ := os.ReadDir(parent.Dir())
-	for _, entry := range entries {
-		if entry.IsDir() {
-			groups = append(groups, child(parent, entry.Name()))
-		}
-	}
-	return groups
-}
-
-func writeControl(group cgroup.Group, file, value string) error {
-	return os.WriteFile(group.Dir()+"/"+file, []byte(value), 0o644)
 }

@@ -18,3 +18,9 @@ func (*QuotaGroup) IsEmpty() bool { return true }
 
 // Remove fails.
 func (*QuotaGroup) Remove() error { return errNoQuotas }
+
+// CheckDelegated finds no systemd.
+func CheckDelegated() error { return nil }
+
+// InheritedProperties finds no limits.
+func InheritedProperties() []string { return nil }

@@ -9,9 +9,9 @@ go test -C "$1" -c -o "$root/library.test" .
 go test -C "$1" -c -o "$root/cpu.test" ./internal/cpu
 go test -C "$1" -c -o "$root/command.test" ./cmd/allcores
 
-cp "$(command -v busybox)" "$(command -v systemd-run)" /lib/systemd/systemd "$root/bin"
+cp "$(command -v busybox)" "$(command -v systemd-run)" "$(command -v systemctl)" /lib/systemd/systemd "$root/bin"
 cp "$(command -v setpriv)" "$root/bin/become" # busybox has a lesser one of that name
-ldd "$root/bin/become" "$root/bin/busybox" "$root/bin/systemd" "$root/bin/systemd-run" | grep -o '[[:space:]]/[^ ]*' | sort -u | xargs cp --parents -L -t "$root"
+ldd "$root/bin/become" "$root/bin/busybox" "$root"/bin/system* | grep -o '[[:space:]]/[^ ]*' | sort -u | xargs cp --parents -L -t "$root"
 (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >initrd
 
 exec timeout 400 qemu-system-x86_64 -nographic -no-reboot -nic none -cpu Nehalem -m 2G \

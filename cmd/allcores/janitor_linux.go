@@ -1,0 +1,86 @@
+package main
+
+// Once exec has become the program, somebody else must remove its quota group. That is the janitor: this program
+// again, in a session of its own. It is started through a middle process that exits at once, since the program must
+// not find a child that it has never started.
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+)
+
+// janitorWord stands in the place of a subcommand.
+const janitorWord = "remove-cgroup-after"
+
+// A janitorOrder says what to remove, after which process.
+type janitorOrder struct {
+	PID        int
+	Group      machine.QuotaGroup
+	IsDetached bool
+}
+
+// startJanitor is for a process that is in the group.
+func startJanitor(group *machine.QuotaGroup) error {
+	// The janitor must start outside of what it is to end.
+	if err := group.Leave(); err != nil {
+		return err
+	}
+	middle := janitorOrder{PID: os.Getpid(), Group: *group}.command()
+	if err := middle.Run(); err != nil {
+		return fmt.Errorf("cannot start the process that removes the cgroup afterwards: %w", err)
+	}
+	return group.Enter()
+}
+
+func (o janitorOrder) command() *exec.Cmd {
+	encoded, _ := json.Marshal(o) // It has only strings and numbers.
+	return &exec.Cmd{
+		Path:        "/proc/self/exe",
+		Args:        []string{"allcores", janitorWord, string(encoded)},
+		Dir:         "/",
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+}
+
+// runIfJanitor returns false if the arguments are not those of a janitor.
+func runIfJanitor(args []string) (isJanitor bool, err error) {
+	var order janitorOrder
+	if len(args) != 2 || args[0] != janitorWord || json.Unmarshal([]byte(args[1]), &order) != nil {
+		return false, nil
+	}
+	if !order.IsDetached {
+		order.IsDetached = true
+		return true, order.command().Start()
+	}
+	// A signal for a whole service must not end the janitor before the program.
+	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT)
+	awaitExit(order.PID)
+	return true, order.Group.Remove()
+}
+
+// awaitExit is for a process that is no child of this one.
+func awaitExit(pid int) {
+	exit, err := unix.PidfdOpen(pid, 0)
+	if err != nil { // The kernel is older than 5.3, or the process has gone already.
+		for !errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
+			time.Sleep(100 * time.Millisecond)
+		}
+		return
+	}
+	for {
+		_, err := unix.Poll([]unix.PollFd{{Fd: int32(exit), Events: unix.POLLIN}}, -1)
+		if !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
+}

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package main
+
+import "github.com/allcores/allcores/cmd/allcores/internal/machine"
+
+// Only Linux has quota groups, and so something to remove.
+
+func startJanitor(*machine.QuotaGroup) error { return machine.Unsupported("a CPU quota") }
+
+func runIfJanitor([]string) (isJanitor bool, err error) { return false, nil }
