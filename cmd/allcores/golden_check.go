@@ -126,6 +126,7 @@ func (c *checkCommand) Run(ctx context.Context, h *host, con *ui.Console) error 
 		Only:       c.Only,
 		Failed:     c.Failed,
 		Shard:      c.Cluster.shard(),
+		InTurn:     c.Cluster.isTask(),
 		FailFast:   c.FailFast,
 		ResultsDir: c.Results,
 		Listener:   diffs.Listener(con),
@@ -297,14 +298,17 @@ func (c *checkCommand) checkOnSlurm(
 		return nil, err
 	}
 	defer func() { err = array.Close(err) }()
-	if err := array.Run(ctx); err != nil {
+	if err := array.Run(ctx, nil); err != nil {
 		return nil, err
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	merge := text.ShellLine("allcores", "golden", "merge", string(c.Suite), array.Dir)
-	if err := array.Unfinished("Once that has ended:\n  " + merge); err != nil {
+	advise := func(sbatch string) string {
+		return "To run the rest again:\n  " + sbatch + "\nOnce that has ended:\n  " + merge
+	}
+	if err := array.Unfinished(advise); err != nil {
 		return nil, err
 	}
 	return golden.Merge(ctx, options.Suite, []string{array.Dir}, false)

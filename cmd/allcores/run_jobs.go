@@ -1,10 +1,9 @@
 package main
 
-// This file connects run's work to the job loop: here, as a Slurm task, or through a Slurm array.
+// This file connects run's work to the job loop.
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/executor"
@@ -12,7 +11,6 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/job/joblog"
-	"github.com/allcores/allcores/cmd/allcores/internal/slurm"
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
@@ -201,43 +199,4 @@ func countJobs(ctx context.Context, records input.Records, progress *ui.Progress
 		total++
 	}
 	progress.Total.Store(total)
-}
-
-// submit has a Slurm array do the work, and reports its jobs as if they had run here.
-func (r *runner) submit(ctx context.Context, w work) error {
-	array, err := r.Cluster.newArray(r.host, r.console, ".", "run")
-	if err != nil {
-		return err
-	}
-	if w.log != nil {
-		if err := w.log.NoteSlurmArray(array.Dir); err != nil {
-			return array.Close(err)
-		}
-	}
-	report := func(entry *joblog.Entry) error {
-		if err := r.summary.Listen(job.Finished{Attempt: entry.ToAttempt()}); err != nil || w.log == nil {
-			return err
-		}
-		return w.log.Add(entry)
-	}
-	to := slurm.Gathering{Stdout: r.console.Out, Stderr: r.console.Err, KeepOrder: r.KeepOrder, Entry: report}
-	return array.Close(array.RunRecords(ctx, slurm.Preamble{Origin: w.origin, Layout: r.layout}, w.records, to))
-}
-
-// runTask does one shard of what the submitter has left in the array's directory.
-func (r *runner) runTask(ctx context.Context, pool *job.Pool) error {
-	task, err := slurm.OpenTask(r.Cluster.SlurmTask, r.Cluster.shard())
-	if err != nil {
-		return err
-	}
-	defer task.Close()
-	if err := r.parse(task.Layout); err != nil {
-		return err
-	}
-	log, err := joblog.Open(ctx, task.LogPath, joblog.Options{})
-	if err != nil {
-		return err
-	}
-	err = r.runLoop(ctx, pool, work{records: task.Records, origin: task.Origin, log: log})
-	return errors.Join(err, log.Close())
 }

@@ -34,6 +34,8 @@ MailProg=/bin/true
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
+MessageTimeout=2
+KillWait=1
 SlurmdParameters=config_overrides
 NodeName=HOST NodeAddr=127.0.0.1 CPUs=32
 PartitionName=all Nodes=ALL Default=YES State=UP
@@ -77,6 +79,7 @@ func TestSlurm(t *testing.T) {
 	cluster := startSlurm(t)
 	for name, test := range map[string]func(*desk){
 		"run": runOnSlurm, "golden": goldenOnSlurm, "cancelled task": cancelledTaskOnSlurm, "interrupt": interruptOnSlurm,
+		"requeue": requeueOnSlurm, "killed task": killedTaskOnSlurm, "even shards": evenShardsOnSlurm, "settings": settingsOnSlurm,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -164,4 +167,96 @@ func TestSlurmWithoutSbatch(t *testing.T) {
 	d := newDesk(t)
 	d.env = append(d.env, "PATH="+d.dir)
 	d.allcores("run", "--slurm", "2", "/bin/true").exits(2).says(`\Aallcores: --slurm needs sbatch, which is not on the PATH`)
+}
+
+// stuckAt4 notes each run, and prints its input. For 4, it waits while the file "stuck" exists.
+const stuckAt4 = `#!/bin/sh
+echo $1 >>ran
+echo $1
+if [ $1 = 4 -a -e stuck ]; then echo ${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID >task; echo $PPID >parent; echo $$ >pid; exec sleep 999; fi
+`
+
+// startStuck gives two tasks three jobs each. It returns once the second task is stuck at its second job.
+func (d *desk) startStuck(flags string) (*process, int) {
+	d.write("tool", stuckAt4)
+	d.write("stuck", "")
+	p := d.sh("exec allcores run --slurm 2 --sbatch=-c1 " + flags + " ./tool ::: 1 2 3 4 5 6").start()
+	job := d.awaitProcess("pid")
+	d.await("the first task's output has appeared", func() bool { return p.stdout.String() == "1\n3\n5\n" })
+	d.must(os.Remove(d.path("stuck")))
+	return p, job
+}
+
+func (d *desk) onlyTheStuckJobRanTwice() {
+	d.Helper()
+	d.sh("echo $(sort ran)").exits(0).prints("1 2 3 4 4 5 6\n")
+}
+
+func requeueOnSlurm(d *desk) {
+	p, job := d.startStuck("--log log")
+	d.sh("scontrol requeue $(cat task)").exits(0)
+	d.awaitEnd(job)
+	// Slurm would hold the task back for two minutes.
+	d.await("the task is pending", func() bool { return d.sh(`[ $(squeue -h -o %T -j $(cat task)) = PENDING ]`).Run() == nil })
+	d.sh("scontrol update JobId=$(cat task) StartTime=now").exits(0)
+	p.exits(0).prints("1\n3\n5\n2\n4\n6\n")
+	d.onlyTheStuckJobRanTwice()
+	d.sh("allcores run --log log --resume ./tool ::: 1 2 3 4 5 6").exits(0).prints("")
+}
+
+func killedTaskOnSlurm(d *desk) {
+	kill := func(job int) {
+		d.must(syscall.Kill(d.awaitProcess("parent"), syscall.SIGKILL))
+		d.must(syscall.Kill(job, syscall.SIGKILL))
+	}
+	p, job := d.startStuck("")
+	kill(job)
+	p.exits(2).prints("1\n3\n5\n2\n").says("task 2 of 2: it was killed")
+	again := regexp.MustCompile(`(?m)^  sbatch(.*)`).FindStringSubmatch(p.stderr.String())
+	d.sh("sbatch --wait" + again[1] + " >&2; cat allcores-slurm-*/2.out").exits(0).prints("2\n4\n6\n")
+	d.onlyTheStuckJobRanTwice()
+
+	d.sh("rm ran pid parent").exits(0)
+	p, job = d.startStuck("--log log")
+	kill(job)
+	p.exits(2).says("the same command with --resume")
+	d.sh("allcores run --slurm 2 -k --log log --resume ./tool ::: 1 2 3 4 5 6").exits(0).prints("4\n6\n")
+	d.onlyTheStuckJobRanTwice()
+}
+
+func evenShardsOnSlurm(d *desk) {
+	for _, order := range []string{"", "-k"} {
+		d.sh(`seq 24 | allcores run --slurm 4 $1 sh -c 'echo $SLURM_ARRAY_TASK_ID' {} | sort | uniq -c | xargs`, order).
+			exits(0).prints("6 1 6 2 6 3 6 4\n")
+	}
+	d.recordNumbers()
+	d.write("tool", "#!/bin/sh\necho $SLURM_ARRAY_TASK_ID >>${0%/*}/tasks; cat $1")
+	d.sh("allcores golden check suite --slurm 4 ./tool >&2; sort tasks | uniq -c | xargs").exits(0).prints("3 1 3 2 3 3 3 4\n")
+}
+
+func settingsOnSlurm(d *desk) {
+	d.sh(`export SQUEUE_PARTITION=none SQUEUE_NAMES=other SBATCH_WAIT=1
+		allcores run --slurm 1 sh -c 'sleep 6; echo $0; exit 1' {} ::: late`).exits(1).prints("late\n")
+	for _, option := range []string{"--quiet", "--qui", "-vQ", "-W", "-a1"} {
+		d.allcores("run", "--slurm", "1", "--sbatch="+option, "true", ":::", "a").exits(2).says("allcores submits the array itself")
+	}
+	d.sh("seq 1001 | allcores run --slurm 1001 true").exits(2).says("below the cluster's MaxArraySize")
+	if entries, _ := os.ReadDir(d.dir); len(entries) > 0 {
+		d.Errorf("these were left: %v", entries)
+	}
+}
+
+func TestSlurmWhoseControllerStopsAnswering(t *testing.T) {
+	d := newDesk(t)
+	cluster := startSlurm(t)
+	d.env = append(d.env, cluster)
+	p := d.sh(`exec allcores run --slurm 1 sh -c 'echo $$ >pid; until [ -e go ]; do sleep 0.1; done; echo $0' {} ::: a`).start()
+	d.awaitProcess("pid")
+	d.sh(`cp "${SLURM_CONF%/*}/slurmctld.pid" controller`).exits(0)
+	controller := d.awaitProcess("controller")
+	d.must(syscall.Kill(controller, syscall.SIGSTOP))
+	defer func() { d.must(syscall.Kill(controller, syscall.SIGCONT)) }()
+	d.await("it has noticed", func() bool { return strings.Contains(p.stderr.String(), "Slurm does not answer") })
+	d.write("go", "")
+	p.exits(0).prints("a\n")
 }

@@ -26,8 +26,10 @@ type CheckOptions struct {
 	From string
 	Only []string
 	// Failed chooses the inputs that failed when they were last checked.
-	Failed   bool
-	Shard    input.Shard
+	Failed bool
+	Shard  input.Shard
+	// InTurn deals the inputs out to the shards in turn, which makes those even.
+	InTurn   bool
 	FailFast bool
 	// ResultsDir, if set, takes the results in place of the suite, which is then only read.
 	ResultsDir string
@@ -197,6 +199,7 @@ func (c *check) run(ctx context.Context) error {
 	scope := &c.results.Scope
 	scope.Provenance = verdict.Provenance{Suite: c.Suite.Digest, Command: c.Tool.Command.Hash(""), Only: c.Only}
 	scope.Shard = c.Shard
+	scope.InTurn = c.InTurn
 	scope.Tool = corpus.Stamp()
 
 	// These take about as long as to verify a kept copy.
@@ -269,6 +272,13 @@ func (c *check) plan(box *sandbox.Sandbox, recorded []string) ([]string, error) 
 	}
 
 	isForeign := func(name string) bool { return !c.Shard.Has(name) }
+	if c.InTurn {
+		all := slices.Sorted(slices.Values(slices.Concat(inputs, missing)))
+		isForeign = func(name string) bool {
+			position, _ := slices.BinarySearch(all, name)
+			return !c.Shard.HasTurn(position)
+		}
+	}
 	for _, name := range slices.DeleteFunc(missing, isForeign) {
 		outcome, err := c.Suite.Load(text.Exact(name))
 		if err != nil {

@@ -36,6 +36,9 @@ func (s Shard) Has(fields ...string) bool {
 	return xxh3.HashString(strings.Join(fields, "\x00"))%uint64(s.Count) == uint64(s.Index-1)
 }
 
+// HasTurn goes by a position from 0, in a list that is the same for all shards.
+func (s Shard) HasTurn(position int) bool { return s.Count <= 1 || position%s.Count == s.Index-1 }
+
 // Of returns the shard's part of some records.
 func (s Shard) Of(records Records) Records {
 	if s.Count <= 1 {
@@ -43,7 +46,7 @@ func (s Shard) Of(records Records) Records {
 	}
 	return Where(records, func(record Record) bool {
 		if record.Stdin != nil { // All shards cut the same stream, so they can simply take turns.
-			return (record.Seq-1)%s.Count == s.Index-1
+			return s.HasTurn(record.Seq - 1)
 		}
 		return s.Has(record.Fields...)
 	})

@@ -15,6 +15,11 @@ import (
 // Output runs a helper program, such as a compiler or sbatch, in dir and returns its stdout. An error shows the end of
 // all that it printed.
 func Output(ctx context.Context, executor Executor, dir string, args ...string) ([]byte, error) {
+	return OutputWith(ctx, executor, EnvIn(os.Environ(), dir), dir, args...)
+}
+
+// OutputWith is Output with an environment.
+func OutputWith(ctx context.Context, executor Executor, env []string, dir string, args ...string) ([]byte, error) {
 	path, err := exec.LookPath(args[0])
 	if err != nil {
 		return nil, fmt.Errorf("%s is not installed, or not on the PATH", args[0])
@@ -22,7 +27,7 @@ func Output(ctx context.Context, executor Executor, dir string, args ...string) 
 	var stdout bytes.Buffer
 	both := &Tail{Limit: 4000}
 	result := executor.Run(ctx, &Spec{
-		Path: path, Args: args, Env: EnvIn(os.Environ(), dir), Dir: dir,
+		Path: path, Args: args, Env: env, Dir: dir,
 		Stdout: io.MultiWriter(&stdout, both), Stderr: both,
 	})
 	if !result.OK() {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
@@ -16,6 +17,9 @@ import (
 
 // ErrUnfinished is the cause when tasks ended before their work did. Their directory then stays.
 var ErrUnfinished = errors.New("not every task finished")
+
+// ErrNotGathered is an ErrUnfinished for an array that may have done more than the submitter has reported.
+var ErrNotGathered = fmt.Errorf("%w, as far as is known", ErrUnfinished)
 
 // Options describe an array.
 type Options struct {
@@ -29,7 +33,7 @@ type Options struct {
 	Listener func(Event)
 }
 
-// An Event is Submitted, Progress, Cancelled or Over.
+// An Event is Submitted, Progress, Unanswered, Cancelled or Over.
 type Event interface{ isEvent() }
 
 // Submitted says that Slurm has taken the array.
@@ -41,6 +45,9 @@ type Submitted struct {
 // Progress counts the tasks.
 type Progress struct{ Running, Done, Failed int }
 
+// Unanswered says that the controller has stopped answering. The array is still watched.
+type Unanswered struct{ Err error }
+
 // Cancelled says that the array was cancelled, or with Err that this failed.
 type Cancelled struct {
 	ID  string
@@ -50,10 +57,11 @@ type Cancelled struct {
 // Over says that the array is no longer watched.
 type Over struct{}
 
-func (Submitted) isEvent() {}
-func (Progress) isEvent()  {}
-func (Cancelled) isEvent() {}
-func (Over) isEvent()      {}
+func (Submitted) isEvent()  {}
+func (Progress) isEvent()   {}
+func (Unanswered) isEvent() {}
+func (Cancelled) isEvent()  {}
+func (Over) isEvent()       {}
 
 // An Array is this program, run once for each shard.
 type Array struct {
@@ -69,18 +77,25 @@ type task struct {
 	state state
 	// status is that of allcores in the task, and nil until its script has written that down.
 	status *int
+	// overSince is when the controller first said that the task is over. isOver is set once it has kept saying so.
+	overSince time.Time
+	isOver    bool
 }
 
 // isFinished means that the task has run all its jobs, whether or not they failed.
 func (t task) isFinished() bool { return t.status != nil && *t.status <= 1 }
 
-// The trap keeps the script alive while allcores ends its jobs.
+// taskScript may run several times, since Slurm requeues a task that it preempts or whose node fails. Its trap keeps
+// it alive while allcores ends its jobs. Jobs may get that signal first, and so seem to have failed by themselves.
 const taskScript = `#!/usr/bin/env bash
-trap : TERM
+trap 'wasStopped=true' TERM
+wasStopped=false
 task=%s/$SLURM_ARRAY_TASK_ID
-rm -f "$task.status" "$task.log"
-cd %s && %s >"$task.out" 2>"$task.err"
+case $(cat "$task.status" 2>/dev/null) in 0 | 1) exit ;; esac
+rm -f "$task.status"
+cd %s && %s >>"$task.out" 2>>"$task.err"
 status=$?
+if $wasStopped && [ $status = 1 ]; then status=143; fi
 echo $status >"$task.status"
 exit $status
 `
@@ -128,9 +143,9 @@ func (a *Array) sbatchLine(indices string) []string {
 	return slices.Concat(defaults, a.options.Sbatch, []string{"--array=" + indices, a.scriptPath()})
 }
 
-// Unfinished returns an error that names the tasks that are, and how to run them again. It ends with advice on what
-// to do after that.
-func (a *Array) Unfinished(advice string) error {
+// Unfinished returns an error that names the tasks that are, or nil. advise gets the command that runs them again,
+// and says what to do.
+func (a *Array) Unfinished(advise func(sbatch string) string) error {
 	const mostNamed = 10
 	var fates, indices []string
 	for _, t := range a.tasks {
@@ -146,8 +161,7 @@ func (a *Array) Unfinished(advice string) error {
 		return nil
 	}
 	again := text.ShellLine(a.sbatchLine(strings.Join(indices, ","))...)
-	return fmt.Errorf("%w:\n%s\nTo run %s again:\n  %s\n%s",
-		ErrUnfinished, strings.Join(fates, "\n"), text.Count(len(indices), "task"), again, advice)
+	return fmt.Errorf("%w:\n%s\n%s", ErrUnfinished, strings.Join(fates, "\n"), advise(again))
 }
 
 func (a *Array) fate(t task) string {

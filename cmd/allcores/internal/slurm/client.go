@@ -13,7 +13,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 )
 
-// mostTasks is what the submitter can keep files open for. Slurm's own limit is usually 1,000.
+// mostTasks keeps the array's directory quick to list. Slurm's own limit is usually 1,000.
 const mostTasks = 10_000
 
 // Check refuses, before any work, what cannot be submitted.
@@ -26,9 +26,8 @@ func Check(tasks int, options []string) error {
 		if !strings.HasPrefix(name, "-") {
 			return fmt.Errorf("--sbatch %s: join an option to its value, as in --sbatch=--time=30", option)
 		}
-		reserved := []string{"--array", "--wrap", "--wait", "--test-only", "-W"}
-		if slices.Contains(reserved, name) || strings.HasPrefix(name, "-a") {
-			return fmt.Errorf("--sbatch %s: allcores submits the array itself, and waits for it", option)
+		if isReserved(name) {
+			return fmt.Errorf("--sbatch %s: allcores submits the array itself, reads its number, and waits for it", option)
 		}
 	}
 	for _, program := range []string{"sbatch", "squeue", "scancel"} {
@@ -40,6 +39,28 @@ func Check(tasks int, options []string) error {
 		}
 	}
 	return nil
+}
+
+// isReserved knows the other spellings too: a long option may be shortened, and short ones without a value joined.
+func isReserved(name string) bool {
+	if !strings.HasPrefix(name, "--") {
+		return strings.IndexAny(strings.TrimLeft(name, "-HOksv"), "aQW") == 0
+	}
+	return slices.ContainsFunc([]string{"--array", "--wrap", "--wait", "--quiet", "--test-only"}, func(option string) bool {
+		return strings.HasPrefix(option, name)
+	})
+}
+
+// callSlurm runs one of Slurm's commands, without the variables that would change what it means.
+func callSlurm(executor job.Executor, args ...string) ([]byte, error) {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return slices.ContainsFunc([]string{
+			"SQUEUE_", "SCANCEL_", // These filter the jobs, so that a running task would seem to be gone.
+			"SBATCH_WAIT=", "SBATCH_QUIET=",
+			"SLURM_CPUS_PER_TASK=", // Tasks would take the CPUs of the submitter's own allocation for theirs.
+		}, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+	})
+	return job.OutputWith(context.Background(), executor, env, "", args...)
 }
 
 // GivenCPUs returns how many CPUs Slurm has given this process, or 0. Not every cluster enforces that number.
@@ -66,7 +87,10 @@ type submission struct {
 }
 
 func submit(executor job.Executor, sbatch []string) (submission, error) {
-	output, err := job.Output(context.Background(), executor, "", slices.Insert(sbatch, 1, "--parsable")...)
+	output, err := callSlurm(executor, slices.Insert(sbatch, 1, "--parsable")...)
+	if err != nil && strings.Contains(err.Error(), "Invalid job array specification") {
+		err = fmt.Errorf("%w; --slurm must be below the cluster's MaxArraySize, which is usually 1,001", err)
+	}
 	if err != nil {
 		return submission{}, err
 	}
@@ -82,7 +106,7 @@ func (s submission) call(args ...string) ([]byte, error) {
 	if s.cluster != "" {
 		args = append(args, "--clusters="+s.cluster)
 	}
-	return job.Output(context.Background(), s.executor, "", args...)
+	return callSlurm(s.executor, args...)
 }
 
 func (s submission) cancel() error {

@@ -6,10 +6,10 @@ package slurm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,14 +18,14 @@ import (
 const (
 	lookEvery             = 200 * time.Millisecond
 	askSoonest, askLatest = time.Second, 30 * time.Second
-	// mostFailedAsks outlasts a restart of the controller.
-	mostFailedAsks = 20
-	// fileDelay is how long a network file system may take to show a task's last file.
-	fileDelay = 3 * time.Second
+	// settleTime is how long the controller must say that a task is over. A network file system may take that long to
+	// show the task's last file, and a task that is requeued may seem over for a moment.
+	settleTime = 3 * time.Second
 )
 
-// Run submits the tasks, and waits until all have ended. When ctx ends, it cancels them, and still waits.
-func (a *Array) Run(ctx context.Context) error {
+// Run submits the tasks, and waits until all have ended. When ctx ends, it cancels them, and still waits. It calls
+// onLook, if that is set, whenever more tasks may have finished. An error from that cancels them too.
+func (a *Array) Run(ctx context.Context, onLook func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -38,39 +38,45 @@ func (a *Array) Run(ctx context.Context) error {
 	}
 	a.options.Listener(Submitted{ID: submitted.id, Tasks: a.options.Tasks})
 	defer a.options.Listener(Over{})
-	return a.watch(ctx, submitted)
+
+	controller := &asker{submission: submitted, listener: a.options.Listener, since: time.Now()}
+	isDone, lookErr := a.watch(ctx, controller, onLook)
+	if isDone {
+		return nil
+	}
+	cancelErr := submitted.cancel()
+	a.options.Listener(Cancelled{ID: submitted.id, Err: cancelErr})
+	if cancelErr != nil {
+		return errors.Join(lookErr, ErrNotGathered)
+	}
+	controller.since = time.Now()
+	controller.hasCancelled = true
+	_, _ = a.watch(context.WithoutCancel(ctx), controller, nil) // Now it can only end with the tasks.
+	if lookErr != nil {
+		return fmt.Errorf("%w: %w; the tasks' files are in %s", ErrNotGathered, lookErr, a.Dir)
+	}
+	return nil
 }
 
-func (a *Array) watch(ctx context.Context, submitted submission) error {
-	controller := &asker{submission: submitted, since: time.Now()}
-	stopping := ctx.Done()
-	lastBusy := time.Now()
+// watch returns false if it has stopped before all tasks had ended.
+func (a *Array) watch(ctx context.Context, controller *asker, onLook func() error) (isDone bool, err error) {
 	for {
 		select {
-		case <-stopping:
-			stopping = nil
-			err := submitted.cancel()
-			a.options.Listener(Cancelled{ID: submitted.id, Err: err})
-			if err != nil {
-				return ErrUnfinished
-			}
-			controller.since = time.Now()
+		case <-ctx.Done():
+			return false, nil
 		case <-time.After(lookEvery):
 		}
-		if err := controller.update(a.tasks); err != nil {
-			return fmt.Errorf("%w, as far as is known: job %s may still be running, with its files in %s: %w",
-				ErrUnfinished, submitted.id, a.Dir, err)
-		}
+		controller.update(a.tasks)
 		a.readStatuses()
+		if onLook != nil {
+			if err := onLook(); err != nil {
+				return false, err
+			}
+		}
 		progress := a.progress()
 		a.options.Listener(progress)
-		if progress.Done < len(a.tasks) {
-			lastBusy = time.Now()
-			continue
-		}
-		lacksStatus := slices.ContainsFunc(a.tasks, func(t task) bool { return t.status == nil })
-		if !lacksStatus || ctx.Err() != nil || time.Since(lastBusy) > fileDelay {
-			return nil //nolint:nilerr // After a cancellation, the caller still gathers what has run.
+		if progress.Done == len(a.tasks) {
+			return true, nil
 		}
 	}
 }
@@ -78,33 +84,44 @@ func (a *Array) watch(ctx context.Context, submitted submission) error {
 // An asker asks the controller for the tasks' states.
 type asker struct {
 	submission
+	listener         func(Event)
 	since, lastAsked time.Time
-	failures         int
+	// isUnanswered is true if the last question failed.
+	isUnanswered bool
+	hasCancelled bool
 }
 
-// update does nothing if it is too soon to ask again. It fails only once asking has failed many times in a row.
-func (a *asker) update(tasks []task) error {
+// update does nothing if it is too soon to ask again. Tasks go on without the controller, so it never gives up.
+func (a *asker) update(tasks []task) {
 	interval := min(max(time.Since(a.since)/10, askSoonest), askLatest)
 	if time.Since(a.lastAsked) < interval {
-		return nil
+		return
 	}
-	a.lastAsked = time.Now()
 	states, err := a.states()
+	a.lastAsked = time.Now()
+	if err != nil && !a.isUnanswered {
+		a.listener(Unanswered{Err: err})
+	}
+	a.isUnanswered = err != nil
 	if err != nil {
-		a.failures++
-		if a.failures < mostFailedAsks {
-			return nil // The controller may be restarting.
-		}
-		return err
+		return
 	}
-	a.failures = 0
-	for i, t := range tasks {
-		// The reason for a task's end is kept when Slurm forgets the task.
-		if states[t.index] != forgotten || !t.state.isOver() {
-			tasks[i].state = states[t.index]
-		}
+	for i := range tasks {
+		tasks[i].noteState(states[tasks[i].index], a.hasCancelled)
 	}
-	return nil
+}
+
+func (t *task) noteState(now state, isCancelled bool) {
+	// The reason for a task's end is kept when Slurm forgets the task.
+	if now != forgotten || !t.state.isOver() {
+		t.state = now
+	}
+	if !now.isOver() {
+		t.overSince = time.Time{}
+	} else if t.overSince.IsZero() {
+		t.overSince = time.Now()
+	}
+	t.isOver = now.isOver() && (isCancelled || time.Since(t.overSince) > settleTime)
 }
 
 // readStatuses lists the directory first, which also refreshes an NFS client's view of it.
@@ -127,7 +144,7 @@ func (a *Array) progress() Progress {
 	var progress Progress
 	for _, t := range a.tasks {
 		switch {
-		case t.isFinished() || t.state.isOver():
+		case t.isFinished() || t.isOver:
 			progress.Done++
 			if t.status != nil && *t.status != 0 {
 				progress.Failed++

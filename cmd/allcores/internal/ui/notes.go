@@ -116,6 +116,8 @@ func (c *Console) SlurmListener() func(slurm.Event) {
 			line.SetLabel(fmt.Sprintf("tasks (%d running)", event.Running))
 			line.Done.Store(int64(event.Done))
 			line.Failed.Store(int64(event.Failed))
+		case slurm.Unanswered:
+			c.Notef("still waiting for the tasks, though Slurm does not answer: %v", event.Err)
 		case slurm.Cancelled:
 			if event.Err != nil {
 				c.Notef("cannot cancel Slurm job %s: %v", event.ID, event.Err)

@@ -182,7 +182,7 @@ func checkShard(shard, first *Results, anyBuild bool) error {
 		return errors.New("was stopped before its end")
 	case own.NotRun > 0:
 		return fmt.Errorf("stopped at its first difference, with %s not run", text.Count(own.NotRun, "input"))
-	case hasForeign:
+	case hasForeign && !own.InTurn: // Then checkComplete is the only proof.
 		return errors.New("holds an input of another shard")
 	}
 	return nil

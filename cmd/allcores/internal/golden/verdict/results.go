@@ -37,6 +37,8 @@ type Provenance struct {
 type Scope struct {
 	Provenance
 	Shard input.Shard `json:"shard,omitzero"`
+	// InTurn says that the inputs were dealt out to the shards in turn, and not by their hashes.
+	InTurn bool `json:"in_turn,omitempty"`
 	// Records is the sum of the short digests of what a shard has found to be the same.
 	Records uint64 `json:"records,omitempty,string"`
 	// Tool is the stamp of the tool.

@@ -25,6 +25,8 @@ type Options struct {
 	OnMoved func(newName string)
 	// OnWait is called before waiting for the jobs of a run that was killed.
 	OnWait func()
+	// EarlierRunIsOver says that a scheduler has ended the jobs of such a run, so that no lock is needed to know that.
+	EarlierRunIsOver bool
 }
 
 // A Log is a file of entries that this process has locked. An earlier log stays as it is until the first job starts.
@@ -211,7 +213,7 @@ func (l *Log) Close() error {
 	defer l.lock.Release()
 	err := l.file.Close()
 	if l.marker != nil {
-		l.marker.remove()
+		l.marker.close()
 	}
 	if l.isUnused.Load() {
 		return os.Remove(l.path)

@@ -72,7 +72,7 @@ func (l *Log) takeMarker(ctx context.Context) error {
 
 func (l *Log) takeOver(ctx context.Context, path string, marker []byte) error {
 	firstLine, rest, _ := bytes.Cut(marker, []byte("\n"))
-	if err := waitForEarlierRun(ctx, path, firstLine, l.options.OnWait); err != nil {
+	if err := waitForEarlierRun(ctx, path, firstLine, l.options); err != nil {
 		return err
 	}
 	unseen := unseenChanges(rest)
@@ -99,26 +99,28 @@ func (m *runMarker) writeStart() error {
 	return json.NewEncoder(m.file).Encode(m.markerContent)
 }
 
-func (m *runMarker) remove() {
+func (m *runMarker) close() {
 	m.lock.Release()
 	_ = m.file.Close()
-	_ = os.Remove(m.path) // If it stays, the next run finds no process of this one.
+	if m.SlurmDir == "" {
+		_ = os.Remove(m.path) // If it stays, the next run finds no process of this one.
+	}
 }
 
-func waitForEarlierRun(ctx context.Context, path string, data []byte, onWait func()) error {
+func waitForEarlierRun(ctx context.Context, path string, data []byte, options Options) error {
 	var earlier markerContent
 	// A power cut may leave the marker empty, or full of NULs.
 	if err := json.Unmarshal(data, &earlier); (err != nil || earlier.Run == "") && len(data) > 0 && data[0] != 0 {
 		return fmt.Errorf("%s is in the way: the log needs that name while its run lasts", path)
 	}
 	if earlier.SlurmDir != "" {
-		return fmt.Errorf("an earlier run was killed while it had a Slurm job array, which may still run. "+
+		return fmt.Errorf("an earlier run has left a Slurm job array, which may still run. "+
 			"Once that has ended, add the files *.log in %s to the end of the log, and remove %s", earlier.SlurmDir, path)
 	}
 	deadline := time.Now().Add(patience)
 	for isFirst := true; ; isFirst = false {
 		processes := machine.ProcessesWith(runVariable + "=" + earlier.Run)
-		isLocked, err := isStillLocked(path)
+		isLocked, err := isStillLocked(path, options.EarlierRunIsOver)
 		if err != nil {
 			return err
 		}
@@ -128,8 +130,8 @@ func waitForEarlierRun(ctx context.Context, path string, data []byte, onWait fun
 		if time.Now().After(deadline) {
 			return stillRunning(path, processes)
 		}
-		if isFirst && onWait != nil {
-			onWait()
+		if isFirst && options.OnWait != nil {
+			options.OnWait()
 		}
 		select {
 		case <-ctx.Done():
@@ -139,7 +141,7 @@ func waitForEarlierRun(ctx context.Context, path string, data []byte, onWait fun
 	}
 }
 
-func isStillLocked(path string) (bool, error) {
+func isStillLocked(path string, mayAssumeNot bool) (bool, error) {
 	lock, err := store.TryLock(path)
 	if errors.Is(err, store.ErrLocked) {
 		return true, nil
@@ -148,7 +150,7 @@ func isStillLocked(path string) (bool, error) {
 		return false, err
 	}
 	defer lock.Release()
-	if !lock.IsHeld() {
+	if !lock.IsHeld() && !mayAssumeNot {
 		return false, fmt.Errorf("another run with this log was killed or still goes on, and without locks "+
 			"allcores cannot tell whether its jobs still run: once they have ended, remove %s", path)
 	}
@@ -184,7 +186,8 @@ func (l *Log) JobLock() *os.File {
 	return l.marker.lock.File()
 }
 
-// NoteSlurmArray records that the jobs run on other machines, where no lock and no variable can show them.
+// NoteSlurmArray records that the jobs run on other machines, where no lock and no variable can show them. The marker
+// then stays, until it is called again with "".
 func (l *Log) NoteSlurmArray(dir string) error {
 	if l.marker == nil {
 		return nil
