@@ -1,3 +1,5 @@
+//go:build !portable
+
 package main
 
 // Once exec has become the program, somebody else must remove its quota group. That is the janitor: this program

@@ -5,6 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/executor"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
@@ -25,16 +28,28 @@ func shareWithJobs(*os.File) (undo func(), err error) { return func() {}, nil }
 // any placement.
 func replaceWith(program job.Spec, _ machine.Placement) (int, error) {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // The console tells the program itself.
-	child := &exec.Cmd{
-		Path: program.Path, Args: program.Args, Env: program.Env,
-		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	child, err := executor.WindowsCommand(&program)
+	if err != nil {
+		return 0, err
 	}
-	err := child.Run()
+	child.Stdin = os.Stdin
+	child.Stdout = os.Stdout
+	child.Stderr = os.Stderr
+	err = child.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode(), nil
 	}
 	return 0, err
 }
 
-// stdinHasData cannot tell here.
-func stdinHasData() bool { return false }
+var peekNamedPipe = windows.NewLazySystemDLL("kernel32.dll").NewProc("PeekNamedPipe")
+
+// stdinHasData reports whether something is waiting there, from a pipe or a file. It reads none of it.
+func stdinHasData() bool {
+	if info, err := os.Stdin.Stat(); err == nil && info.Mode().IsRegular() {
+		return info.Size() > 0
+	}
+	var waiting uint32 // It stays 0 if stdin is no pipe.
+	_, _, _ = peekNamedPipe.Call(os.Stdin.Fd(), 0, 0, 0, uintptr(unsafe.Pointer(&waiting)), 0)
+	return waiting > 0
+}

@@ -163,7 +163,11 @@ func checkMisplacedFlags(parsed *kong.Context, groups []input.Group) error {
 }
 
 func stdinIsNull() bool {
-	stdin, _ := os.Stdin.Stat()
+	stdin, err := os.Stdin.Stat()
+	// On Windows, a pipe and the console both pass for the same file as the null device.
+	if err != nil || stdin.Mode()&os.ModeCharDevice == 0 || ui.IsTerminal(os.Stdin) {
+		return false
+	}
 	null, _ := os.Stat(os.DevNull)
 	return os.SameFile(stdin, null)
 }

@@ -196,9 +196,9 @@ func requeueOnSlurm(d *desk) {
 	p, job := d.startStuck("--log log")
 	d.sh("scontrol requeue $(cat task)").exits(0)
 	d.awaitEnd(job)
-	// Slurm would hold the task back for two minutes.
+	// Slurm would hold the task back for two minutes. Within the same second, the node would refuse to start it.
 	d.await("the task is pending", func() bool { return d.sh(`[ $(squeue -h -o %T -j $(cat task)) = PENDING ]`).Run() == nil })
-	d.sh("scontrol update JobId=$(cat task) StartTime=now").exits(0)
+	d.sh("scontrol update JobId=$(cat task) StartTime=now+3").exits(0)
 	p.exits(0).prints("1\n3\n5\n2\n4\n6\n")
 	d.onlyTheStuckJobRanTwice()
 	d.sh("allcores run --log log --resume ./tool ::: 1 2 3 4 5 6").exits(0).prints("")

@@ -3,7 +3,7 @@ package cpu
 import (
 	"fmt"
 	"math/bits"
-	"runtime"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -11,40 +11,59 @@ import (
 )
 
 var (
-	kernel32                  = windows.NewLazySystemDLL("kernel32.dll")
-	getProcessAffinityMask    = kernel32.NewProc("GetProcessAffinityMask")
-	setThreadAffinityMask     = kernel32.NewProc("SetThreadAffinityMask")
-	getCurrentProcessorNumber = kernel32.NewProc("GetCurrentProcessorNumber")
+	kernel32                     = windows.NewLazySystemDLL("kernel32.dll")
+	getActiveProcessorGroupCount = kernel32.NewProc("GetActiveProcessorGroupCount")
+	getProcessAffinityMask       = kernel32.NewProc("GetProcessAffinityMask")
+	getThreadGroupAffinity       = kernel32.NewProc("GetThreadGroupAffinity")
+	setThreadGroupAffinity       = kernel32.NewProc("SetThreadGroupAffinity")
+	getCurrentProcessorNumberEx  = kernel32.NewProc("GetCurrentProcessorNumberEx")
 )
+
+// groupAffinity is GROUP_AFFINITY.
+type groupAffinity struct {
+	mask  uintptr
+	group uint16
+	_     [3]uint16
+}
+
+var processorGroups = sync.OnceValue(func() Groups {
+	count, _, _ := getActiveProcessorGroupCount.Call()
+	groups := make(Groups, max(1, uint16(count)))
+	for group := range groups {
+		groups[group] = int(windows.GetActiveProcessorCount(uint16(group)))
+	}
+	return groups
+})
 
 // Allowed returns the CPUs that the process may run on.
 func Allowed() Set {
+	groups := processorGroups()
 	var process, system uintptr
 	ok, _, _ := getProcessAffinityMask.Call(uintptr(windows.CurrentProcess()),
 		uintptr(unsafe.Pointer(&process)), uintptr(unsafe.Pointer(&system)))
-	if ok == 0 || process == 0 {
-		// The mask is empty when the process spans processor groups.
-		return firstN(runtime.NumCPU())
+	// The masks describe only one group. Unless that is narrowed, the process and its children can use the others too.
+	if ok == 0 || process == system {
+		return firstN(groups.Count())
 	}
+	var own groupAffinity // If the call fails, this is the first group.
+	_, _, _ = getThreadGroupAffinity.Call(uintptr(windows.CurrentThread()), uintptr(unsafe.Pointer(&own)))
 	var set Set
-	for id := range bits.UintSize {
-		if process&(1<<id) != 0 {
-			set = append(set, id)
+	for index := range bits.UintSize {
+		if process&(1<<index) != 0 {
+			set = append(set, groups.Number(int(own.group), index))
 		}
 	}
 	return set
 }
 
-// PinThread binds the calling thread, which must be locked, to CPUs of its processor group.
+// PinThread binds the calling thread, which must be locked, to CPUs of one processor group.
 func PinThread(cpus Set) error {
-	var mask uintptr
-	for _, id := range cpus {
-		if id >= bits.UintSize {
-			return unsupported("pinning outside the first processor group")
-		}
-		mask |= 1 << id
+	group, mask, err := processorGroups().Mask(cpus)
+	if err != nil {
+		return fmt.Errorf("cannot pin to CPU %s: %w", cpus, err)
 	}
-	ok, _, err := setThreadAffinityMask.Call(uintptr(windows.CurrentThread()), mask)
+	affinity := groupAffinity{mask: uintptr(mask), group: uint16(group)}
+	ok, _, err := setThreadGroupAffinity.Call(uintptr(windows.CurrentThread()), uintptr(unsafe.Pointer(&affinity)), 0)
 	if ok == 0 {
 		return fmt.Errorf("cannot pin to CPU %s: %w", cpus, err)
 	}
@@ -62,8 +81,12 @@ func ThreadID() int { return int(windows.GetCurrentThreadId()) }
 
 // Current returns the CPU that the calling thread is running on.
 func Current() (int, error) {
-	id, _, _ := getCurrentProcessorNumber.Call()
-	return int(id), nil
+	var current struct { // This is PROCESSOR_NUMBER.
+		group    uint16
+		index, _ uint8
+	}
+	_, _, _ = getCurrentProcessorNumberEx.Call(uintptr(unsafe.Pointer(&current)))
+	return processorGroups().Number(int(current.group), int(current.index)), nil
 }
 
 func onMainThread() bool { return false }

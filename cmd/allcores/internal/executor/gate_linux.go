@@ -1,3 +1,5 @@
+//go:build !portable
+
 package executor
 
 // Linux starts a child's peak memory from that of the program that forked it, so every small job would seem as large

@@ -1,3 +1,5 @@
+//go:build !portable
+
 package executor
 
 // The kernel reports the peak memory of a job's largest process, so make -j8 would seem to take no more than make -j1.

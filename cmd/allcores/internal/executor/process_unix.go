@@ -177,6 +177,9 @@ func (p *process) isOver(patience time.Duration) bool {
 	return false
 }
 
+// addUsage has nothing to add, since the wait for a process tells of the descendants that it has waited for.
+func (*process) addUsage(*job.Result) {}
+
 func (p *process) isGroupEmpty() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()

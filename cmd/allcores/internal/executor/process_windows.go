@@ -5,18 +5,23 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strconv"
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/windows"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/forkserver"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 )
 
-// A process is a job's own process. Its descendants can be ended only while it lives.
+// A process is a job's own process, with its descendants.
 type process struct {
 	cmd          *exec.Cmd
+	group        jobObject
+	waitForGroup bool
+	// isKept is true if a Background takes the group over.
+	isKept       bool
 	start        time.Time
 	pausedBefore time.Duration
 
@@ -29,9 +34,16 @@ type process struct {
 }
 
 func startProcess(spec *job.Spec, _ Isolation) (*process, error) {
-	p := &process{allCopied: make(chan struct{})}
-	// WaitDelay is only for the goroutine that writes stdin. The output has pipes of its own.
-	p.cmd = &exec.Cmd{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.Dir, WaitDelay: killGrace}
+	p := &process{waitForGroup: spec.WaitForGroup, allCopied: make(chan struct{})}
+	var err error
+	p.cmd, err = WindowsCommand(spec)
+	if err != nil {
+		return nil, err
+	}
+	// This is only for the goroutine that writes stdin. The output has pipes of its own.
+	p.cmd.WaitDelay = killGrace
+	// In a group of its own, the job does not get Ctrl-C, and so cannot seem to have failed by itself.
+	p.cmd.SysProcAttr.CreationFlags = windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP
 	if spec.StdinFile != "" {
 		file, err := os.Open(spec.StdinFile)
 		if err != nil {
@@ -60,8 +72,7 @@ func startProcess(spec *job.Spec, _ Isolation) (*process, error) {
 		*stream = writeEnd
 		p.copying.Go(func() { p.copyOutput(to, readEnd) })
 	}
-	p.start = time.Now()
-	if err := p.cmd.Start(); err != nil {
+	if err := p.startInGroup(); err != nil {
 		return nil, err
 	}
 	go func() {
@@ -69,6 +80,27 @@ func startProcess(spec *job.Spec, _ Isolation) (*process, error) {
 		close(p.allCopied)
 	}()
 	return p, nil
+}
+
+func (p *process) startInGroup() error {
+	var err error
+	p.group, err = newJobObject()
+	if err != nil {
+		return err
+	}
+	p.start = time.Now()
+	if err := p.cmd.Start(); err != nil {
+		p.group.release()
+		return err
+	}
+	var adoptErr error
+	err = p.cmd.Process.WithHandle(func(handle uintptr) { adoptErr = p.group.adopt(windows.Handle(handle)) })
+	if err = errors.Join(err, adoptErr); err != nil {
+		_ = p.cmd.Process.Kill() // It has not run yet.
+		_ = p.cmd.Wait()
+		p.group.release()
+	}
+	return err
 }
 
 func (p *process) copyOutput(to io.Writer, from *os.File) {
@@ -117,10 +149,22 @@ func (p *process) waitForExit() job.Result {
 func (p *process) isOver(patience time.Duration) bool {
 	select {
 	case <-p.allCopied:
-		return true
 	case <-time.After(patience):
 		return false
 	}
+	if p.waitForGroup && !p.group.isEmpty() {
+		time.Sleep(patience)
+		return false
+	}
+	return true
+}
+
+// addUsage counts the descendants too.
+func (p *process) addUsage(result *job.Result) {
+	user, system, peakMemory := p.group.usage()
+	result.User = max(result.User, user)
+	result.System = max(result.System, system)
+	result.PeakMemory = peakMemory
 }
 
 func (p *process) outputError() error {
@@ -129,21 +173,25 @@ func (p *process) outputError() error {
 	return p.writeErr
 }
 
-// signal can only end the process and its descendants, and only while its number is not free for another.
+// signal can only end the job at once.
 func (p *process) signal(syscall.Signal) {
-	_ = p.cmd.Process.WithHandle(func(uintptr) {
-		_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(p.cmd.Process.Pid)).Run()
-	})
-	_ = p.cmd.Process.Kill()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.isClosed {
+		p.group.terminate()
+	}
 }
 
 func (p *process) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.isClosed = true
+	if !p.isKept {
+		p.group.release()
+	}
 }
 
-// Windows has no process groups and no Ctrl-Z.
+// No process strays from a job object by accident, and Windows has no Ctrl-Z.
 
 func (*process) findStrays() {}
 func (*process) suspend()    {}

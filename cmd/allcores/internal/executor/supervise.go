@@ -45,6 +45,8 @@ func (f *Fresh) supervise(ctx context.Context, spec *job.Spec, p *process) job.R
 		result.Wall = time.Since(result.Start)
 	}
 
+	p.addUsage(&result)
+
 	reason, wasStopped := s.finish()
 	if wasStopped {
 		result.Kind = reason

@@ -1,10 +1,13 @@
-//go:build unix && !linux
+//go:build unix && (!linux || portable)
 
 package executor
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"os/exec"
+	"strings"
 	"syscall"
 	"time"
 
@@ -24,13 +27,29 @@ func openPipe() (pipe, error) {
 	return pipe{read: descriptor(ends[0]), write: descriptor(ends[1])}, nil
 }
 
-// These systems have neither process descriptors nor /proc, so a job is only its process group.
+// These systems have neither process descriptors nor /proc, so a job is little more than its process group.
 
 func openProcess(int) (descriptor, bool) { return closed, false }
 
 func children(int) []int { return nil }
 
-func descendants(int) []int { return nil }
+// descendants is needed only when a job is stopped, so it can afford to ask ps, which POSIX gives every system.
+func descendants(pid int) []int {
+	table, _ := exec.Command("ps", "-A", "-o", "pid=", "-o", "ppid=").Output() // Without it, the group must do.
+	childrenOf := map[int][]int{}
+	for line := range strings.Lines(string(table)) {
+		var child, parent int
+		if _, err := fmt.Sscan(line, &child, &parent); err == nil {
+			childrenOf[parent] = append(childrenOf[parent], child)
+		}
+	}
+	all := childrenOf[pid]
+	for i := 0; i < len(all); i++ {
+		all = append(all, childrenOf[all[i]]...)
+		delete(childrenOf, all[i]) // The table is no snapshot, and a reused number could make a cycle.
+	}
+	return all
+}
 
 func hasLivingMember(int) bool { return true }
 

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -143,16 +144,24 @@ func SetEnv(env []string, changes ...string) []string {
 	changed := map[string]bool{}
 	for _, change := range changes {
 		name, _, hasValue := strings.Cut(change, "=")
-		changed[name] = true
+		changed[envKey(name)] = true
 		if hasValue {
 			result = append(result, change)
 		}
 	}
 	for _, entry := range env {
 		name, _, _ := strings.Cut(entry, "=")
-		if !changed[name] {
+		if !changed[envKey(name)] {
 			result = append(result, entry)
 		}
 	}
 	return result
+}
+
+// envKey makes Path and PATH one name where the system does.
+func envKey(name string) string {
+	if runtime.GOOS == "windows" {
+		return strings.ToUpper(name)
+	}
+	return name
 }

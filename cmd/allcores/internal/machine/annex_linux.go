@@ -1,3 +1,5 @@
+//go:build !portable
+
 package machine
 
 // Runtimes such as Java size their heap by the memory limit of their own cgroup, and never look at its parent. So a

@@ -1,3 +1,5 @@
+//go:build !portable
+
 package machine
 
 // This file has the basic operations on a cgroup.

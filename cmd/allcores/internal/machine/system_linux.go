@@ -1,3 +1,5 @@
+//go:build !portable
+
 package machine
 
 import (
@@ -79,3 +81,6 @@ func ProcessesWith(entry string) []int {
 	}
 	return found
 }
+
+// CanPin says whether commands can be pinned.
+const CanPin = true

@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux || portable
 
 package machine
 
@@ -12,6 +12,9 @@ func cpuModel() string { return "" }
 
 // ReadUsage returns nothing.
 func ReadUsage() Usage { return nil }
+
+// CanPin says whether commands can be pinned.
+const CanPin = false
 
 // PinThread fails, because a child does not inherit its CPUs from the thread here.
 func PinThread(allcores.CPUSet) error { return Unsupported("pinning a command") }

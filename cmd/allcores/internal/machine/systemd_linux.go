@@ -1,3 +1,5 @@
+//go:build !portable
+
 package machine
 
 // systemd owns the cgroups of its units. When it reloads, it switches off any controller that someone else has switched

@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -221,7 +223,13 @@ func IsWithin(file, path string) bool {
 // file systems make every file executable.
 func IsProgram(name string) bool {
 	info, err := os.Stat(name)
-	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	if runtime.GOOS == "windows" {
+		return slices.Contains([]string{".exe", ".com", ".cmd", ".bat"}, strings.ToLower(filepath.Ext(name)))
+	}
+	if info.Mode()&0o111 == 0 {
 		return false
 	}
 	return IsScript(name) || strings.Contains(StartOf(name), "\x00")

@@ -51,7 +51,7 @@ func (d *DistinctNames) areOne(first, second string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	defer os.RemoveAll(trial) //nolint:errcheck // It holds only empty directories.
+	defer RemoveAll(trial) //nolint:errcheck // It holds only empty directories.
 	if err := os.MkdirAll(filepath.Join(trial, first), 0o700); err != nil {
 		return false, err
 	}

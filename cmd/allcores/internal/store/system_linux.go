@@ -1,16 +1,14 @@
+//go:build !portable
+
 package store
 
 import (
 	"io/fs"
 	"os"
 	"slices"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
-
-// changeTime returns when a file's content or attributes last changed, which no program can set back.
-func changeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctim.Nano() }
 
 // exchange swaps two directories in one step. Not every file system can.
 func exchange(a, b string) error {

@@ -6,7 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -104,17 +106,38 @@ func Resolve(path string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// RemoveAll is os.RemoveAll, also for read-only directories.
+// RemoveAll is os.RemoveAll, also for what is read-only.
 func RemoveAll(dir string) error {
-	err := os.RemoveAll(dir)
-	if !errors.Is(err, fs.ErrPermission) {
-		return err
+	if err := os.RemoveAll(dir); err == nil {
+		return nil
 	}
+	var paths []string
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // The second removal reports what is still in the way.
+			_ = os.Chmod(path, 0o700) // The last removal reports what is still in the way.
 		}
+		paths = append(paths, path)
 		return nil
 	})
+	// On Windows, os.Remove knows more ways to delete a file than os.RemoveAll does.
+	for _, path := range slices.Backward(paths) {
+		_ = os.Remove(path)
+	}
 	return os.RemoveAll(dir)
+}
+
+// RemoveIn is RemoveAll for a name below a root, which no link leads out of.
+func RemoveIn(root *os.Root, name string) error {
+	err := root.Remove(name) // This one system call is nearly always enough.
+	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	if err := root.RemoveAll(name); err == nil {
+		return nil
+	}
+	if _, err := root.Lstat(name); err != nil && !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	_ = root.Chmod(filepath.Dir(name), 0o755) // A tool may make its directories read-only.
+	return RemoveAll(filepath.Join(root.Name(), name))
 }

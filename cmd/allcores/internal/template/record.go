@@ -113,8 +113,25 @@ func (c *RecordCommand) Builder(base job.Spec) func(input.Record, int) (job.Spec
 			return spec, err
 		}
 		spec.Stdin = record.Stdin
+		if machine.IsCmd(spec.Path) {
+			return spec, checkForCmd(spec.Args, record.Fields)
+		}
 		return spec, c.checkNotEvaluated(record.Fields)
 	}
+}
+
+// checkForCmd refuses the inputs that cmd.exe would not take as one word of data.
+func checkForCmd(args, inputs []string) error {
+	syntax := machine.CmdSyntax + "\r\n"
+	if isOneLine := len(args) == 3; isOneLine {
+		syntax += " \t,;="
+	}
+	for _, value := range inputs {
+		if strings.ContainsAny(value, syntax) {
+			return fmt.Errorf("cmd.exe would read %q as part of its command: put the command in a .cmd file", value)
+		}
+	}
+	return nil
 }
 
 const (
@@ -128,6 +145,9 @@ const (
 func (c *RecordCommand) Batcher(env []string, workers int) input.Batcher {
 	// A script is one argument, so a batch must also fit the limit for one.
 	room := min(machine.ArgumentLimit()-sizeOf(env), input.MaxLength+1) - headroom
+	if machine.IsBatchFile(c.program) || machine.IsCmd(c.program) {
+		room = machine.CmdLineLimit - len(c.program)
+	}
 
 	// Expanding each input to see its cost would be too slow. So the cost is measured once, and then bounded.
 	const sample = 1000

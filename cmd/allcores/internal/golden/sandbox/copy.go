@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
-	"path/filepath"
 	"syscall"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
@@ -126,19 +124,7 @@ func (s *Sandbox) undo(ctx context.Context) (isWhole bool, err error) {
 	return isWhole, nil
 }
 
-// remove tries the one system call first that is nearly always enough.
-func (s *Sandbox) remove(name string) error {
-	err := s.root.Remove(name)
-	if err == nil || isAbsent(err) {
-		return nil
-	}
-	err = s.root.RemoveAll(name)
-	if errors.Is(err, fs.ErrPermission) { // A tool may make its directories read-only.
-		_ = s.root.Chmod(path.Dir(name), 0o755) // The removal reports what is still in the way.
-		return store.RemoveAll(filepath.Join(s.dir, name))
-	}
-	return err
-}
+func (s *Sandbox) remove(name string) error { return store.RemoveIn(s.root, name) }
 
 func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)

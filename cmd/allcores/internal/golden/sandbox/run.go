@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -101,6 +102,9 @@ func (s *Sandbox) RunPass(ctx context.Context, pass Pass) error {
 // placeInSlot gives a job its TMPDIR and its stdin.
 func (s *Sandbox) placeInSlot(spec *job.Spec, record input.Record, slot int) {
 	spec.Env = append(slices.Clip(spec.Env), "TMPDIR="+s.tmpDir(slot))
+	if runtime.GOOS == "windows" {
+		spec.Env = job.SetEnv(spec.Env, "TEMP="+s.tmpDir(slot), "TMP="+s.tmpDir(slot))
+	}
 	spec.StdinFile = s.stdinOf(record.Fields[0])
 }
 

@@ -113,7 +113,7 @@ func (r *runner) endRun(attempt *job.Attempt, t *turn, trial Trial) error {
 
 	// A formatter that works in place must find the same input each time.
 	for name, before := range t.originals {
-		if err := r.root.RemoveAll(name); err != nil {
+		if err := r.remove(name); err != nil {
 			return err
 		}
 		if err := r.root.WriteFile(name, before.content, before.mode); err != nil {

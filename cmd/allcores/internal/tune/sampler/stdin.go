@@ -9,19 +9,28 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 )
 
-var errReadsStdin = tune.FatalError{Err: errors.New("the command reads stdin, which is empty in each sample: " +
-	"to give it what you have piped in, add --input -, or for a file --input FILE; --input null keeps it empty")}
+const stdinAdvice = "to give the command what you have piped in, add --input -, or for a file --input FILE; " +
+	"--input null keeps it empty"
+
+var (
+	errReadsStdin   = tune.FatalError{Err: errors.New("the command reads stdin, which is empty in each sample: " + stdinAdvice)}
+	errMayReadStdin = tune.FatalError{Err: errors.New("stdin is empty in each sample: " + stdinAdvice)}
+)
 
 // checkIgnoresStdin runs a command once with a single newline for its stdin, if the user has piped something in.
 func (r *Runner) checkIgnoresStdin(ctx context.Context, recipe Recipe) error {
 	key := strings.Join(recipe.Command, "\x00")
 	if r.UserHasPiped == nil || r.ignoresStdin[key] || !r.UserHasPiped() {
 		return nil
+	}
+	if runtime.GOOS == "windows" {
+		return errMayReadStdin // A pipe has no path there, by which a sample could get it.
 	}
 	bait, writeEnd, err := os.Pipe()
 	if err != nil {

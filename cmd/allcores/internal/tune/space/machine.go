@@ -34,10 +34,11 @@ func MachineAxes(budget machine.Budget, topology []allcores.CPU) []Axis {
 	for count := 1; count < len(budget.Allowed); count *= 2 {
 		counts = append(counts, count)
 	}
-	return []Axis{
-		NewAxis(GoMaxProcs, string(GoMaxProcs), Counts(counts...)...),
-		NewAxis(Pin, string(Pin), pins...),
+	axes := []Axis{NewAxis(GoMaxProcs, string(GoMaxProcs), Counts(counts...)...)}
+	if machine.CanPin {
+		axes = append(axes, NewAxis(Pin, string(Pin), pins...))
 	}
+	return axes
 }
 
 // hardwareSubsets returns the first thread of each core, the first NUMA node and the first socket.

@@ -1,0 +1,70 @@
+package executor
+
+// Windows gives a program one line, and not a list of arguments. Go quotes it as most programs expect. But a batch
+// file is run by cmd.exe, which has other rules, and would take the & of an input for the start of another command.
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+	"unicode/utf8"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+)
+
+// WindowsCommand returns a spec's program with its command line, environment and directory.
+func WindowsCommand(spec *job.Spec) (*exec.Cmd, error) {
+	cmd := &exec.Cmd{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.Dir, SysProcAttr: new(syscall.SysProcAttr)}
+	if machine.IsCmd(spec.Path) && len(spec.Args) == 3 && strings.EqualFold(spec.Args[1], "/c") {
+		cmd.SysProcAttr.CmdLine = `cmd.exe /s /c "` + spec.Args[2] + `"` // With /s, it takes off just these quotes.
+	}
+	if !machine.IsBatchFile(spec.Path) {
+		return cmd, nil
+	}
+	system, err := windows.GetSystemDirectory()
+	if err != nil {
+		return nil, err
+	}
+	cmd.Path = filepath.Join(system, "cmd.exe")
+	line, err := batchLine(append([]string{spec.Path}, spec.Args[1:]...))
+	if err != nil {
+		return nil, err
+	}
+	// These leave out the user's AutoRun commands, and the expansion of !NAME!.
+	cmd.SysProcAttr.CmdLine = `cmd.exe /d /v:off /s /c "` + line + `"`
+	return cmd, nil
+}
+
+func batchLine(args []string) (string, error) {
+	var words []string
+	for _, arg := range args {
+		if strings.ContainsAny(arg, "%\r\n") {
+			return "", fmt.Errorf("a batch file cannot take %q, since no quotes hide a %% or a line break from cmd.exe", arg)
+		}
+		words = append(words, quoteForCmd(arg))
+	}
+	line := strings.Join(words, " ")
+	if utf8.RuneCountInString(line) > machine.CmdLineLimit {
+		return "", fmt.Errorf("a batch file takes a line of at most %d characters", machine.CmdLineLimit)
+	}
+	return line, nil
+}
+
+// quoteForCmd also suits a program to which the batch file passes the word on.
+func quoteForCmd(arg string) string {
+	if arg != "" && !strings.ContainsAny(arg, machine.CmdSyntax+" \t,;=") {
+		return arg
+	}
+	// A program takes backslashes before a quote for escapes, unless they are doubled.
+	escaped := backslashesBeforeQuote().ReplaceAllString(arg, "$1$1$2")
+	return `"` + strings.ReplaceAll(escaped, `"`, `""`) + `"`
+}
+
+var backslashesBeforeQuote = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\\+)("|$)`) })
