@@ -56,9 +56,12 @@ func (o janitorOrder) command() *exec.Cmd {
 
 // runIfJanitor returns false if the arguments are not those of a janitor.
 func runIfJanitor(args []string) (isJanitor bool, err error) {
-	var order janitorOrder
-	if len(args) != 2 || args[0] != janitorWord || json.Unmarshal([]byte(args[1]), &order) != nil {
+	if len(args) != 2 || args[0] != janitorWord {
 		return false, nil
+	}
+	var order janitorOrder
+	if err := json.Unmarshal([]byte(args[1]), &order); err != nil {
+		return true, err
 	}
 	if !order.IsDetached {
 		order.IsDetached = true

@@ -138,7 +138,8 @@ func (p *process) waitForExit() job.Result {
 		return job.NotStarted(err)
 	}
 	return job.Result{
-		Status: job.Status{Kind: job.Exited, Code: state.ExitCode()},
+		Kind:   job.Exited,
+		Code:   state.ExitCode(),
 		Start:  p.start,
 		Wall:   time.Since(p.start),
 		User:   state.UserTime(),
