@@ -88,7 +88,7 @@ func entryPointInDocker(d *dock) {
 }
 
 func labInDocker(d *dock) {
-	d.run("--cpus 1", "lab quota --runs 1").exits(0).says("Under a limit of 1, Go's default .* GOMAXPROCS=1", "Under a limit of 1, GOMAXPROCS=8 ")
+	d.run("--cpus 1", "lab quota --runs 1").exits(0).says("Go's default under a limit of 1 .* GOMAXPROCS=1", "GOMAXPROCS=8 under a limit of 1 ")
 }
 
 func shardsInDocker(d *dock) {

@@ -255,7 +255,11 @@ func TestSlurmWhoseControllerStopsAnswering(t *testing.T) {
 	d.sh(`cp "${SLURM_CONF%/*}/slurmctld.pid" controller`).exits(0)
 	controller := d.awaitProcess("controller")
 	d.must(syscall.Kill(controller, syscall.SIGSTOP))
-	defer func() { d.must(syscall.Kill(controller, syscall.SIGCONT)) }()
+	defer func() {
+		d.must(syscall.Kill(controller, syscall.SIGCONT))
+		// The task's slurmstepd would try for ever to tell a controller that has gone.
+		d.await("Slurm has seen the end", func() bool { return d.sh(`[ -z "$(squeue -h)" ]`).Run() == nil })
+	}()
 	d.await("it has noticed", func() bool { return strings.Contains(p.stderr.String(), "Slurm does not answer") })
 	d.write("go", "")
 	p.exits(0).prints("a\n")

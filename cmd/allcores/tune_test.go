@@ -7,9 +7,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/lab"
@@ -84,10 +86,11 @@ func TestLabAsAPlainUserWithoutACompiler(t *testing.T) {
 	d := newDesk(t).asPlainUser()
 	d.env = append(d.env, "PATH="+filepath.Dir(static))
 	p := d.command(static, "lab", "--runs", "1", "--json", "lab.json").
-		exits(0).says("left out: cc is not installed", `left out: c\+\+ is not installed`)
+		exits(0).says(`left out:\s+cc\s+is\s+not`, `left\s+out:\s+c\+\+\s+is\s+not`)
 	if d.user != nil && machine.ReadBudget().Capacity() > 1 {
 		p.says("Quotas are left out")
 	}
+	p.isNoWiderThan(100)
 	saved, err := os.Open(d.path("lab.json"))
 	d.must(err)
 	defer saved.Close()
@@ -97,9 +100,35 @@ func TestLabAsAPlainUserWithoutACompiler(t *testing.T) {
 		t.Fatalf("%d experiments ran", len(all))
 	}
 	for _, results := range all {
-		if len(results.Experiment.Findings) == 0 {
+		if len(results.Experiment.Comparisons) == 0 {
 			t.Errorf("%s found nothing", results.Experiment.Name)
 		}
 	}
 	d.leftNoScratch()
+}
+
+func (p *process) isNoWiderThan(columns int) {
+	p.desk.Helper()
+	colours := regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]|\r`)
+	for line := range strings.SplitSeq(colours.ReplaceAllString(p.stdout.String(), ""), "\n") {
+		if utf8.RuneCountInString(line) > columns {
+			p.desk.Errorf("this is wider than %d columns: %s", columns, line)
+		}
+	}
+}
+
+func TestAReportFitsItsTerminal(t *testing.T) {
+	t.Parallel()
+	testenv.Tools(t, "script")
+	d := newDesk(t)
+	d.env = append(d.env, "TERM=xterm")
+	long := strings.Repeat("word ", 30)
+	d.sh(`allcores tune --runs 1 --json r.json -p "a_long_name=$(echo $1 | tr ' ' _ | cut -c1-30),y" -p other=1,2 \
+		echo 'one word' $1 {other} {a_long_name}`, long).exits(0).isNoWiderThan(100)
+	p := d.command("script", "-qec", "stty cols 44; allcores report r.json", "/dev/null").exits(0).says("no room for")
+	p.isNoWiderThan(44)
+
+	// The winner's command can still be pasted.
+	command := regexp.MustCompile(`(?m)^  echo(.*\\\n)+.*`).FindString(d.allcores("report", "r.json").exits(0).stdout.String())
+	d.sh(command).exits(0).says("^one word " + long + "[12] ")
 }

@@ -6,7 +6,7 @@ func cacheExperiment() experiment {
 	return experiment{
 		name:      "cache",
 		question:  "What do cache misses, false sharing and moving between CPUs cost?",
-		published: "No figure: moving to another core is said to cost what was in the L1 and L2 caches.",
+		published: "There are no figures. Moving to another core is said to cost what was in the L1 and L2 caches.",
 		measure:   "time per step",
 		sweeps:    cacheSweeps,
 		findings:  cacheFindings,
@@ -36,8 +36,10 @@ func cacheFindings(r reading) []Finding {
 	shared, apart := r.at(counters, "shared"), r.at(counters, "apart")
 	hop, stay := r.at(moves, "hop"), r.at(moves, "stay")
 	return []Finding{
-		r.compare("A step through 128 MiB", large, "one through 16 KiB", small, Unknown),
-		r.compare("Adding to counters on one cache line", shared, "counters apart", apart, Unknown),
-		r.compare("A step after moving to another CPU", hop, "one after staying", stay, Slower),
+		answering(r.compare("a step through 128 MiB", large, "a step through 16 KiB", small, Unknown),
+			Advice{IfSlower: "Keep the data of a hot loop small."}),
+		answering(r.compare("counting on one cache line", shared, "counting on two", apart, Unknown),
+			Advice{IfSlower: "Give each worker its own counters, as Fold does."}),
+		r.compare("a step after changing CPU", hop, "a step on the same CPU", stay, Slower),
 	}
 }

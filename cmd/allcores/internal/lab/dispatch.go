@@ -46,10 +46,14 @@ func dispatchFindings(r reading) []Finding {
 	pool := r.at(allCPUs, mostTasks, "pool")
 	cpp := r.at(allCPUs, mostTasks, "cpp")
 	return []Finding{
-		r.compare("A channel pool with GOMAXPROCS=1", serialChannel, "the C++ pool on all CPUs", cpp, Faster),
-		r.compare("A channel pool on all CPUs", channel, "the C++ pool", cpp, Level),
-		r.compare("A channel pool on all CPUs", channel, "one with GOMAXPROCS=1", serialChannel, Slower),
-		r.compare("A goroutine for each task", goroutines, "a channel pool", channel, Unknown),
-		r.compare("allcores' Pool", pool, "a channel pool", channel, Unknown),
+		r.compare("a channel at GOMAXPROCS=1", serialChannel, "the C++ pool", cpp, Faster),
+		r.compare("a channel on all CPUs", channel, "the C++ pool", cpp, Level),
+		r.compare("a channel on all CPUs", channel, "one at GOMAXPROCS=1", serialChannel, Slower),
+		answering(r.compare("a goroutine for each task", goroutines, "a channel to workers", channel, Unknown), Advice{
+			IfSlower: "For tiny tasks, use a pool.",
+			IfFaster: "A pool saves no time here.",
+			IfLevel:  "A pool saves no time here.",
+		}),
+		answering(r.compare("allcores' Pool", pool, "a channel to workers", channel, Unknown), Advice{}),
 	}
 }

@@ -19,7 +19,7 @@ const (
 
 // A Comparison sets the time of one setting, the subject, against that of another, the object.
 type Comparison struct {
-	// Subject and Object name the settings. The subject starts a sentence, and the object ends it.
+	// Subject and Object name the settings, as they would stand within a sentence.
 	Subject, Object string
 	// SubjectTime and ObjectTime are medians, in seconds.
 	SubjectTime, ObjectTime float64
@@ -27,6 +27,26 @@ type Comparison struct {
 	Ratio    stats.Ratio
 	Found    Order
 	Reported Order
+	// Advice is set if the comparison answers the experiment's question.
+	Advice *Advice
+}
+
+// Advice says what to do, for each order that may be found. It may have nothing to say for one.
+type Advice struct{ IfFaster, IfLevel, IfSlower string }
+
+// For returns the advice for an order.
+func (a Advice) For(found Order) string {
+	return map[Order]string{Faster: a.IfFaster, Level: a.IfLevel, Slower: a.IfSlower}[found]
+}
+
+// answering makes a comparison a part of the experiment's answer. It passes nil on.
+func answering(finding Finding, advice Advice) Finding {
+	comparison, ok := finding.(Comparison)
+	if !ok {
+		return nil
+	}
+	comparison.Advice = &advice
+	return comparison
 }
 
 func (Comparison) isFinding() {}

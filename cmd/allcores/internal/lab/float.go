@@ -31,8 +31,9 @@ func floatFindings(r reading) []Finding {
 	inGo, inC := r.at(oneThread, "go"), r.at(oneThread, "c")
 	reduce := r.at(parallel, r.cpus())
 	return []Finding{
-		r.compare("Go", inGo, "C at -O2", inC, Slower),
+		answering(r.compare("Go", inGo, "C at -O2", inC, Slower), Advice{}),
 		r.compare("Reduce on all CPUs", reduce, "the plain Go loop", inGo, Unknown),
-		r.compare("Reduce on all CPUs", reduce, "C on one", inC, Unknown),
+		answering(r.compare("Reduce on all CPUs", reduce, "C on one CPU", inC, Unknown),
+			Advice{IfFaster: "Use all CPUs before you rewrite a loop in C."}),
 	}
 }

@@ -10,7 +10,7 @@ func ioExperiment() experiment {
 	return experiment{
 		name:      "io",
 		question:  "How many workers for work that waits?",
-		published: "It is fastest with as many workers as units.",
+		published: "Such work is fastest with as many workers as there are waits.",
 		measure:   "time",
 		sweeps:    ioSweeps,
 		findings:  ioFindings,
@@ -33,11 +33,11 @@ func ioSweeps(s *setup) []sweep {
 	counts := space.Counts(1, s.Workers(), 10, 30, units/2, units, 3000)
 	return []sweep{
 		{
-			title: "Units that wait, and hash as well or not",
+			title: "Units of work that wait, and then compute so many hashes",
 			axes:  []space.Axis{hashes, param("workers", counts...), size},
 		},
 		{
-			title: "The count left to Adaptive",
+			title: "The same, with Adaptive choosing the number of workers",
 			axes:  []space.Axis{hashes, param("workers", "adaptive"), size},
 		},
 	}
@@ -59,10 +59,11 @@ func ioFindings(r reading) []Finding {
 		computing = ComputingKnee{Workers: workersOf(knee)}
 	}
 	return []Finding{
-		r.compare("For pure waiting, a worker for each unit", perUnit, "one for each CPU", perCPU, Faster),
-		r.compare("A worker for each unit", perUnit, "half as many", half, Faster),
+		answering(r.compare("a worker for each wait", perUnit, "a worker for each CPU", perCPU, Faster),
+			Advice{IfFaster: "For work that waits, raise Workers far above the CPUs, or use Adaptive."}),
+		r.compare("a worker for each wait", perUnit, "half as many", half, Faster),
 		computing,
-		r.compare("Adaptive, which starts from the CPUs,", adaptive, "a worker for each CPU", perCPU, Unknown),
+		r.compare("Adaptive", adaptive, "a worker for each CPU", perCPU, Unknown),
 		r.compare("Adaptive", adaptive, "the best fixed count", bestFixed, Unknown),
 	}
 }

@@ -32,9 +32,13 @@ func jobsFindings(r reading) []Finding {
 	perCPU := r.at(0, r.cpus())
 	fourPerCPU := r.at(0, strconv.Itoa(4*r.Machine.Workers))
 	return []Finding{
-		r.compare("One job at a time", r.at(0, "1"), "a plain loop", loop, Level),
-		r.compare("Running four jobs for each CPU", fourPerCPU, "a plain loop", loop, Faster),
-		r.compare("Running four jobs for each CPU", fourPerCPU, "one for each", perCPU, Unknown),
-		r.compare("-j auto", r.at(0, "auto"), "a job for each CPU", perCPU, Unknown),
+		r.compare("one job at a time", r.at(0, "1"), "a plain loop", loop, Level),
+		answering(r.compare("running four jobs per CPU", fourPerCPU, "a plain loop", loop, Faster), Advice{}),
+		answering(r.compare("running four jobs per CPU", fourPerCPU, "one per CPU", perCPU, Unknown), Advice{
+			IfFaster: "Raise -j above the CPUs, or use -j auto.",
+			IfLevel:  "Keep the default, which is one job for each CPU.",
+			IfSlower: "Keep the default, which is one job for each CPU.",
+		}),
+		r.compare("-j auto", r.at(0, "auto"), "one job per CPU", perCPU, Unknown),
 	}
 }

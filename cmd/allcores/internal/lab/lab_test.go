@@ -70,16 +70,16 @@ func TestOppositeDataGivesTheOppositeFinding(t *testing.T) {
 		name, subject, axis, value string
 		reported                   Order
 	}{
-		{"primes", "Pinning to one CPU", "controls", "pin to one CPU", Slower},
-		{"workers", "A channel without a buffer", "queue", "0", Unknown},
-		{"io", "For pure waiting", "workers", "200", Faster},
-		{"dispatch", "A channel pool with GOMAXPROCS=1", "gomaxprocs", "1", Faster},
-		{"jobs", "Running four jobs for each CPU", "jobs", strconv.Itoa(4 * budget.Workers()), Faster},
-		{"quota", "Without a limit", "gomaxprocs", "none", Unknown},
+		{"primes", "pinning to one CPU", "controls", "pin to one CPU", Slower},
+		{"workers", "an unbuffered", "queue", "0", Unknown},
+		{"io", "a worker for each wait", "workers", "200", Faster},
+		{"dispatch", "a channel at GOMAXPROCS=1", "gomaxprocs", "1", Faster},
+		{"jobs", "running four jobs", "jobs", strconv.Itoa(4 * budget.Workers()), Faster},
+		{"quota", "Go's default without", "gomaxprocs", "none", Unknown},
 		{"float", "Go", "via", "go", Slower},
-		{"pingpong", "A channel between goroutines", "via", "channel", Faster},
-		{"memory", "Reading on all CPUs", "workers", strconv.Itoa(budget.Workers()), Unknown},
-		{"cache", "A step after moving", "mode", "hop", Slower},
+		{"pingpong", "a channel between goroutines", "via", "channel", Faster},
+		{"memory", "reading on all CPUs", "workers", strconv.Itoa(budget.Workers()), Unknown},
+		{"cache", "a step after changing", "mode", "hop", Slower},
 	} {
 		for factor, want := range map[float64]Order{2: Slower, 0.5: Faster, 1: Level} {
 			outcome := runExperiment(t, c.name, fakeSampler{seconds: func(p space.Params) float64 {
@@ -103,7 +103,7 @@ func TestCostOfAnExtraGoroutine(t *testing.T) {
 			workers, _ := strconv.Atoi(p["workers"])
 			return 0.02 + slope*float64(workers)
 		}})
-		got := firstFinding(t, outcome, func(f GoroutineCost) bool { return f.Condition == "Without allocation" })
+		got := firstFinding(t, outcome, func(f GoroutineCost) bool { return f.Condition == "without allocation" })
 		if got.Found != want || math.Abs(got.Seconds.Center-slope) > 1e-7 {
 			t.Errorf("with a slope of %g: %+v", slope, got)
 		}

@@ -6,7 +6,7 @@ func memoryExperiment() experiment {
 	return experiment{
 		name:      "memory",
 		question:  "When do more workers stop helping memory-bound work?",
-		published: "No figure: such work is only said to stop scaling before the CPUs run out.",
+		published: "There are no figures. Such work is said to stop scaling before the CPUs run out.",
 		measure:   "time per pass",
 		sweeps:    memorySweeps,
 		findings:  memoryFindings,
@@ -19,7 +19,8 @@ func memorySweeps(s *setup) []sweep {
 }
 
 func memoryFindings(r reading) []Finding {
-	scaling := r.compare("Reading on all CPUs", r.at(0, r.cpus()), "on one", r.at(0, "1"), Unknown)
+	comparison := r.compare("reading on all CPUs", r.at(0, r.cpus()), "reading on one", r.at(0, "1"), Unknown)
+	scaling := answering(comparison, Advice{IfLevel: "More workers will not help such work: make its data smaller."})
 	knee := r.knee(r.line(0))
 	if knee == nil {
 		return []Finding{scaling}

@@ -36,9 +36,10 @@ func pingPongFindings(r reading) []Finding {
 	pipeOnOne := r.at(0, "pipe", "same")
 	pipeOnTwo := r.at(0, "pipe", "different")
 	return []Finding{
-		r.compare("A channel between goroutines", channel, "pipes between threads", pipe, Faster),
-		r.compare("A condition variable", condvar, "pipes", pipe, Slower),
-		r.compare("A channel between locked threads", locked, "one between free goroutines", channel, Unknown),
-		r.compare("A pipe on one CPU", pipeOnOne, "one between two", pipeOnTwo, Unknown),
+		answering(r.compare("a channel between goroutines", channel, "a pipe between threads", pipe, Faster), Advice{}),
+		r.compare("a condition variable", condvar, "a pipe", pipe, Slower),
+		answering(r.compare("a channel between locked threads", locked, "a plain channel", channel, Unknown),
+			Advice{IfSlower: "Do not lock or pin goroutines that often wait for each other."}),
+		r.compare("a pipe on one CPU", pipeOnOne, "a pipe between two", pipeOnTwo, Unknown),
 	}
 }

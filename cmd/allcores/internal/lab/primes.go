@@ -4,16 +4,18 @@ import (
 	"strconv"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
+	"github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
 )
 
 func primesExperiment() experiment {
 	return experiment{
 		name:     "primes",
 		question: "Do more workers, thread locking, pinning or nice help CPU-bound work?",
-		published: "On 16 CPUs: serial 29.4 s, 50 workers 4.12 s, and best 2.97 s with 50,000, " +
-			"because many small ranges balance the load. Pinned to one CPU 29.5 s, and to eight 5.3 s. " +
-			"Locking and nice change nothing, and all controls together take 4.7 to 5.0 s.",
+		published: "On 16 CPUs, a serial loop took 29.4 s, 50 ranges 4.12 s, and 50,000 ranges 2.97 s. " +
+			"Pinned to one CPU it took 29.5 s, and to eight 5.3 s. " +
+			"Locking and nice changed nothing, and all controls together took 4.7 to 5.0 s.",
 		measure:  "time",
 		sweeps:   primesSweeps,
 		findings: primesFindings,
@@ -24,11 +26,11 @@ func primesSweeps(s *setup) []sweep {
 	counts := s.countsUpToCPUs(2*s.Workers(), 50, 1000, 50_000, 100_000)
 	return []sweep{
 		{
-			title: "Serial",
+			title: "A serial loop",
 			axes:  []space.Axis{param("split", "none")},
 		},
 		{
-			title: "Workers: one equal range each (static), or allcores' scheduler",
+			title: "Workers that get one equal range each (static), or share the work through allcores",
 			axes:  []space.Axis{param("split", "static", "allcores"), param("workers", counts...)},
 		},
 		threadControlSweep(s),
@@ -73,28 +75,37 @@ func primesFindings(r reading) []Finding {
 	ranges50000 := r.at(splits, "static", "50000")
 	plain := r.at(controls, "none")
 
-	var best Finding
-	if r.Best != nil {
-		best = Fastest{Seconds: r.Best.Median, Command: r.Best.Command}
-	}
 	return []Finding{
-		best,
-		r.compare("allcores' scheduler, with a worker for each CPU,", scheduled, "serial", r.at(serial), Faster),
-		r.compare("A split into 1,000 ranges", ranges1000, "one range for each CPU", rangePerCPU, Faster),
-		r.compare("A split into 50,000 ranges", ranges50000, "50 ranges", ranges50, Faster),
-		r.compare("Locking threads", r.at(controls, "lock threads"), "no control", plain, Level),
-		r.compare("Nice", r.at(controls, "nice"), "no control", plain, Level),
-		r.compare("Pinning to one CPU", r.at(controls, "pin to one CPU"), "no control", plain, Slower),
-		r.compare("Pinning to all CPUs", r.at(controls, "pin to all"), "no control", plain, Unknown),
-		r.compare("Pinning in place", r.at(controls, "pin in place"), "no control", plain, Unknown),
-		r.compare("Using all controls", r.at(controls, "all together"), "none", plain, Slower),
+		answering(r.compare("allcores' loop on all CPUs", scheduled, "a serial loop", r.at(serial), Faster), Advice{
+			IfFaster: "Give CPU-bound work one worker for each CPU, as allcores does by default.",
+			IfLevel:  "Check with allcores cpus that this process has the CPUs that you expect.",
+		}),
+		r.compare("1,000 equal ranges", ranges1000, "one range for each CPU", rangePerCPU, Faster),
+		r.compare("50,000 equal ranges", ranges50000, "50 ranges", ranges50, Faster),
+		r.compare("locked threads", r.at(controls, "lock threads"), "free threads", plain, Level),
+		r.compare("a higher nice value", r.at(controls, "nice"), "free threads", plain, Level),
+		r.compare("pinning to one CPU", r.at(controls, "pin to one CPU"), "free threads", plain, Slower),
+		r.compare("pinning to all CPUs", r.at(controls, "pin to all"), "free threads", plain, Unknown),
+		r.compare("pinning in place", r.at(controls, "pin in place"), "free threads", plain, Unknown),
+		r.compare("locking, pinning and nice", r.at(controls, "all together"), "free threads", plain, Slower),
+		helpfulControls(r, r.line(controls), plain),
 	}
 }
 
-// Fastest is the best setting of a whole experiment.
-type Fastest struct {
-	Seconds float64
-	Command string
-}
+// HelpfulControls names the thread controls that are proven faster than none. There may be no such one.
+type HelpfulControls struct{ Names []string }
 
-func (Fastest) isFinding() {}
+func (HelpfulControls) isFinding() {}
+
+func helpfulControls(r reading, all []*tune.Setting, plain *tune.Setting) Finding {
+	if plain == nil || len(all) < 2 || len(plain.Samples) < stats.MinRounds {
+		return nil
+	}
+	var helpful HelpfulControls
+	for _, s := range all {
+		if s != plain && r.order(s, plain) == Faster {
+			helpful.Names = append(helpful.Names, s.Params["controls"])
+		}
+	}
+	return helpful
+}

@@ -41,7 +41,7 @@ func quotaSweeps(s *setup) []sweep {
 	quotas = append(quotas, space.None)
 
 	return []sweep{{
-		title: "cpus is the quota; none means as inherited, and for GOMAXPROCS Go's default",
+		title: "Each quota (cpus) with each GOMAXPROCS. none means that it is not set.",
 		axes: []space.Axis{
 			space.NewAxis(space.Quota, "cpus", quotas...),
 			space.NewAxis(space.GoMaxProcs, "gomaxprocs", "1", "2", "4", "8", space.None),
@@ -66,10 +66,10 @@ func findingsUnderQuota(r reading, value string) []Finding {
 	byDefault := r.at(0, value, space.None)
 	if quota == 0 {
 		serial := r.at(0, value, "1")
-		return []Finding{r.compare("Without a limit, Go's default", byDefault, "GOMAXPROCS=1", serial, Unknown)}
+		return []Finding{r.compare("Go's default without a limit", byDefault, "GOMAXPROCS=1", serial, Unknown)}
 	}
 
-	under := fmt.Sprintf("Under a limit of %g, ", quota)
+	under := fmt.Sprintf(" under a limit of %g", quota)
 	fittingProcs := strconv.Itoa(int(math.Ceil(quota)))
 	fitting := r.at(0, value, fittingProcs)
 	excessive := r.at(0, value, "8")
@@ -78,12 +78,15 @@ func findingsUnderQuota(r reading, value string) []Finding {
 		reported = Slower
 	}
 	findings := []Finding{
-		r.compare(under+"Go's default", byDefault, "GOMAXPROCS="+fittingProcs, fitting, reported),
-		r.compare(under+"GOMAXPROCS=8", excessive, "GOMAXPROCS="+fittingProcs, fitting, Slower),
+		answering(r.compare("Go's default"+under, byDefault, "GOMAXPROCS="+fittingProcs, fitting, reported), Advice{
+			IfSlower: "Set GOMAXPROCS to the limit, as allcores exec does.",
+			IfLevel:  "There is no need to set GOMAXPROCS.",
+		}),
+		r.compare("GOMAXPROCS=8"+under, excessive, "GOMAXPROCS="+fittingProcs, fitting, Slower),
 	}
 	if excessive != nil {
 		findings = append(findings, Throttling{
-			Subject:   under + "GOMAXPROCS=8",
+			Subject:   "GOMAXPROCS=8" + under,
 			Throttled: excessive.MedianOf(func(s tune.Sample) float64 { return s.Throttled }),
 			Wall:      excessive.Wall,
 		})

@@ -33,15 +33,15 @@ func workersSweeps(s *setup) []sweep {
 	}
 	return []sweep{
 		{
-			title: "Workers, by what a unit allocates: " +
-				"a string each round, bytes each unit, a buffer each worker, or nothing (count)",
+			title: "Workers, by what a unit of work allocates: " +
+				"a string for each hash, bytes once, nothing but its worker's buffer, or nothing at all (count)",
 			axes: []space.Axis{
 				space.NewSeparateParam("unit", "string", "bytes", "buffer", "count"),
 				param("workers", s.countsUpToCPUs(counts...)...),
 			},
 		},
 		{
-			title: "The channel's buffer, when counting",
+			title: "The size of the channel's buffer, for units that only count",
 			axes:  []space.Axis{param("queue", "0", "1", "30", "3000")},
 		},
 	}
@@ -57,12 +57,13 @@ func workersFindings(r reading) []Finding {
 	fullQueue := r.at(queues, "3000")
 
 	findings := []Finding{
-		r.compare("Counting on a worker for each CPU", counting, "one worker", r.at(units, "count", "1"), Faster),
-		goroutineCost(r, "Without allocation", r.line(units, "count"), Slower),
-		goroutineCost(r, "With a string for each round", r.line(units, "string"), Level),
-		r.compare("Hashing a new string each round", strings, "8 bytes in a buffer", buffer, Unknown),
-		r.compare("Allocating those bytes for each unit", bytes, "a buffer for each worker", buffer, Unknown),
-		r.compare("A channel without a buffer", noQueue, "one that holds all units", fullQueue, Unknown),
+		r.compare("a worker for each CPU", counting, "one worker", r.at(units, "count", "1"), Faster),
+		goroutineCost(r, "without allocation", r.line(units, "count"), Slower),
+		goroutineCost(r, "with allocation", r.line(units, "string"), Level),
+		answering(r.compare("hashing new strings", strings, "hashing bytes in a buffer", buffer, Unknown),
+			Advice{IfSlower: "Give each worker a buffer to reuse, as MapWith does."}),
+		r.compare("a new buffer for each unit", bytes, "one for each worker", buffer, Unknown),
+		r.compare("an unbuffered channel", noQueue, "one that holds all units", fullQueue, Unknown),
 	}
 	if strings != nil {
 		findings = append(findings, StringAllocations{
@@ -83,7 +84,7 @@ func (StringAllocations) isFinding() {}
 
 // GoroutineCost is the time that each goroutine beyond the CPUs adds.
 type GoroutineCost struct {
-	Condition string // such as "Without allocation"
+	Condition string // such as "without allocation"
 	Seconds   stats.Interval
 	Found     Order // Slower means a cost, and Faster a saving.
 	Reported  Order

@@ -44,11 +44,22 @@ type Record struct {
 
 // An Experiment is what the lab adds to a record. All of it is text for people, and nothing is decided by it.
 type Experiment struct {
-	Name      string   `json:"name"`
-	Question  string   `json:"question"`
-	Findings  []string `json:"findings"`
-	Published string   `json:"published"`
-	LeftOut   []string `json:"left_out,omitempty"`
+	Name     string `json:"name"`
+	Question string `json:"question"`
+	// Answer has a few sentences. Comparisons and Findings, which are sentences too, have the evidence.
+	Answer      []string        `json:"answer,omitempty"`
+	Comparisons []ComparisonRow `json:"comparisons,omitempty"`
+	Findings    []string        `json:"findings"`
+	Published   string          `json:"published"`
+	LeftOut     []string        `json:"left_out,omitempty"`
+}
+
+// A ComparisonRow sets what an experiment has found beside what others have published, in words.
+type ComparisonRow struct {
+	Subject   string `json:"subject"`
+	Object    string `json:"object"`
+	Here      string `json:"here"`
+	Published string `json:"published,omitempty"`
 }
 
 // A Method is how samples were dealt to settings.

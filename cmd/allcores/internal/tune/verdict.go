@@ -208,11 +208,11 @@ func (r *Results) Effects(c *Contest) []Effect {
 
 // A Scaling is how the objective follows an axis that counts workers, with the other axes as in the winner.
 type Scaling struct {
-	Axis      space.Axis
-	Curve     stats.Curve // It has at least two points.
-	CPUs      float64     // how many the workers could use
-	Law       stats.Law
-	LawStatus stats.LawStatus
+	Axis   space.Axis
+	Curve  stats.Curve // It has at least two points.
+	CPUs   float64     // how many the workers could use
+	Law    stats.Law
+	HasLaw bool
 }
 
 func (r *Results) scalings(winner *Setting) []Scaling {
@@ -226,7 +226,7 @@ func (r *Results) scalings(winner *Setting) []Scaling {
 			continue
 		}
 		scaling := Scaling{Axis: axis, Curve: stats.NewCurve(points), CPUs: r.cpusOf(winner)}
-		scaling.Law, scaling.LawStatus = scaling.Curve.FitLaw(scaling.CPUs)
+		scaling.Law, scaling.HasLaw = scaling.Curve.FitLaw(scaling.CPUs)
 		scalings = append(scalings, scaling)
 	}
 	return scalings

@@ -110,6 +110,15 @@ func (s *Stream) Width() int {
 	return width
 }
 
+// ReportWidth returns the most columns that a report may take, whether or not the stream is a terminal.
+func (s *Stream) ReportWidth() int {
+	const widest = 100
+	if s.terminal == nil {
+		return widest
+	}
+	return min(s.Width(), widest)
+}
+
 // height returns the terminal's rows, or 0 if they are not known.
 func (s *Stream) height() int {
 	_, height, _ := term.GetSize(int(s.terminal.Fd()))

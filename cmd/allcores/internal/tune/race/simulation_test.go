@@ -18,7 +18,6 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/race"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
-	"github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
 )
 
 // A simulator is a command with known true times, on a machine with known faults.
@@ -139,7 +138,7 @@ func TestATieGoesToFewerWorkersAndAnIdleAxisIsNamed(t *testing.T) {
 		t.Errorf("the effects are %+v and %+v", largest.Worst, smallest.Worst)
 	}
 	scaling := v.Scalings[0]
-	if scaling.Curve.Knee().Workers != 4 || scaling.LawStatus == stats.LawFits {
+	if scaling.Curve.Knee().Workers != 4 || scaling.HasLaw {
 		t.Errorf("the scaling is %+v", scaling)
 	}
 }

@@ -17,8 +17,8 @@ import (
 const (
 	// KneeGain is the gain that more workers must still offer for a count to lie before the knee.
 	KneeGain = 0.05
-	// MinPointsForLaw is the number of worker counts that a fit of the law needs.
-	MinPointsForLaw = 5
+	// minPointsForLaw is the number of worker counts that a fit of the law needs.
+	minPointsForLaw = 5
 	// maxMisfit is how far any point may lie off the fitted law.
 	maxMisfit = 0.08
 )
@@ -58,18 +58,6 @@ func (c Curve) peakSpeed() float64 {
 	return slices.MaxFunc(c, func(a, b Point) int { return cmp.Compare(a.Speed, b.Speed) }).Speed
 }
 
-// A LawStatus says whether the law was fitted, or why not.
-type LawStatus int
-
-// The results of an attempt to fit the law.
-const (
-	LawNotTried        LawStatus = iota // The curve has fewer than MinPointsForLaw points.
-	LawNeedsOneWorker                   // The curve does not start at one worker.
-	LawNeedsMorePoints                  // Too few of the points lie within the CPUs.
-	LawDoesNotFit
-	LawFits
-)
-
 // A Law is the Universal Scalability Law, as fitted to a curve.
 type Law struct {
 	Contention, Crosstalk float64
@@ -77,34 +65,34 @@ type Law struct {
 	maxWorkers float64 // the largest count that it was fitted to
 }
 
-// FitLaw fits the law to a curve that was measured on so many CPUs.
-func (c Curve) FitLaw(cpus float64) (Law, LawStatus) {
-	if len(c) < MinPointsForLaw {
-		return Law{}, LawNotTried
+// FitLaw fits the law to a curve that was measured on so many CPUs. It returns false where the law does not hold.
+func (c Curve) FitLaw(cpus float64) (Law, bool) {
+	if len(c) < minPointsForLaw {
+		return Law{}, false
 	}
 	if c[0].Workers != 1 {
-		return Law{}, LawNeedsOneWorker
+		return Law{}, false
 	}
 	// Work that gets no faster than the CPUs allow is taken to compute. Beyond the CPUs, its curve shows the machine
 	// and not the program.
 	if c.peakSpeed() <= cpus*1.1 {
 		c = slices.DeleteFunc(slices.Clone(c), func(p Point) bool { return p.Workers > cpus })
 	}
-	if len(c) < MinPointsForLaw {
-		return Law{}, LawNeedsMorePoints
+	if len(c) < minPointsForLaw {
+		return Law{}, false
 	}
 
 	law := c.leastSquares()
 	if law.Contention >= 1 {
-		return Law{}, LawDoesNotFit
+		return Law{}, false
 	}
 	for _, point := range c {
 		isClose := math.Abs(law.SpeedUp(point.Workers)/point.Speed-1) <= maxMisfit // This is false for NaN as well.
 		if !isClose {
-			return Law{}, LawDoesNotFit
+			return Law{}, false
 		}
 	}
-	return law, LawFits
+	return law, true
 }
 
 // leastSquares solves the law in its linear form, y = contention a + crosstalk b, where y is 1/efficiency - 1, a is

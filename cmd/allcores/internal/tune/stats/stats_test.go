@@ -84,24 +84,23 @@ func curveOf(speed func(workers float64) float64, counts ...float64) Curve {
 
 func TestTheLawIsFittedOnlyWhereItHolds(t *testing.T) {
 	amdahl := Law{Contention: 0.1}.SpeedUp
-	law, status := curveOf(amdahl, 16, 8, 4, 2, 1).FitLaw(16)
+	law, fits := curveOf(amdahl, 16, 8, 4, 2, 1).FitLaw(16)
 	point, isPeak := law.Extrapolate()
-	if status != LawFits || isPeak || point.Workers != 64 {
-		t.Errorf("Amdahl's law gives %+v, status %v and %+v", law, status, point)
+	if !fits || isPeak || point.Workers != 64 {
+		t.Errorf("Amdahl's law gives %+v, %t and %+v", law, fits, point)
 	}
 	requireNear(t, "the contention", law.Contention, 0.1, 1e-9)
 
 	plateau := curveOf(func(workers float64) float64 { return min(4, workers) }, 1, 2, 4, 8, 16, 32)
 	requireNear(t, "the knee", plateau.Knee().Workers, 4, 0)
-	for want, curve := range map[LawStatus]Curve{
-		LawNotTried:        curveOf(amdahl, 1, 2, 4, 8),
-		LawNeedsOneWorker:  curveOf(amdahl, 2, 4, 8, 16, 32),
-		LawNeedsMorePoints: curveOf(amdahl, 1, 2, 4, 64, 128),
-		LawDoesNotFit:      plateau,
+	for why, curve := range map[string]Curve{
+		"too few points":          curveOf(amdahl, 1, 2, 4, 8),
+		"no single worker":        curveOf(amdahl, 2, 4, 8, 16, 32),
+		"too few within the CPUs": curveOf(amdahl, 1, 2, 4, 64, 128),
+		"another shape":           plateau,
 	} {
-		_, status := curve.FitLaw(32)
-		if status != want {
-			t.Errorf("%v has status %v, want %v", curve, status, want)
+		if _, fits := curve.FitLaw(32); fits {
+			t.Errorf("the law is fitted despite %s", why)
 		}
 	}
 }

@@ -142,7 +142,7 @@ func (w comparisonWriter) timesAgainstBaseline() []string {
 		switch ratio := rival.Time.Ratio; {
 		case !ratio.HasInterval():
 		case !rival.Time.Differs():
-			sentences = append(sentences, name+" cannot be told from the baseline, "+commandName(w.Baseline)+".")
+			sentences = append(sentences, name+" is not measurably different from the baseline, "+commandName(w.Baseline)+".")
 		case ratio.Value > 1:
 			sentences = append(sentences, name+" is slower than the baseline: it takes "+timesAs(ratio, "long")+".")
 		default:

@@ -4,6 +4,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/lab"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
@@ -20,7 +21,10 @@ func WordOutcome(outcome *lab.Outcome) *tune.Results {
 		Findings:  []string{}, // A file has this list, even if it is empty.
 	}
 	for _, finding := range outcome.Findings {
-		experiment.Findings = append(experiment.Findings, findingSentence(finding))
+		addFinding(experiment, finding)
+	}
+	if len(experiment.Answer) == 0 {
+		experiment.Answer = []string{"There is no answer, since the settings that would give it did not run."}
 	}
 	for _, omission := range outcome.Omissions {
 		sentence := fmt.Sprintf("%s are left out: %v. %s", omission.Subject, omission.Cause, omission.Advice)
@@ -31,58 +35,103 @@ func WordOutcome(outcome *lab.Outcome) *tune.Results {
 	return &results
 }
 
-func findingSentence(finding lab.Finding) string {
+func addFinding(e *tune.Experiment, finding lab.Finding) {
 	switch f := finding.(type) {
 	case lab.Comparison:
-		return comparisonSentence(f) + agreement(f.Found, f.Reported)
+		e.Comparisons = append(e.Comparisons, comparisonRow(f))
+		if f.Advice != nil {
+			e.Answer = append(e.Answer, comparisonSentence(f))
+		}
+		if f.Advice != nil && f.Advice.For(f.Found) != "" {
+			e.Answer = append(e.Answer, f.Advice.For(f.Found))
+		}
 	case lab.GoroutineCost:
-		return goroutineCostSentence(f) + agreement(f.Found, f.Reported)
+		e.Comparisons = append(e.Comparisons, goroutineCostRow(f))
+		e.Answer = append(e.Answer, goroutineCostSentence(f))
+	case lab.HelpfulControls:
+		e.Answer = append(e.Answer, controlsSentence(f))
 	case lab.BandwidthKnee:
-		return bandwidthSentence(f)
+		e.Answer = append(e.Answer, bandwidthSentence(f))
 	case lab.ComputingKnee:
-		return fmt.Sprintf("When the units also compute, the gain ends at %d workers.", f.Workers)
-	case lab.Fastest:
-		return fmt.Sprintf("The lowest median, %s, is that of: %s", text.Seconds(f.Seconds), f.Command)
+		e.Answer = append(e.Answer, fmt.Sprintf("If the work also computes, the gain ends at %d workers.", f.Workers))
 	case lab.StringAllocations:
-		return fmt.Sprintf("The strings are %s allocations, and stop the program for %s of collection.",
-			text.Number(f.Count), text.Seconds(f.Pause))
+		e.Findings = append(e.Findings, fmt.Sprintf("The strings took %s allocations, and their collection paused "+
+			"the program for %s.", text.Number(f.Count), text.Seconds(f.Pause)))
 	case lab.Throttling:
-		return fmt.Sprintf("%s had its threads throttled for %s in a run of %s.",
-			f.Subject, text.Seconds(f.Throttled), text.Seconds(f.Wall))
+		e.Findings = append(e.Findings, fmt.Sprintf("%s had its threads throttled for %s in a run of %s.",
+			f.Subject, text.Seconds(f.Throttled), text.Seconds(f.Wall)))
 	default:
 		// A type that lacks a sentence is shown raw, rather than losing what took long to measure.
-		return fmt.Sprintf("%#v", finding)
+		e.Findings = append(e.Findings, fmt.Sprintf("%#v", finding))
 	}
 }
 
 func comparisonSentence(c lab.Comparison) string {
-	relation := "cannot be told from"
+	subject := capitalised(c.Subject)
 	switch c.Found {
 	case lab.Level:
-		relation = "takes about as long as"
+		return fmt.Sprintf("%s takes about as long as %s.", subject, c.Object)
 	case lab.Faster:
-		relation = "is " + formatRatio(c.Ratio) + " as fast as"
+		return fmt.Sprintf("%s is %s times as fast as %s.", subject, formatFactor(c.Ratio.Value), c.Object)
 	case lab.Slower:
-		relation = "takes " + formatRatio(c.Ratio) + " the time of"
+		return fmt.Sprintf("%s takes %s times as long as %s.", subject, formatFactor(c.Ratio.Value), c.Object)
+	default:
+		return fmt.Sprintf("%s took %s, and %s %s. The samples vary too much to prove a difference: try more --runs.",
+			subject, text.Seconds(c.SubjectTime), c.Object, text.Seconds(c.ObjectTime))
 	}
-	return fmt.Sprintf("%s %s %s: %s against %s.",
-		c.Subject, relation, c.Object, text.Seconds(c.SubjectTime), text.Seconds(c.ObjectTime))
+}
+
+func capitalised(phrase string) string {
+	if strings.HasPrefix(phrase, "allcores") {
+		return phrase
+	}
+	return strings.ToUpper(phrase[:1]) + phrase[1:]
+}
+
+var orderWords = map[lab.Order]string{lab.Faster: "faster", lab.Level: "the same", lab.Slower: "slower"}
+
+func comparisonRow(c lab.Comparison) tune.ComparisonRow {
+	row := tune.ComparisonRow{Subject: c.Subject, Object: c.Object, Published: orderWords[c.Reported]}
+	switch c.Found {
+	case lab.Unknown:
+		row.Here = "not proven"
+	case lab.Level:
+		row.Here = orderWords[lab.Level]
+	default:
+		row.Here = fmt.Sprintf("%sx %s (%s to %s)",
+			formatFactor(c.Ratio.Value), orderWords[c.Found], formatFactor(c.Ratio.Low), formatFactor(c.Ratio.High))
+	}
+	return row
+}
+
+func goroutineCostRow(cost lab.GoroutineCost) tune.ComparisonRow {
+	row := tune.ComparisonRow{Subject: "more goroutines than CPUs", Object: "fewer, " + cost.Condition, Here: "not proven"}
+	if cost.Found != lab.Level {
+		row.Here = fmt.Sprintf("%s (%s to %s)",
+			orderWords[cost.Found], text.Seconds(cost.Seconds.Low), text.Seconds(cost.Seconds.High))
+	}
+	row.Published = orderWords[cost.Reported]
+	return row
 }
 
 func goroutineCostSentence(cost lab.GoroutineCost) string {
-	seconds := cost.Seconds
-	interval := fmt.Sprintf("(%s to %s)", text.Seconds(seconds.Low), text.Seconds(seconds.High))
+	start := capitalised(cost.Condition) + ", each goroutine beyond the CPUs"
 	switch cost.Found {
 	case lab.Slower:
-		return fmt.Sprintf("%s, each goroutine beyond the CPUs costs %s %s.",
-			cost.Condition, text.Seconds(seconds.Center), interval)
+		return fmt.Sprintf("%s costs %s.", start, text.Seconds(cost.Seconds.Center))
 	case lab.Faster:
-		return fmt.Sprintf("%s, each goroutine beyond the CPUs saves %s %s.",
-			cost.Condition, text.Seconds(-seconds.Center), interval)
+		return fmt.Sprintf("%s saves %s.", start, text.Seconds(-cost.Seconds.Center))
 	default:
-		return fmt.Sprintf("%s, the cost of a goroutine beyond the CPUs cannot be told from noise %s.",
-			cost.Condition, interval)
+		return start + " has no measurable cost."
 	}
+}
+
+func controlsSentence(helpful lab.HelpfulControls) string {
+	if len(helpful.Names) == 0 {
+		return "Locking threads, pinning and nice gave no measurable gain. Leave the threads to Go."
+	}
+	return "These thread controls made it faster, so try them on your own work: " +
+		text.List(helpful.Names, len(helpful.Names)) + "."
 }
 
 func bandwidthSentence(knee lab.BandwidthKnee) string {
@@ -94,14 +143,12 @@ func bandwidthSentence(knee lab.BandwidthKnee) string {
 		text.Count(knee.Workers, "worker"), text.Number(knee.GBPerSecond), limit)
 }
 
-// agreement says whether a finding is what is commonly reported, if both are known.
-func agreement(found, reported lab.Order) string {
-	switch {
-	case found == lab.Unknown || reported == lab.Unknown:
-		return ""
-	case found == reported:
-		return " As reported."
-	default:
-		return " Not as reported."
+// comparisonTable has a row for each comparison of an experiment.
+func comparisonTable(e *tune.Experiment) table {
+	t := table{Header: []string{"this", "against", "here (95% interval)", "published"}, HasNoBars: true}
+	t.Axes = len(t.Header)
+	for _, c := range e.Comparisons {
+		t.Rows = append(t.Rows, row{Cells: safeAll([]string{c.Subject, c.Object, c.Here, c.Published})})
 	}
+	return t
 }

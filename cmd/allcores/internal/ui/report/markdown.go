@@ -41,11 +41,14 @@ func (m *markdownWriter) page(p page) {
 		if e.Command != "" {
 			m.buffer.WriteString("    " + e.Command + "\n\n") // Unlike a fence, an indent cannot be closed from within.
 		}
+		m.paragraphs(strings.Join(e.Evidence, " "))
+	}
+	m.paragraphs(p.Answer...)
+	if len(p.Comparisons.Rows) > 0 {
+		m.table(p.Comparisons)
 	}
 	m.paragraphs(p.Findings...)
-	if p.Published != "" {
-		m.paragraphs("Commonly reported: " + p.Published)
-	}
+	m.paragraphs(p.Published)
 	for _, t := range p.Tables {
 		m.table(t)
 	}

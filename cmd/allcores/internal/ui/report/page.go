@@ -21,12 +21,15 @@ type page struct {
 	Name         string // of an experiment
 	Title        string
 	Verdicts     []explanation // of a tuning
-	Findings     []string      // of an experiment
-	Published    string        // of an experiment
-	Caveats      []string
-	Tables       []table
-	Method       string
-	Machine      string
+	// These four are an experiment's, in the order in which they are shown.
+	Answer      []string
+	Comparisons table
+	Findings    []string
+	Published   string
+	Caveats     []string
+	Tables      []table
+	Method      string
+	Machine     string
 }
 
 func newPage(r *tune.Results) page {
@@ -54,7 +57,9 @@ func newPage(r *tune.Results) page {
 	p.Name = text.Safe(experiment.Name)
 	p.Title = text.Safe(experiment.Question)
 	p.Findings = safeAll(experiment.Findings)
-	p.Published = text.Safe(experiment.Published)
+	p.Answer = safeAll(experiment.Answer)
+	p.Comparisons = comparisonTable(experiment)
+	p.Published = "Published by others, for other machines and older versions of Go: " + text.Safe(experiment.Published)
 	p.Caveats = append(p.Caveats, safeAll(experiment.LeftOut)...)
 	return p
 }

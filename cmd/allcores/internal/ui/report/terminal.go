@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	pretty "github.com/jedib0t/go-pretty/v6/text"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
@@ -16,7 +17,6 @@ import (
 
 const (
 	maxTerminalRows = 20 // of one contest
-	maxLineWidth    = 110
 	barWidth        = 16
 
 	plain ui.Style = 0
@@ -42,17 +42,20 @@ func (w *terminalWriter) page(p page) {
 	for _, e := range p.Verdicts {
 		w.explanation(e)
 	}
+	if len(p.Answer) > 0 {
+		w.lines(ui.Green, p.Answer...)
+		w.blankLine()
+	}
+	if len(p.Comparisons.Rows) > 0 {
+		w.table(p.Comparisons)
+	}
+	if p.IsExperiment {
+		w.lines(plain, p.Findings...)
+		w.lines(ui.Faint, p.Published)
+		w.blankLine()
+	}
 	for _, t := range p.Tables {
 		w.table(t)
-	}
-	if len(p.Findings) > 0 {
-		w.lines(ui.Bold, "Here:")
-		for _, finding := range p.Findings {
-			w.lines(plain, "- "+finding)
-		}
-	}
-	if p.Published != "" {
-		w.lines(plain, "Commonly reported: "+p.Published)
 	}
 	w.lines(ui.Yellow, p.Caveats...)
 	if p.Method != "" {
@@ -66,15 +69,20 @@ type terminalWriter struct {
 	buffer strings.Builder
 }
 
-// lines adds lines of prose. In a terminal they are wrapped, with a hanging indent.
+// lines adds lines of prose, which are wrapped with a hanging indent.
 func (w *terminalWriter) lines(style ui.Style, lines ...string) {
 	const indent = "  "
-	width := min(w.out.Width(), maxLineWidth)
+	width := w.out.ReportWidth()
 	for _, line := range lines {
-		if width > 0 {
-			line = strings.ReplaceAll(pretty.WrapSoft(line, width-len(indent)), "\n", "\n"+indent)
+		if pretty.StringWidthWithoutEscSequences(line) <= width {
+			w.buffer.WriteString(w.out.Paint(style, line) + "\n")
+			continue
 		}
-		w.buffer.WriteString(w.out.Paint(style, line) + "\n")
+		start := ""
+		for part := range strings.SplitSeq(pretty.WrapSoft(line, max(1, width-len(indent))), "\n") {
+			w.buffer.WriteString(start + w.out.Paint(style, strings.TrimRight(part, " ")) + "\n")
+			start = indent
+		}
 	}
 }
 
@@ -86,10 +94,37 @@ func (w *terminalWriter) explanation(e explanation) {
 	w.lines(ui.Bold, e.Rulings...)
 	if e.Command != "" {
 		w.blankLine()
-		// The command is not wrapped, so that it can be pasted.
-		w.buffer.WriteString("  " + w.out.Paint(ui.Green, e.Command) + "\n")
+		for _, line := range wrapCommand(e.Command, w.out.ReportWidth()-len("  ")) {
+			w.buffer.WriteString("  " + w.out.Paint(ui.Green, line) + "\n")
+		}
 	}
 	w.blankLine()
+	if len(e.Evidence) > 0 {
+		w.lines(plain, e.Evidence...)
+		w.blankLine()
+	}
+}
+
+// wrapCommand breaks a line for the shell only between its words, so that it can still be pasted. One word may
+// therefore pass the width.
+func wrapCommand(command string, width int) []string {
+	const continued = ` \`
+	if len(command) <= width {
+		return []string{command}
+	}
+	var lines []string
+	start := 0
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(command)) {
+		if err != nil {
+			return []string{command}
+		}
+		from, to := int(word.Pos().Offset()), int(word.End().Offset())
+		if from > start && to-start+len(continued) > width {
+			lines = append(lines, strings.TrimRight(command[start:from], " ")+continued)
+			start = from
+		}
+	}
+	return append(lines, command[start:])
 }
 
 // table adds a table, with a column of bars between the axes and the numbers.
@@ -106,22 +141,22 @@ func (w *terminalWriter) table(t table) {
 		longestBar = max(longestBar, line.Bar)
 	}
 
-	withBar := func(cells []string, bar string) []string {
-		if t.HasNoBars {
-			return cells
-		}
-		return slices.Insert(slices.Clone(cells), t.Axes, bar)
-	}
-	var rows [][]string
+	plainTable := ui.Table{Header: t.Header, Left: t.Axes}
+	withBars := ui.Table{Header: slices.Insert(slices.Clone(t.Header), t.Axes, ""), Left: t.Axes + 1}
 	for _, line := range shown {
 		bar := w.out.Paint(barStyle(line.Standing), drawBar(line.Bar, longestBar))
-		rows = append(rows, withBar(line.Cells, bar))
+		plainTable.Rows = append(plainTable.Rows, line.Cells)
+		withBars.Rows = append(withBars.Rows, slices.Insert(slices.Clone(line.Cells), t.Axes, bar))
 	}
-	var leftAligned []int
-	for column := range withBar(t.Header[:t.Axes], "") {
-		leftAligned = append(leftAligned, column)
+	chosen := withBars
+	if t.HasNoBars || withBars.Width() > w.out.ReportWidth() {
+		chosen = plainTable
 	}
-	w.buffer.WriteString(ui.Table(withBar(t.Header, ""), rows, leftAligned...))
+	laidOut, leftOut := chosen.Fit(w.out.ReportWidth())
+	w.buffer.WriteString(laidOut)
+	if len(leftOut) > 0 {
+		w.lines(ui.Faint, "There is no room for "+text.List(leftOut, len(leftOut))+"; --html has every column.")
+	}
 
 	hidden := len(t.Rows) - len(shown)
 	if hidden > 0 {

@@ -22,13 +22,16 @@ type explanation struct {
 	Details []string
 	Rulings []string // of a gate
 	Command string   // the winner's; empty if there is no winner
-	IsBad   bool
+	// Evidence comes after the command, as few readers need it.
+	Evidence []string
+	IsBad    bool
 }
 
 // safe returns the explanation with users' text made harmless.
 func (e explanation) safe() explanation {
 	e.Verdict = text.Safe(e.Verdict)
 	e.Details = safeAll(e.Details)
+	e.Evidence = safeAll(e.Evidence)
 	e.Rulings = safeAll(e.Rulings)
 	e.Command = text.Safe(e.Command)
 	return e
@@ -42,7 +45,7 @@ func explain(r *tune.Results, contest *tune.Contest) explanation {
 		w.scope = " for " + label(separate.Varying(), contest.Shared)
 	}
 
-	e := explanation{Verdict: w.headline(), Details: w.details(), Command: w.verdict.Command}
+	e := explanation{Verdict: w.headline(), Details: w.details(), Evidence: w.evidence(), Command: w.verdict.Command}
 	if w.verdict.Winner == nil {
 		e.IsBad = true
 		return e.safe()
@@ -50,7 +53,7 @@ func explain(r *tune.Results, contest *tune.Contest) explanation {
 	if r.Objective == tune.WallTime || r.Objective == tune.PeakMemory {
 		e.Details = append(e.Details, w.otherOutput()...)
 	}
-	e.Details = append(e.Details, tradeOffSentence(r.TradeOff(contest), w.name)...)
+	e.Evidence = append(e.Evidence, tradeOffSentence(r.TradeOff(contest), w.name)...)
 	return e.safe()
 }
 
@@ -127,19 +130,29 @@ func (w verdictWriter) baselineRole() string {
 func (w verdictWriter) details() []string {
 	switch w.verdict.Outcome {
 	case tune.NoDifference:
-		return w.unclear()
+		if len(w.verdict.Unclear) > 0 {
+			return append(w.unclear(), "For a proof, try more --runs or a quieter machine.")
+		}
+		return []string{"Keep the one that you have."}
 	case tune.TooFewSamples:
 		return []string{fmt.Sprintf("A proof takes at least %d samples of each, and more among many settings or "+
 			"under noise.", stats.MinRounds)}
 	case tune.Decided:
-		details := slices.Concat(w.ties(), w.baseline(), effectSentences(w.verdict.Effects), w.unclear())
-		for _, scaling := range w.verdict.Scalings {
-			details = append(details, scalingSentences(scaling)...)
-		}
-		return details
+		return slices.Concat(w.baseline(), w.ties())
 	default:
 		return nil
 	}
+}
+
+func (w verdictWriter) evidence() []string {
+	if w.verdict.Outcome != tune.Decided {
+		return nil
+	}
+	sentences := slices.Concat(effectSentences(w.verdict.Effects), w.unclear())
+	for _, scaling := range w.verdict.Scalings {
+		sentences = append(sentences, scalingSentences(scaling)...)
+	}
+	return sentences
 }
 
 // otherOutput warns of a winner that may have won by doing less.
@@ -161,9 +174,9 @@ func (w verdictWriter) ties() []string {
 	if len(w.verdict.Tied) == 0 {
 		return nil
 	}
-	reason := "uses no more"
+	reason := "asks for no more resources than those"
 	if w.verdict.TiedUsesLess {
-		reason = "is chosen for its slight lead"
+		reason = "was chosen for its slight lead"
 	}
 	return []string{fmt.Sprintf("It ties with %s, and %s.", w.list(w.verdict.Tied), reason)}
 }
@@ -193,7 +206,7 @@ func (w verdictWriter) baseline() []string {
 	case baseline == nil:
 		return nil
 	case baseline.Standing == tune.Best:
-		return []string{"That is " + w.baselineRole() + "."}
+		return []string{"That is " + w.baselineRole() + ", so there is nothing to change."}
 	case baseline.Standing == tune.Tied:
 		return []string{fmt.Sprintf("There is no measurable gain over %s, %s.", w.baselineRole(), w.name(baseline.Setting))}
 	default:
@@ -218,7 +231,7 @@ func effectSentences(effects []tune.Effect) []string {
 		name := effect.Axis.Name
 		switch effect.Worst.Standing {
 		case tune.Behind:
-			sentences = append(sentences, fmt.Sprintf("%s matters: changing only it, to %s, is %s worse.",
+			sentences = append(sentences, fmt.Sprintf("%s matters: with %[1]s=%s and all else the same, the result is %s worse.",
 				name, effect.Worst.Params[name], text.Percent(effect.Worst.Gap)))
 		case tune.Tied:
 			idle = append(idle, name)
@@ -244,28 +257,18 @@ func scalingSentences(scaling tune.Scaling) []string {
 	speedUp := fmt.Sprintf("From %s=%.0f to %.0f the speed-up is %sx, an efficiency of %s",
 		name, first.Workers, knee.Workers, text.Number(knee.Speed), text.Percent(curve.Efficiency(knee)))
 	if knee == last {
-		speedUp += "; no knee lies within the values tried."
+		speedUp += ". It was still rising at the largest value tried."
 	} else {
-		speedUp += ". That is the knee: more gains less than " + kneeGain + "."
+		speedUp += ". Going higher gains less than " + kneeGain + "."
 	}
-	if scaling.LawStatus == stats.LawNotTried {
+	if !scaling.HasLaw {
 		return []string{speedUp}
 	}
 	return []string{speedUp, lawSentence(scaling)}
 }
 
 func lawSentence(scaling tune.Scaling) string {
-	const notFitted = "The Universal Scalability Law is not fitted: "
 	name := scaling.Axis.Name
-	switch scaling.LawStatus {
-	case stats.LawNeedsOneWorker:
-		return notFitted + "it needs " + name + "=1."
-	case stats.LawNeedsMorePoints:
-		return notFitted + fmt.Sprintf("it needs %d counts within the %g CPUs.", stats.MinPointsForLaw, scaling.CPUs)
-	case stats.LawDoesNotFit:
-		return notFitted + "the measurements do not follow it."
-	}
-
 	law := scaling.Law
 	fits := fmt.Sprintf("The Universal Scalability Law fits with contention %.3f and crosstalk %.5f. ",
 		law.Contention, law.Crosstalk)

@@ -34,7 +34,7 @@ func explainAll(t *testing.T, objective tune.Objective, f func(space.Params) flo
 	}
 	var sentences []string
 	for _, e := range newPage(r).Verdicts {
-		sentences = slices.Concat(sentences, []string{e.Verdict}, e.Details)
+		sentences = slices.Concat(sentences, []string{e.Verdict}, e.Details, e.Evidence)
 	}
 	return strings.Join(sentences, "\n")
 }
@@ -58,11 +58,10 @@ func TestATieAKneeAndAnIdleAxis(t *testing.T) {
 	requireSentences(t, got,
 		"Best: workers=4 colour=red, at 250 ms, which is 4.00 times as fast (4.00 to 4.00) as the baseline, "+
 			"workers=1 colour=red.",
-		"It ties with workers=4 colour=blue, workers=8 colour=red, workers=8 colour=blue and 2 more, and uses no more.",
-		"workers matters: changing only it, to 1, is 300% worse.",
+		"It ties with workers=4 colour=blue, workers=8 colour=red, workers=8 colour=blue and 2 more, and asks for no more resources than those.",
+		"workers matters: with workers=1 and all else the same, the result is 300% worse.",
 		"Changing only colour makes no measurable difference.",
-		"From workers=1 to 4 the speed-up is 4.00x, an efficiency of 100%. That is the knee: more gains less than 5%.",
-		"The Universal Scalability Law is not fitted: the measurements do not follow it.")
+		"From workers=1 to 4 the speed-up is 4.00x, an efficiency of 100%. Going higher gains less than 5%.")
 }
 
 func TestEachQuotaHasAVerdict(t *testing.T) {
@@ -70,8 +69,9 @@ func TestEachQuotaHasAVerdict(t *testing.T) {
 		space.NewAxis(space.Quota, "cpus", "1", "3"), space.NewAxis(space.Env, "X", "1", "2"))
 	requireSentences(t, got,
 		"Best for cpus=1: X=1, at 1.00 s, which is 2.00 times as fast (2.00 to 2.00) as X=2.",
-		"That is the default setting.",
-		"No measurable difference for cpus=3 between the 2 settings, at 3.00 s.")
+		"That is the default setting, so there is nothing to change.",
+		"No measurable difference for cpus=3 between the 2 settings, at 3.00 s.",
+		"Keep the one that you have.")
 }
 
 func TestValuesAroundZeroGetADifferenceAndNoRatio(t *testing.T) {
@@ -84,7 +84,8 @@ func TestFindingsBecomeSentences(t *testing.T) {
 	comparison := func(found, reported lab.Order) lab.Finding {
 		ratio := stats.Ratio{Value: 2, Low: 1.5, High: 2.5}
 		return lab.Comparison{
-			Subject: "A", Object: "b", SubjectTime: 1, ObjectTime: 2, Ratio: ratio, Found: found, Reported: reported,
+			Subject: "a", Object: "b", SubjectTime: 1, ObjectTime: 2, Ratio: ratio, Found: found, Reported: reported,
+			Advice: &lab.Advice{IfFaster: "Use a.", IfSlower: "Use b."},
 		}
 	}
 	cost := stats.Interval{Center: 2e-6, Low: 1e-6, High: 3e-6}
@@ -98,22 +99,33 @@ func TestFindingsBecomeSentences(t *testing.T) {
 			lab.GoroutineCost{Condition: "Here", Seconds: cost, Found: lab.Slower, Reported: lab.Slower},
 			lab.BandwidthKnee{Workers: 1, GBPerSecond: 12, SpareCPUs: 3},
 			lab.ComputingKnee{Workers: 10},
-			lab.Fastest{Seconds: 0.5, Command: "allcores work primes"},
+			lab.HelpfulControls{Names: []string{"nice"}},
 			lab.StringAllocations{Count: 3000, Pause: 0.002},
 			lab.Throttling{Subject: "A", Throttled: 0.1, Wall: 0.4},
 		},
 		Omissions: []lab.Omission{{Subject: "Quotas", Cause: errors.New("no cgroup"), Advice: "Use Docker."}},
 	}).Experiment
-	requireSentences(t, strings.Join(slices.Concat(experiment.Findings, experiment.LeftOut), "\n"),
-		"A is 2.00x (1.50x to 2.50x) as fast as b: 1.00 s against 2.00 s. As reported.",
-		"A takes 2.00x (1.50x to 2.50x) the time of b: 1.00 s against 2.00 s. Not as reported.",
-		"A takes about as long as b: 1.00 s against 2.00 s.",
-		"A cannot be told from b: 1.00 s against 2.00 s.",
-		"Here, each goroutine beyond the CPUs costs 2.00 µs (1.00 µs to 3.00 µs). As reported.",
+	var rows []string
+	for _, row := range experiment.Comparisons {
+		rows = append(rows, row.Here+" | "+row.Published)
+	}
+	requireSentences(t, strings.Join(slices.Concat(experiment.Answer, rows, experiment.Findings, experiment.LeftOut), "\n"),
+		"A is 2.00 times as fast as b.",
+		"Use a.",
+		"A takes 2.00 times as long as b.",
+		"Use b.",
+		"A takes about as long as b.",
+		"A took 1.00 s, and b 2.00 s. The samples vary too much to prove a difference: try more --runs.",
+		"Here, each goroutine beyond the CPUs costs 2.00 µs.",
 		"The gain ends at 1 worker and 12.0 GB/s: memory is the limit, with 3 CPUs to spare.",
-		"When the units also compute, the gain ends at 10 workers.",
-		"The lowest median, 500 ms, is that of: allcores work primes",
-		"The strings are 3,000 allocations, and stop the program for 2.00 ms of collection.",
+		"If the work also computes, the gain ends at 10 workers.",
+		"These thread controls made it faster, so try them on your own work: nice.",
+		"2.00x faster (1.50 to 2.50) | faster",
+		"2.00x slower (1.50 to 2.50) | the same",
+		"the same | ",
+		"not proven | slower",
+		"slower (1.00 µs to 3.00 µs) | slower",
+		"The strings took 3,000 allocations, and their collection paused the program for 2.00 ms.",
 		"A had its threads throttled for 100 ms in a run of 400 ms.",
 		"Quotas are left out: no cgroup. Use Docker.")
 }

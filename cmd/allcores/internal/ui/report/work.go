@@ -35,5 +35,7 @@ func WorkerTable(workers []allcores.WorkerStats) string {
 			strconv.Itoa(worker.Nice),
 		})
 	}
-	return ui.Table([]string{"worker", "items", "busy", "thread", "CPUs", "nice"}, rows)
+	t := ui.Table{Header: []string{"worker", "items", "busy", "thread", "CPUs", "nice"}, Rows: rows}
+	laidOut, _ := t.Fit(t.Width())
+	return laidOut
 }
