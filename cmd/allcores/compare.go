@@ -34,14 +34,14 @@ type compareCommand struct {
 	Shell         string     `help:"The shell for every line, or none (default: bash where a line needs one)." short:"S" placeholder:"SHELL" default:"default" group:"Commands"`
 	NoShell       bool       `help:"The same as --shell none." short:"N" group:"Commands"`
 
-	Setup    []string `help:"Run before the samples, and at each switch if it differs between commands." short:"s" placeholder:"SCRIPT" sep:"none" group:"Scripts (once, or once for each command)"`
+	Setup    []string `help:"Run once before the samples. If commands have different setups, run it whenever the command changes." short:"s" placeholder:"SCRIPT" sep:"none" group:"Scripts (once, or once for each command)"`
 	Prepare  []string `help:"Run before each sample." short:"p" placeholder:"SCRIPT" sep:"none" group:"Scripts (once, or once for each command)"`
 	Conclude []string `help:"Run after each sample. What it prints counts as the sample's output." short:"C" placeholder:"SCRIPT" sep:"none" group:"Scripts (once, or once for each command)"`
 	Cleanup  []string `help:"Run to undo --setup, and at the end." short:"c" placeholder:"SCRIPT" sep:"none" group:"Scripts (once, or once for each command)"`
 
-	Runs       count       `help:"Exactly so many samples of each command (default: as many as the answer needs)." short:"r" placeholder:"N" group:"Sampling"`
-	MinRuns    count       `help:"At least so many." short:"m" placeholder:"N" group:"Sampling"`
-	MaxRuns    count       `help:"At most so many." short:"M" placeholder:"N" group:"Sampling"`
+	Runs       count       `help:"Take exactly N samples of each command (default: as many as the answer needs)." short:"r" placeholder:"N" group:"Sampling"`
+	MinRuns    count       `help:"Take at least N samples of each command." short:"m" placeholder:"N" group:"Sampling"`
+	MaxRuns    count       `help:"Take at most N samples of each command." short:"M" placeholder:"N" group:"Sampling"`
 	Sample     sampleFlags `embed:"" group:"Sampling"`
 	Output     []string    `help:"Where stdout goes: pipe (default), null, inherit or a file. With --from, a file that each job makes." placeholder:"WHERE" sep:"none" group:"Sampling"`
 	ShowOutput bool        `help:"The same as --output inherit." group:"Sampling"`
@@ -64,9 +64,9 @@ Examples:
 }
 
 type gateFlags struct {
-	SameOutput      bool   `help:"Demand the baseline's stdout of each command."`
-	MaxSlowdown     *share `help:"Demand that none takes more time than the baseline, by more than this." placeholder:"5%"`
-	MaxMemoryGrowth *share `help:"Likewise for peak memory." placeholder:"10%"`
+	SameOutput      bool   `help:"Fail unless each command prints the same stdout as the baseline."`
+	MaxSlowdown     *share `help:"Fail if a command is slower than the baseline by more than this." placeholder:"5%"`
+	MaxMemoryGrowth *share `help:"Fail if a command's peak memory exceeds the baseline's by more than this." placeholder:"10%"`
 }
 
 func (f gateFlags) gate() tune.Gate {

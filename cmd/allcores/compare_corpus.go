@@ -25,7 +25,7 @@ type corpusFlags struct {
 	filterFlags
 	toleranceFlags
 	StatusOnly bool     `help:"Compare even if no job prints or writes anything."`
-	Jobs       jobCount `help:"Jobs at once (default: the CPU budget)." short:"j" placeholder:"N"`
+	Jobs       jobCount `help:"How many jobs run at once (default: the CPU budget)." short:"j" placeholder:"N"`
 }
 
 func (f corpusFlags) isUnused() bool {

@@ -19,7 +19,7 @@ import (
 
 type parameters struct {
 	Lists parameterLists `help:"Run each line for each value of {NAME}." name:"parameter-list" short:"L" placeholder:"NAME A,B"`
-	Scan  parameterScan  `help:"Likewise for a range of numbers." name:"parameter-scan" short:"P" placeholder:"NAME MIN MAX"`
+	Scan  parameterScan  `help:"Run each line for each number from MIN to MAX, as {NAME}." name:"parameter-scan" short:"P" placeholder:"NAME MIN MAX"`
 	Step  string         `help:"The step of that range (default: 1)." name:"parameter-step-size" short:"D" placeholder:"STEP"`
 }
 

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/testenv"
@@ -30,5 +32,27 @@ func TestCompletion(t *testing.T) {
 				p.exits(0).prints(want)
 			}
 		})
+	}
+}
+
+func TestManPagesSayWhatHelpDoes(t *testing.T) {
+	t.Parallel()
+	testenv.Tools(t, "groff")
+	d := newDesk(t)
+	d.allcores("man", "pages").exits(0)
+	pages := d.files("pages")
+	if pages["allcores-golden-check.1"] == "" {
+		t.Fatalf("there are %d pages, and none for golden check", len(pages))
+	}
+	flag := regexp.MustCompile(`--[a-z][a-z-]+`)
+	for name := range pages {
+		shown := d.command("groff", "-man", "-ww", "-Tutf8", "-rLL=1000n", "-P-cbou", "pages/"+name).exits(0)
+		if shown.stderr.String() != "" {
+			t.Errorf("%s: %s", name, &shown.stderr)
+		}
+		words := strings.Split(strings.TrimSuffix(name, ".1"), "-")
+		for _, found := range flag.FindAllString(d.command(append(words, "--help")...).exits(0).stdout.String(), -1) {
+			shown.says(found)
+		}
 	}
 }

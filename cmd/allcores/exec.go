@@ -10,13 +10,13 @@ import (
 
 type execCommand struct {
 	placementFlags
-	KeepEnv bool  `help:"Do not set GOMAXPROCS, OMP_NUM_THREADS and their kin."`
+	KeepEnv bool  `help:"Do not set GOMAXPROCS, OMP_NUM_THREADS or any other thread count."`
 	Command words `arg:"" passthrough:"partial" help:"The program and its arguments."`
 }
 
 func (*execCommand) Help() string {
-	return `GOMAXPROCS is set to the number of CPUs that the program really has. So are OMP_NUM_THREADS and its kin,
-where their libraries could not find that out. A variable that you have set stays as it is.
+	return `GOMAXPROCS is set to the number of CPUs that the program really has. So are OMP_NUM_THREADS and similar
+variables, where their libraries could not find that out. A variable that you have set stays as it is.
 
 Examples:
 

@@ -83,7 +83,7 @@ func (c count) Validate() error {
 type placementFlags struct {
 	Pin  allcores.CPUSet `help:"Use only these CPUs." placeholder:"0-3,8"`
 	Nice *int            `help:"Run at this nice value, from -20 to 19." placeholder:"N"`
-	CPUs quota           `help:"Run under a cgroup quota of so many CPUs." name:"cpus" placeholder:"1.5"`
+	CPUs quota           `help:"Run under a cgroup quota of this many CPUs." name:"cpus" placeholder:"1.5"`
 }
 
 func (f placementFlags) placement() machine.Placement {
@@ -102,7 +102,7 @@ const defaultMaxOutput = 4e9
 
 // jobFlags say how run and golden run their jobs.
 type jobFlags struct {
-	Jobs      jobCount `help:"Jobs at once: a number, a share of the CPUs such as 50%, or auto (default: the CPU budget)." short:"j" placeholder:"N"`
+	Jobs      jobCount `help:"How many jobs run at once: a number, a share of the CPUs such as 50%, or auto (default: the CPU budget)." short:"j" placeholder:"N"`
 	Shell     bool     `help:"Run the command as a bash script, with pipefail."`
 	Warm      bool     `help:"Load the program once for each slot, and fork each job from that copy."`
 	Timeout   duration `help:"End a job, and all that it started, after this time." placeholder:"30s"`

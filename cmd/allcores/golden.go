@@ -19,11 +19,11 @@ import (
 )
 
 type goldenCommand struct {
-	Record recordCommand `cmd:"" help:"Record what a trusted tool makes of each input."`
-	Check  checkCommand  `cmd:"" help:"Compare a tool with the record."`
+	Record recordCommand `cmd:"" help:"Record a trusted tool's output for each input."`
+	Check  checkCommand  `cmd:"" help:"Compare a tool's output with the recorded output."`
 	Diff   diffCommand   `cmd:"" help:"Show the differences that the last check found."`
 	Review reviewCommand `cmd:"" help:"Go through the differences, and accept or skip each group."`
-	Accept acceptCommand `cmd:"" help:"Make the last check's results the record."`
+	Accept acceptCommand `cmd:"" help:"Make the last check's results the expected output."`
 	Edit   editCommand   `cmd:"" help:"Add a mask, an ignored file or a known-flaky input to a suite."`
 	Merge  mergeCommand  `cmd:"" help:"Join the results of shards into one check."`
 }
@@ -109,7 +109,7 @@ type recordCommand struct {
 	suiteArgument
 	From string `help:"The directory or archive of inputs." placeholder:"PATH" required:""`
 	filterFlags
-	Output []string `help:"A file or directory that each job makes, such as '{.}.o'. It saves finding that out." placeholder:"PATH" sep:"none"`
+	Output []string `help:"A file or directory that each job makes, such as '{.}.o'. Without this, record finds that out by itself." placeholder:"PATH" sep:"none"`
 	Stdin  string   `help:"The file among the inputs that each job reads, such as '{.}.in'." placeholder:"PATH"`
 	toleranceFlags
 	viewFlags

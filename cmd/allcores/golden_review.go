@@ -12,7 +12,7 @@ import (
 
 type lastCheckArguments struct {
 	suiteArgument
-	Check string `help:"Only the results that the report with this ID has shown, as in its hints." placeholder:"ID"`
+	Check string `help:"Accept only results that the report with this ID has shown. Its suggested commands include the ID." placeholder:"ID"`
 }
 
 // report returns that of the last check.

@@ -42,14 +42,17 @@ func TestInstall(t *testing.T) {
 	d.sh(`mkdir repo; tar -C "$1" --exclude .git -cf - . | tar -C repo --no-same-owner -xf -
 		cd repo; git init -q; git add .; git commit -qm release; git tag v0.9.9
 		bash .ci/pin-library; git commit -qam pin; git tag cmd/allcores/v0.9.9`, sourceRoot).exits(0)
-	const mainJob = `"$1" --version; "$1" tune -p n=1,2 --runs 2 "$1" work primes --to 1000 --workers {n}`
+	const mainJob = `"$1" --version; "$1" lab primes --runs 1`
 
 	d.command("go", "install", module+"/cmd/allcores@v0.9.9").exits(0)
-	d.sh(mainJob, d.path("bin/allcores")).exits(0).says(`^allcores v0\.9\.9$`, "samples of 2 settings")
+	d.sh(mainJob, d.path("bin/allcores")).exits(0).says(`^allcores v0\.9\.9$`, `^primes: Do more workers`, `^\d+ samples of`)
 
 	name := "allcores_v0.9.9_linux_" + runtime.GOARCH
 	d.sh(`bash repo/.ci/release dist linux/"$1"; cd dist; shasum -c SHA256SUMS; tar -xf *.tar.gz`, runtime.GOARCH).exits(0)
-	d.sh(mainJob, d.path("dist/"+name+"/allcores")).exits(0).says(`^allcores v0\.9\.9$`, "samples of 2 settings")
+	d.sh(mainJob, d.path("dist/"+name+"/allcores")).exits(0).says(`^allcores v0\.9\.9$`, `^primes: Do more workers`, `^\d+ samples of`)
+
+	d.sh(`cd dist/$1; grep -q jobserver man/man1/allcores-run.1; bash -c '. completions/allcores.bash; complete -p allcores'
+		test -s completions/allcores.zsh -a -s completions/allcores.fish`, name).exits(0)
 
 	d.write("user/main.go", importer)
 	d.sh(`cd user; go mod init user; go get "$1"@v0.9.9; go run .; go list -m -f '{{.Path}}' all | LC_ALL=C sort`, module).

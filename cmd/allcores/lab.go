@@ -14,7 +14,7 @@ import (
 
 // labCommand runs experiments one after another.
 type labCommand struct {
-	Experiments []string    `arg:"" optional:"" help:"Those to run (default: all)."`
+	Experiments []string    `arg:"" optional:"" help:"The experiments to run (default: all)."`
 	Full        bool        `help:"Use the published sizes, which take far longer."`
 	Runs        count       `help:"Samples of each setting (default: 6)." placeholder:"N"`
 	Export      exportFlags `embed:"" group:"Exports (- is stdout)"`

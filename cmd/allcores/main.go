@@ -35,7 +35,7 @@ func newFlags[T any, P interface {
 var subcommands = []subcommand{
 	{"run", "Run a command over many inputs.", newFlags[runCommand]},
 	{"golden", "Record a tool's output, and check later builds against it.", newFlags[goldenCommand]},
-	{"compare", "Find out whether one command is faster than another, and does the same.", newFlags[compareCommand]},
+	{"compare", "Find out whether one command is faster than another, and has the same output.", newFlags[compareCommand]},
 	{"tune", "Find the setting under which a command is fastest.", newFlags[tuneCommand]},
 	{"report", "Show, export or compare saved results.", newFlags[reportCommand]},
 	{"cpus", "Show how much CPU this process really has.", newFlags[cpusCommand]},
@@ -43,6 +43,7 @@ var subcommands = []subcommand{
 	{"lab", "Answer classic questions about concurrency for this machine.", newFlags[labCommand]},
 	{"work", "Run one of the lab's workloads once.", newFlags[workCommand]},
 	{"completion", "Print the completion script for a shell.", newFlags[completionCommand]},
+	{"man", "Write the man pages into a directory.", newFlags[manCommand]},
 }
 
 // errFailed means that a job, a check or every setting failed, and that this has been reported.
@@ -137,32 +138,38 @@ func newParser(name string) *kong.Kong {
 	return kong.Must(&top, append(all,
 		kong.Name("allcores"),
 		kong.Vars{"version": "allcores " + version()},
-		kong.Description("Runs work on every core that it really has, and finds the setting that runs it fastest. "+
+		kong.Description("Runs work on every core that a program really has, and finds the setting that runs it fastest. "+
 			"To begin, try: allcores lab primes"),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 100}),
 		kong.Help(printHelp),
 		kong.WithHyphenPrefixedParameters(true),
 		kong.KindMapper(reflect.String, kong.MapperFunc(exactString)),
 	)...)
 }
 
-// printHelp shows the flags before a command, since those after it are the command's own.
+// printHelp has a usage line of its own for a subcommand that takes a command.
 func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
 	node := ctx.Selected()
-	if node == nil || len(node.Positional) == 0 || node.Positional[len(node.Positional)-1].Name != "command" {
+	if node == nil || !takesCommand(node) {
 		return kong.DefaultHelpPrinter(options, ctx)
 	}
-	suite := strings.Repeat(" <suite>", len(node.Positional)-1)
-	if _, err := fmt.Fprintf(
-		ctx.Stdout,
-		"Usage: %s%s [flags] [--] <command>...\n",
-		node.FullPath(),
-		suite,
-	); err != nil {
+	if _, err := fmt.Fprintln(ctx.Stdout, "Usage:", synopsis(node)); err != nil {
 		return err
 	}
 	options.NoAppSummary = true
 	return kong.DefaultHelpPrinter(options, ctx)
+}
+
+func takesCommand(node *kong.Node) bool {
+	return len(node.Positional) > 0 && node.Positional[len(node.Positional)-1].Name == "command"
+}
+
+// synopsis shows the flags before a command, since those after it are the command's own.
+func synopsis(node *kong.Node) string {
+	if !takesCommand(node) {
+		return "allcores " + strings.TrimSpace(node.Summary())
+	}
+	return node.FullPath() + strings.Repeat(" <suite>", len(node.Positional)-1) + " [flags] [--] <command>..."
 }
 
 // exactString keeps bytes that are not UTF-8, which the parser's own way, through JSON, replaces.

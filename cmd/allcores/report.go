@@ -16,7 +16,7 @@ import (
 // reportCommand shows and exports a results file, as the run that wrote it would have, or compares two.
 type reportCommand struct {
 	File   *os.File    `arg:"" help:"A file that --json wrote, or - for stdin."`
-	Newer  *os.File    `arg:"" optional:"" help:"Another, to show what has changed since the first."`
+	Newer  *os.File    `arg:"" optional:"" help:"A second such file, to show what has changed since the first."`
 	Export exportFlags `embed:"" group:"Exports (- is stdout)"`
 }
 

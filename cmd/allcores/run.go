@@ -18,30 +18,30 @@ import (
 
 type runCommand struct {
 	List listFlags `embed:"" group:"Inputs"`
-	From string    `help:"Take the files of a directory or archive (tar, gz, bz2, xz, zst, zip; - for a tar on stdin), and run there." placeholder:"PATH" group:"Inputs"`
+	From string    `help:"Use the files of a directory or archive (tar, gz, bz2, xz, zst, zip; - for a tar on stdin) as inputs. Jobs run in that directory." placeholder:"PATH" group:"Inputs"`
 
 	Filter   filterFlags `embed:"" group:"Inputs"`
 	UnpackTo string      `help:"Unpack the archive here, and keep it." placeholder:"DIR" group:"Inputs"`
-	Batch    bool        `help:"Give each process many inputs, spread over all workers. With -j 1, as many as fit." short:"X" group:"Inputs"`
+	Batch    bool        `help:"Give each job many inputs, spread over all workers. With -j 1, each job gets as many as fit." short:"X" group:"Inputs"`
 
 	Stream pipeFlags `embed:"" group:"One large stream"`
 
 	Job        jobFlags     `embed:"" group:"Jobs"`
-	Retries    count        `help:"Run a failed job again, up to so many times." placeholder:"N" group:"Jobs"`
+	Retries    count        `help:"Run a failed job again, up to N times." placeholder:"N" group:"Jobs"`
 	FailFast   bool         `help:"Stop all jobs at the first failure." group:"Jobs" xor:"failing"`
-	Halt       haltFlag     `help:"After so many failures, start no more jobs (soon), or also stop those that run (now)." aliases:"halt-on-error" placeholder:"soon,fail=N" group:"Jobs" xor:"failing"`
-	Delay      pause        `help:"Wait so long between two starts." placeholder:"0.5s" group:"Jobs"`
-	RetryDelay pause        `help:"Wait so long before a job's first retry, and twice as long before each next." placeholder:"1s" group:"Jobs"`
+	Halt       haltFlag     `help:"After N failures, start no more jobs (soon), or also stop those that run (now)." aliases:"halt-on-error" placeholder:"soon,fail=N" group:"Jobs" xor:"failing"`
+	Delay      pause        `help:"Wait this long between starting two jobs." placeholder:"0.5s" group:"Jobs"`
+	RetryDelay pause        `help:"Wait this long before a job's first retry. The wait doubles with each retry." placeholder:"1s" group:"Jobs"`
 	Sharing    sharingFlags `embed:"" group:"Jobs"`
 	DryRun     bool         `help:"Print the commands, and run none." group:"Jobs"`
 
 	Redirect   redirectFlags `embed:"" group:"Output"`
 	KeepOrder  bool          `help:"Print output in the order of the inputs." short:"k" group:"Output"`
 	Tag        bool          `help:"Start each line with the job's input." group:"Output"`
-	LineBuffer bool          `help:"Print each line as it comes, and not each job's output whole." group:"Output"`
+	LineBuffer bool          `help:"Print each line as it comes, instead of each job's whole output when it ends." group:"Output"`
 	Log        string        `help:"Record each job in this file, as JSON Lines." placeholder:"FILE" group:"Output"`
 	Resume     bool          `help:"Skip the jobs that the log shows to have succeeded." group:"Output"`
-	IfChanged  ifChanged     `help:"With --resume, rerun or skip the jobs that succeeded in another directory, or whose input has changed since." placeholder:"rerun|skip" group:"Output"`
+	IfChanged  ifChanged     `help:"With --resume, what to do with a job that succeeded, if its files, directory or {#} have changed since." placeholder:"rerun|skip" group:"Output"`
 	Stats      bool          `help:"Show each CPU's load, the speed-up and the slowest jobs." group:"Output"`
 
 	Cluster clusterFlags `embed:"" group:"Several machines"`

@@ -17,15 +17,15 @@ import (
 
 // listFlags say how lists become jobs. They have GNU parallel's spelling.
 type listFlags struct {
-	Null    bool                  `help:"Inputs in lists end in NUL, as from find -print0." short:"0"`
+	Null    bool                  `help:"Inputs end in NUL instead of a newline, as from find -print0." short:"0"`
 	Colsep  input.ColumnSeparator `help:"Cut each line into the columns {1}, {2} and so on, at this character." short:"C" aliases:"col-sep" placeholder:"SEP"`
 	CSV     *bool                 `help:"Read quotes as in CSV, or as text (default: as in CSV, unless the separator is a tab)." name:"csv" negatable:""`
 	Header  headerFlag            `help:"The first line names the columns, as {name}. With --pipe, it starts each block."`
-	Link    bool                  `help:"Pair the groups' inputs, as :::+ does, and do not multiply them." aliases:"xapply"`
-	PerJob  *count                `help:"Give each job so many inputs, or with --pipe so many records." name:"max-replace-args" short:"N" placeholder:"N" xor:"count"`
+	Link    bool                  `help:"Pair the lists, as :::+ does, instead of running every combination." aliases:"xapply"`
+	PerJob  *count                `help:"Give each job N inputs, or with --pipe N records." name:"max-replace-args" short:"N" placeholder:"N" xor:"count"`
 	MaxArgs *count                `help:"The same as -N." short:"n" placeholder:"N" xor:"count"`
 	Plus    bool                  `help:"Turn on {..}, {/..}, {%suffix}, {#prefix} and {/old/new}."`
-	Replace string                `help:"Let this text stand for the input, so that {} is the command's own." name:"placeholder" short:"I" placeholder:"TEXT"`
+	Replace string                `help:"Use this text as the placeholder for the input, and leave {} as it is." name:"placeholder" short:"I" placeholder:"TEXT"`
 }
 
 // A headerFlag takes no value, but tolerates the one that GNU parallel needs.
@@ -51,8 +51,8 @@ func (h *headerFlag) Decode(ctx *kong.DecodeContext) error {
 // pipeFlags say how a stream becomes jobs.
 type pipeFlags struct {
 	Pipe     bool         `help:"Cut stdin, or the file after ::::, into blocks of whole records. Each is one job's stdin."`
-	Block    blockSize    `help:"The most for a block, unless one record is larger (default: 1M)." aliases:"block-size" placeholder:"SIZE"`
-	Lines    count        `help:"Keep each so many lines together. Without --pipe, the same as -N." name:"max-lines" short:"L" placeholder:"N"`
+	Block    blockSize    `help:"The largest size of a block, unless one record is larger (default: 1M)." aliases:"block-size" placeholder:"SIZE"`
+	Lines    count        `help:"Treat N lines as one record. Without --pipe, this is the same as -N." name:"max-lines" short:"L" placeholder:"N"`
 	Recstart escapedText  `help:"A record starts with this text, such as '>'." placeholder:"TEXT"`
 	Recend   *escapedText `help:"A record ends with this text (default: a newline)." placeholder:"TEXT"`
 }

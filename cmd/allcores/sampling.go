@@ -23,7 +23,7 @@ const nullName = "null"
 
 // sampleFlags say how each sample is run.
 type sampleFlags struct {
-	Warmup        count    `help:"Unrecorded runs of each, before its first sample." short:"w" placeholder:"N"`
+	Warmup        count    `help:"Run each command N times before its first sample, without recording those runs." short:"w" placeholder:"N"`
 	Budget        duration `help:"Start no sample after this time." placeholder:"1m"`
 	Timeout       duration `help:"Count a run that takes longer as a failure." placeholder:"30s"`
 	Input         string   `help:"The file that each run reads as stdin: - for allcores' own, or null (default: null)." placeholder:"FILE"`

@@ -57,9 +57,9 @@ func (c jobCount) limitFor(cpus int) job.Limit {
 
 // sharingFlags say how run's jobs share the CPUs with what they start.
 type sharingFlags struct {
-	Threads        count           `help:"Tell each job to use so many threads, and by default run so many times fewer." placeholder:"N"`
+	Threads        count           `help:"Tell each job to use N threads. The default -j is then divided by N." placeholder:"N"`
 	Jobserver      bool            `help:"Let make, ninja, cargo and allcores inside the jobs share -j."`
-	JobserverStyle jobserver.Style `help:"How to offer that: pipe or fifo (default: fifo, unless make is older than 4.4)." enum:",pipe,fifo" default:"" placeholder:"STYLE"`
+	JobserverStyle jobserver.Style `help:"The kind of jobserver: pipe or fifo (default: fifo, unless make is older than 4.4)." enum:",pipe,fifo" default:"" placeholder:"STYLE"`
 }
 
 // withPool calls use with the pool that the flags ask for. No input may have been read before, since the program may

@@ -12,7 +12,7 @@ import (
 
 // clusterFlags spread run or golden check over several machines.
 type clusterFlags struct {
-	Shard  input.Shard `help:"Take only this part of the inputs, with K from 1." placeholder:"K/N" xor:"spread"`
+	Shard  input.Shard `help:"Split the inputs into N parts, and take only part K, counting from 1." placeholder:"K/N" xor:"spread"`
 	Slurm  *int        `help:"Run as a Slurm job array of N shards, over a shared file system." placeholder:"N" xor:"spread,failing,results"`
 	Sbatch []string    `help:"An option for sbatch, such as --time=30. Give it once for each." placeholder:"OPTION" sep:"none"`
 	// SlurmTask is the array's directory, when this process is one of its tasks.

@@ -30,22 +30,22 @@ type tuneCommand struct {
 		GoMaxProcs []string `help:"Values for GOMAXPROCS." name:"gomaxprocs" placeholder:"VALUES" sep:"none"`
 		Pin        []string `help:"A set of CPUs. Give the flag once for each." placeholder:"0-3,8" sep:"none"`
 		Nice       []string `help:"Nice values." placeholder:"VALUES" sep:"none"`
-		CPUs       []string `help:"Quotas. Each gets a best setting of its own." name:"cpus" placeholder:"VALUES" sep:"none"`
+		CPUs       []string `help:"CPU quotas. A larger quota is nearly always faster, so tune names a best setting for each." name:"cpus" placeholder:"VALUES" sep:"none"`
 	} `embed:"" group:"Axes"`
 
-	Minimize   string   `help:"Aim for the least of a number that the command prints, or with the word memory for the least of that." placeholder:"REGEX" xor:"aim" group:"Aim"`
-	Maximize   string   `help:"Aim for the most of such a number." placeholder:"REGEX" xor:"aim" group:"Aim"`
+	Minimize   string   `help:"Minimize the number that this expression finds in the command's output. The word memory minimizes peak memory." placeholder:"REGEX" xor:"aim" group:"Aim"`
+	Maximize   string   `help:"Maximize the number that this expression finds in the command's output." placeholder:"REGEX" xor:"aim" group:"Aim"`
 	GoBench    string   `help:"Tune the benchmarks of a Go package. Words after -- go to its test binary." placeholder:"PACKAGE" xor:"shell" group:"Aim"`
 	Bench      string   `help:"Only the benchmarks that match." placeholder:"REGEX" group:"Aim"`
-	SameOutput bool     `help:"Rule out a setting whose stdout is not the baseline's." group:"Aim"`
+	SameOutput bool     `help:"Rule out a setting whose stdout differs from the baseline's." group:"Aim"`
 	MaxMemory  byteSize `help:"Rule out a setting whose peak memory is above this." placeholder:"SIZE" group:"Aim"`
 
-	Exhaustive bool        `help:"Sample every setting equally, and do not race them." group:"Sampling"`
-	Runs       count       `help:"Samples of each setting with --exhaustive (default: 10); in a race, the most in each stage." placeholder:"N" group:"Sampling"`
+	Exhaustive bool        `help:"Sample every setting equally often, instead of dropping slow ones early." group:"Sampling"`
+	Runs       count       `help:"The samples of each setting with --exhaustive (default: 10). Without it, the most samples in each stage." placeholder:"N" group:"Sampling"`
 	Sample     sampleFlags `embed:"" group:"Sampling"`
 	Shell      bool        `help:"Run the command as a bash script, with pipefail." xor:"shell" group:"Sampling"`
 
-	Setup    string `help:"Run before the samples, and at each switch if it differs between settings." placeholder:"SCRIPT" group:"Scripts"`
+	Setup    string `help:"Run once before the samples. If it has placeholders, run it whenever their values change." placeholder:"SCRIPT" group:"Scripts"`
 	Prepare  string `help:"Run before each sample." placeholder:"SCRIPT" group:"Scripts"`
 	Conclude string `help:"Run after each sample. What it prints counts for --same-output." placeholder:"SCRIPT" group:"Scripts"`
 	Cleanup  string `help:"Run to undo --setup, and at the end." placeholder:"SCRIPT" group:"Scripts"`

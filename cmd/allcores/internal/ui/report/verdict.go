@@ -174,7 +174,7 @@ func (w verdictWriter) ties() []string {
 	if len(w.verdict.Tied) == 0 {
 		return nil
 	}
-	reason := "asks for no more resources than those"
+	reason := "needs no more resources"
 	if w.verdict.TiedUsesLess {
 		reason = "was chosen for its slight lead"
 	}

@@ -58,7 +58,7 @@ func TestATieAKneeAndAnIdleAxis(t *testing.T) {
 	requireSentences(t, got,
 		"Best: workers=4 colour=red, at 250 ms, which is 4.00 times as fast (4.00 to 4.00) as the baseline, "+
 			"workers=1 colour=red.",
-		"It ties with workers=4 colour=blue, workers=8 colour=red, workers=8 colour=blue and 2 more, and asks for no more resources than those.",
+		"It ties with workers=4 colour=blue, workers=8 colour=red, workers=8 colour=blue and 2 more, and needs no more resources.",
 		"workers matters: with workers=1 and all else the same, the result is 300% worse.",
 		"Changing only colour makes no measurable difference.",
 		"From workers=1 to 4 the speed-up is 4.00x, an efficiency of 100%. Going higher gains less than 5%.")
