@@ -3,6 +3,7 @@
 package machine
 
 import (
+	"runtime"
 	"syscall"
 	"time"
 )
@@ -18,7 +19,11 @@ func OpenFileLimit() int {
 func ArgumentLimit() int {
 	var stack syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_STACK, &stack) // It cannot fail for a known limit.
-	return int(min(max(stack.Cur/4, 128<<10), 256<<10))
+	limit := min(max(stack.Cur/4, 128<<10), 2<<20)
+	if runtime.GOOS != "linux" {
+		limit = min(limit, 256<<10)
+	}
+	return int(limit)
 }
 
 // ownCPUTime returns that of this process, and of the children that it has waited for.

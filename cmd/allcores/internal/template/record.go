@@ -135,43 +135,55 @@ func checkForCmd(args, inputs []string) error {
 }
 
 const (
-	// argumentOverhead is what an argument takes besides its bytes: a terminator and a pointer, or quotes.
-	argumentOverhead = 9
+	// pointerSize is what an argument takes besides its bytes and its terminator. It also has room for quotes.
+	pointerSize = 8
 	// headroom is for what the system adds, and for the digits of {#} and {%}.
 	headroom = 4096 + 64
 )
 
 // Batcher returns one whose batches fit the system's limit on arguments, beside an environment.
 func (c *RecordCommand) Batcher(env []string, workers int) input.Batcher {
-	// A script is one argument, so a batch must also fit the limit for one.
-	room := min(machine.ArgumentLimit()-sizeOf(env), input.MaxLength+1) - headroom
+	// A script is one argument, and wrappers join theirs into one. So the text of a batch must fit the limit for one.
+	const mostText = input.MaxLength + 1
+	free := machine.ArgumentLimit() - sizeOf(env, pointerSize)
+	room := min(free, mostText) - headroom
 	if machine.IsBatchFile(c.program) || machine.IsCmd(c.program) {
 		room = machine.CmdLineLimit - len(c.program)
+	}
+	overhead := pointerSize
+	if free >= mostText*(1+pointerSize) { // Then the pointers fit, however short the arguments are.
+		overhead = 0
 	}
 
 	// Expanding each input to see its cost would be too slow. So the cost is measured once, and then bounded.
 	const sample = 1000
-	fixed := c.batchSize(1)
-	perInput := 1 + (c.batchSize(1+sample)-fixed)/sample
+	fixed := c.batchSize(1, overhead)
+	perInput := (c.batchSize(1+sample, overhead) - fixed + sample - 1) / sample
 	uses := len(c.Placeholders())
+	// A path may get "./" before it. Other forms, such as {+.}, may make nothing of the sample's byte.
+	extra := 3
+	if !c.vocabulary.InTree && !slices.ContainsFunc(c.Placeholders(), func(name string) bool { return name != "" }) {
+		extra = 0
+	}
 	cost := func(input string) int {
-		// A path may get "./" before it, and in a script a quote takes four bytes.
-		return perInput + uses*(len(input)+2+3*strings.Count(input, "'"))
+		// In a script, a quote takes four bytes.
+		return perInput + uses*(max(0, len(input)-1)+extra+3*strings.Count(input, "'"))
 	}
 	return input.Batcher{Room: room - fixed, Cost: cost, Workers: workers}
 }
 
 // batchSize is what the arguments take for so many inputs of one byte.
-func (c *RecordCommand) batchSize(inputs int) int {
+func (c *RecordCommand) batchSize(inputs, overhead int) int {
 	batch := input.Record{Fields: slices.Repeat([]string{"x"}, inputs), IsBatch: true}
 	args, _ := c.Args(batch, 1) // NewRecordCommand has tried a batch.
-	return sizeOf(args)
+	return sizeOf(args, overhead)
 }
 
-func sizeOf(args []string) int {
+// sizeOf counts each argument with its terminator, and some overhead.
+func sizeOf(args []string, overhead int) int {
 	size := 0
 	for _, arg := range args {
-		size += len(arg) + argumentOverhead
+		size += len(arg) + 1 + overhead
 	}
 	return size
 }
