@@ -207,9 +207,19 @@ func (c *compareCommand) runLines(ctx context.Context, h *host, con *ui.Console,
 		return err
 	}
 	gate := c.Gate.gate()
-	if len(commands) == 1 && (gate.SameOutput || gate.HasLimit()) {
+	isGated := gate.SameOutput || gate.HasLimit()
+	if len(commands) == 1 && isGated {
 		return errors.New("a gate compares with the first command, so it needs a second command or --git revision")
 	}
+	variants := len(lines.Commands) * max(1, len(lines.Checkouts))
+	if variants > 1 && len(commands) > variants && isGated {
+		return errors.New("a gate would judge every command against the first one at its first parameter value, " +
+			"and so could pass a slower one: run compare once for each value")
+	}
+	if gate.SameOutput && slices.ContainsFunc(lines.StdoutFiles, func(file string) bool { return file != "" }) {
+		return errors.New("--same-output needs to see the output, which --output would send elsewhere")
+	}
+	runner.ComparesOutput = gate.SameOutput
 	if err := lines.CheckPrograms(commands); err != nil {
 		return err
 	}

@@ -78,6 +78,9 @@ func (c *runCommand) Run(ctx context.Context, h *host, con *ui.Console, parsed *
 	if err := c.check(commandWords, groups); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(groups, func(group input.Group) bool { return group.File == "" && len(group.Values) == 0 }) {
+		con.NoteEmptyList()
+	}
 	if groups == nil && c.From == "" {
 		groups = []input.Group{{File: input.Stdin}}
 		if stdinIsNull() && !c.Cluster.isTask() && !c.Stream.Pipe {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/executor"
@@ -46,14 +47,34 @@ func (r *runner) parse(layout input.Layout) error {
 // builder returns a job.Loop's Build.
 func (r *runner) builder(base job.Spec) func(input.Record, int) (job.Spec, error) {
 	build := r.command.Builder(base)
+	literals := r.command.Literals()
 	return func(record input.Record, slot int) (job.Spec, error) {
 		spec, err := build(record, slot)
 		if err != nil {
 			return spec, err
 		}
 		err = r.redirects.apply(&spec, record, slot)
+		spec.MayRead = derivedNames(spec, record, literals)
 		return spec, err
 	}
+}
+
+// derivedNames returns a job's stdin, and the arguments that were made from its inputs, such as the mate of a pair.
+// A word that all jobs share is left out: mending a script between two runs must not put the finished jobs in doubt.
+func derivedNames(spec job.Spec, record input.Record, literals []string) []string {
+	var names []string
+	if spec.StdinFile != "" {
+		names = append(names, spec.StdinFile)
+	}
+	if record.IsBatch {
+		return names
+	}
+	for _, arg := range spec.Args[1:] {
+		if !slices.Contains(literals, arg) && !slices.Contains(record.Fields, arg) {
+			names = append(names, arg)
+		}
+	}
+	return names
 }
 
 // describe is the builder for a dry run, in which a program need not exist yet.

@@ -74,6 +74,9 @@ func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) 
 			return err
 		}
 		r.console.NoteHistory(r.Log, history)
+		if err := r.checkStreamGoesOn(history); err != nil {
+			return err
+		}
 	}
 
 	var records input.Records
@@ -107,6 +110,19 @@ func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) 
 		defer r.summary.Print(r.console)
 	}
 	return do(w)
+}
+
+// checkStreamGoesOn refuses to resume an ordered stream whose earlier output has holes.
+func (r *runner) checkStreamGoesOn(history *joblog.History) error {
+	if !r.Stream.Pipe || !r.KeepOrder || r.Redirect.Stdout != "" || r.Cluster.Shard.Count > 1 || !history.HasSuccesses() {
+		return nil
+	}
+	if history.HasHoles() || r.IfChanged == rerun {
+		return errors.New("the blocks that are left cannot be printed in their places among the earlier ones. " +
+			"Nothing was run: start anew without --resume, or give each block a file with --stdout 'part{#}'")
+	}
+	r.console.NoteStreamIsPartial()
+	return nil
 }
 
 func (r *runner) matching() joblog.Matching {

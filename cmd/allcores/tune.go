@@ -87,6 +87,7 @@ func (c *tuneCommand) Run(ctx context.Context, h *host, con *ui.Console) (err er
 		}
 	}()
 	runner := c.Sample.newRunner(h)
+	runner.ComparesOutput = c.SameOutput
 	plan, err := c.plan(ctx, runner, axes, &scratch)
 	if err != nil {
 		return err
@@ -224,6 +225,11 @@ func (c *tuneCommand) commandTarget(config sampler.Config, axes []space.Axis) (r
 	}
 	config.Words = c.Command.command()
 	config.Shell = c.Shell
+	if !config.Shell {
+		if err := template.CheckOperators(config.Words); err != nil {
+			return nil, err
+		}
+	}
 	command, err := sampler.NewCommand(config, axes)
 	if err != nil {
 		return race.Target{}, err

@@ -37,6 +37,8 @@ type Spec struct {
 	StdoutFile, StderrFile *os.File
 	// StdoutPath and StderrPath, if set, take the output in place of those. Only executor.Redirected knows them.
 	StdoutPath, StderrPath string
+	// MayRead has names besides the inputs that could be files which the job depends on. Only a log uses them.
+	MayRead []string
 	// Timeout is 0 for none. Time in which allcores itself is stopped does not count.
 	Timeout time.Duration
 

@@ -53,8 +53,8 @@ func explainMissing(words []string) error {
 
 func isBashFunction(name string) bool { return os.Getenv("BASH_FUNC_"+name+"%%") != "" }
 
-// checkOperators refuses a word such as '>' that the user likely meant for a shell, and the program would get as it is.
-func checkOperators(words []string) error {
+// CheckOperators refuses a word such as '>' that the user likely meant for a shell, and the program would get as it is.
+func CheckOperators(words []string) error {
 	programs := make([]string, len(words))
 	for i, word := range words {
 		programs[i] = filepath.Base(word)

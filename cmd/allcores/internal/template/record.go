@@ -63,7 +63,7 @@ func NewRecordCommand(words []string, options RecordOptions) (*RecordCommand, er
 		return nil, err
 	}
 	if !options.Shell {
-		if err := checkOperators(words); err != nil {
+		if err := CheckOperators(words); err != nil {
 			return nil, err
 		}
 	}

@@ -31,6 +31,9 @@ func (c *Console) NoteNoInputs() {
 	c.Notef("there are no inputs: give them after :::, or as lines on stdin")
 }
 
+// NoteEmptyList is for a ::: without any input after it.
+func (c *Console) NoteEmptyList() { c.Notef("nothing to run: a list after ::: is empty") }
+
 // NoteEmptyTable is for a table without any row.
 func (c *Console) NoteEmptyTable() { c.Notef("nothing to run: a table is empty") }
 
@@ -54,7 +57,8 @@ func (c *Console) NoteLogMoved(newName string) {
 
 // NoteWaitingForEarlierRun explains the wait for the jobs of a run that was killed.
 func (c *Console) NoteWaitingForEarlierRun() {
-	c.Notef("an earlier run with this log was killed; waiting for its jobs to end")
+	c.Notef("an earlier run with this log was killed; waiting for its jobs to end. " +
+		"Their results cannot be known, so they will run again")
 }
 
 // NoteHistory says what of a log does not count.
@@ -133,4 +137,9 @@ func (c *Console) SlurmListener() func(slurm.Event) {
 // NoteExportKept says why an earlier file was not replaced.
 func (c *Console) NoteExportKept(name string) {
 	c.Notef("there is no sample, so %s stays as it was", name)
+}
+
+// NoteStreamIsPartial is for a resumed --pipe that prints its blocks.
+func (c *Console) NoteStreamIsPartial() {
+	c.Notef("the blocks that finished earlier are not printed again: this output goes after theirs")
 }

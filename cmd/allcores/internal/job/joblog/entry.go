@@ -6,7 +6,6 @@ package joblog
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -17,7 +16,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// format 2 added words, dir, archive, unseen, stdin, stdout, the stamps and end. One log can have both formats.
+// format 2 added words, dir, archive, unseen, files, stdout, the stamps and end. One log can have both formats.
 var format = store.Format{Name: "a job log", Version: 2}
 
 // An Origin is what, besides its inputs, makes a job the same job.
@@ -46,8 +45,8 @@ type Identity struct {
 	Stamps []Digest `json:"stamps,omitempty"`
 	// StampsBefore is there if they were different when the job started.
 	StampsBefore []Digest `json:"stamps_before,omitempty"`
-	// Stdin is the file of --stdin. Its stamps follow those of the inputs.
-	Stdin text.Exact `json:"stdin,omitempty"`
+	// Files are others that the job may have read. Their stamps follow those of the inputs.
+	Files []text.Exact `json:"files,omitempty"`
 	// Stdout is the regular file of --stdout, which a job that has succeeded left with StdoutStamp.
 	Stdout      text.Exact `json:"stdout,omitempty"`
 	StdoutStamp Digest     `json:"stdout_stamp,omitempty"`
@@ -98,12 +97,12 @@ func (id *Identity) fields() []string {
 	return text.Convert[string](id.Inputs)
 }
 
-// filesRead returns the names that have stamps.
-func filesRead(inputs []string, stdin string) []string {
-	if stdin == "" {
-		return inputs
+// stamped returns the names that have stamps.
+func (id *Identity) stamped() []string {
+	if id.Files == nil {
+		return id.fields()
 	}
-	return append(slices.Clip(inputs), stdin)
+	return append(id.fields(), text.Convert[string](id.Files)...)
 }
 
 func newEntry(origin Origin, attempt *job.Attempt) *Entry {
@@ -112,7 +111,6 @@ func newEntry(origin Origin, attempt *job.Attempt) *Entry {
 		Origin:      origin,
 		Batch:       attempt.Record.IsBatch,
 		OK:          attempt.OK(),
-		Stdin:       text.Exact(attempt.Spec.StdinFile),
 		Seq:         attempt.Record.Seq,
 		Args:        text.Convert[text.Exact](attempt.Spec.Args),
 		Attempt:     attempt.Number,

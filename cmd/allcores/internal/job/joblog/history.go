@@ -81,7 +81,7 @@ type reading struct {
 	line    int
 	isEntry bool
 	inputs  []string
-	// files are the inputs, and after them that of --stdin.
+	// files are the inputs, and after them the entry's other files.
 	files         []string
 	now           []Digest
 	hasLostStdout bool
@@ -105,7 +105,7 @@ func ReadHistory(name string, origin Origin, matching Matching) (*History, error
 		var err error
 		r.isEntry, err = identityOf(p, &r.Identity)
 		r.inputs = r.fields()
-		r.files = filesRead(r.inputs, string(r.Stdin))
+		r.files = r.stamped()
 		// Entries of format 1 have no directory and no stamps, and are taken at their word.
 		if r.isEntry && (r.OK || r.Unseen) && r.Dir == origin.Dir && origin.hasWordsOf(r.Origin) {
 			r.now = stamper.restamp(r.files, r.Stamps)
@@ -278,6 +278,9 @@ func (b *historyBuilder) addDoubt(inputs []string, doubt Doubt) {
 
 // HasSuccesses reports whether any job of the command has succeeded, anywhere.
 func (h *History) HasSuccesses() bool { return len(h.done)+len(h.doubtful) > 0 }
+
+// HasHoles reports whether a job has not succeeded that comes before one that has. All jobs must differ, as blocks do.
+func (h *History) HasHoles() bool { return len(h.done) < h.lastSeq }
 
 // HasDoubts reports whether Doubts could find any.
 func (h *History) HasDoubts() bool { return len(h.doubtful) > 0 || len(h.positions) > 0 }

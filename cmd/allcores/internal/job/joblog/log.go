@@ -164,6 +164,8 @@ func (l *Log) Listener(origin Origin) job.Listener {
 
 // A pendingEntry is what the log keeps of an attempt until that is finished.
 type pendingEntry struct {
+	// files has those of the spec's MayRead that existed at the start.
+	files         []string
 	before, after []Digest
 	stdout        Digest
 	// markerID is 0 if the marker has no line for the attempt.
@@ -171,24 +173,30 @@ type pendingEntry struct {
 }
 
 func (p *pendingEntry) noteEnd(dir string, attempt *job.Attempt) {
-	p.after = stampsOf(dir, filesRead(attempt.Record.Fields, attempt.Spec.StdinFile))
+	p.after = stampsOf(dir, slices.Concat(attempt.Record.Fields, p.files))
 	if path := attempt.Spec.StdoutPath; path != "" && attempt.OK() && store.IsReplaceable(path) {
 		p.stdout = stampOf(dir, path)
 	}
 }
 
 func (l *Log) start(origin Origin, attempt *job.Attempt) (*pendingEntry, error) {
-	files := filesRead(attempt.Record.Fields, attempt.Spec.StdinFile)
-	pending := &pendingEntry{before: stampsOf(string(origin.Dir), files)}
+	pending := &pendingEntry{before: stampsOf(string(origin.Dir), attempt.Record.Fields)}
+	for _, name := range attempt.Spec.MayRead {
+		if stamp := stampOf(string(origin.Dir), name); stamp != noFile {
+			pending.files = append(pending.files, name)
+			pending.before = append(pending.before, stamp)
+		}
+	}
 	err := l.Begin()
 	if err == nil && l.marker != nil && anyFile(pending.before) {
-		pending.markerID, err = l.marker.noteStart(origin, attempt, pending.before)
+		pending.markerID, err = l.marker.noteStart(origin, attempt, pending)
 	}
 	return pending, err
 }
 
 func (l *Log) finish(origin Origin, attempt *job.Attempt, pending *pendingEntry) error {
 	entry := newEntry(origin, attempt)
+	entry.Files = text.Convert[text.Exact](pending.files)
 	if pending.stdout != noFile {
 		entry.Stdout = text.Exact(attempt.Spec.StdoutPath)
 		entry.StdoutStamp = pending.stdout

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
 // unknownEnd is the end of an attempt that no run has seen.
@@ -23,9 +24,10 @@ type markerLine struct {
 }
 
 // noteStart returns an ID for noteLogged.
-func (m *runMarker) noteStart(origin Origin, attempt *job.Attempt, stamps []Digest) (int64, error) {
+func (m *runMarker) noteStart(origin Origin, attempt *job.Attempt, pending *pendingEntry) (int64, error) {
 	entry := &Entry{Identity: newEntry(origin, attempt).Identity, Attempt: attempt.Number}
-	entry.Stamps = stamps
+	entry.Files = text.Convert[text.Exact](pending.files)
+	entry.Stamps = pending.before
 	entry.Unseen = true
 	entry.End = unknownEnd
 	id := m.lastID.Add(1)
@@ -52,7 +54,7 @@ func unseenChanges(marker []byte) []*Entry {
 	var changed []*Entry
 	for _, id := range slices.Sorted(maps.Keys(unlogged)) {
 		entry := unlogged[id]
-		if !slices.Equal(entry.Stamps, stampsOf(string(entry.Dir), filesRead(entry.fields(), string(entry.Stdin)))) {
+		if !slices.Equal(entry.Stamps, stampsOf(string(entry.Dir), entry.stamped())) {
 			changed = append(changed, entry)
 		}
 	}

@@ -31,7 +31,7 @@ type numberReader struct {
 	pattern string // as the user wrote it
 	search  *regexp.Regexp
 
-	number, duration, durationPart, thousands, unit *regexp.Regexp
+	number, duration, durationPart, thousands, unit, notANumber *regexp.Regexp
 
 	// firstUnit is that of the first sample, to which the later samples are converted. It is nil before that.
 	firstUnit *string
@@ -60,6 +60,7 @@ func NewNumberReader(pattern string) (Reader, error) {
 		number:       regexp.MustCompile(durationSyntax + "|" + clockSyntax + "|" + decimalSyntax),
 		duration:     regexp.MustCompile("^" + durationSyntax + "$"),
 		durationPart: regexp.MustCompile(durationPart),
+		notANumber:   regexp.MustCompile(`(?i)\b(nan|inf|infinity|null|none|n/a)\b`),
 		thousands:    regexp.MustCompile(`^[1-9]\d{0,2}([^\d.eE]\d{3})+(\.\d+)?$`),
 		// A unit is a word of letters. A file's name, as after the count of wc, is not one.
 		unit: regexp.MustCompile(`^[ \x{A0}]*[(\[]?([\pL%]+(?:/\pL+)*)(?:$|\s|[,;:)\]"]|\.(?:$|\s))`),
@@ -100,7 +101,8 @@ func (r *numberReader) find(printed string) (quantity, error) {
 	// A pattern such as [\d.]+ also matches the point that ends a sentence.
 	match := matches[len(matches)-1]
 	for _, candidate := range matches {
-		if strings.ContainsFunc(printed[candidate[0]:candidate[1]], unicode.IsDigit) {
+		text := printed[candidate[0]:candidate[1]]
+		if strings.ContainsFunc(text, unicode.IsDigit) || r.notANumber.MatchString(text) {
 			match = candidate
 		}
 	}

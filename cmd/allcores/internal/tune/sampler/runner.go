@@ -51,6 +51,8 @@ type Runner struct {
 	Timeout  time.Duration
 	// Stdin is the path of a file that each sample reads, or "".
 	Stdin string
+	// ComparesOutput says that the samples' output must prove something.
+	ComparesOutput bool
 	// UserHasPiped, if set, reports whether data is waiting on allcores' own stdin. No sample gets any of that.
 	UserHasPiped func() bool
 	// Stdout and Stderr, if set, are shown all that the processes print.
@@ -65,8 +67,9 @@ type Runner struct {
 
 	stages stages
 	// ignoresStdin has the commands that are known to.
-	ignoresStdin map[string]bool
-	scratch      store.TempDir
+	ignoresStdin     map[string]bool
+	hasTriedConclude bool
+	scratch          store.TempDir
 }
 
 // A Reader takes a sample's value from what the command printed.
@@ -137,13 +140,22 @@ func (r *Runner) attempt(ctx context.Context, recipe Recipe) (sample tune.Sample
 		failure = errServerFailed
 	}
 	// This runs after a failure too, since it may undo what the preparation did.
-	concluded, err := r.runScript(ctx, "--conclude", recipe.Conclude, recipe, printed.digest)
+	conclusion := xxh3.New()
+	concluded, err := r.runScript(ctx, "--conclude", recipe.Conclude, recipe, io.MultiWriter(printed.digest, conclusion))
 	defer concluded.End()
 	if failure != nil {
 		return tune.Sample{}, result.Paused, failure
 	}
 	if err != nil {
 		return tune.Sample{}, false, err
+	}
+
+	if r.ComparesOutput && recipe.Conclude != nil && !r.hasTriedConclude {
+		r.hasTriedConclude = true
+		prepared.End()
+		if err := r.checkConcludeNeedsCommand(ctx, recipe, conclusion.Sum64()); err != nil {
+			return tune.Sample{}, false, err
+		}
 	}
 
 	sample = tune.Sample{
@@ -160,6 +172,26 @@ func (r *Runner) attempt(ctx context.Context, recipe Recipe) (sample tune.Sample
 	}
 	err = r.readValue(&sample, printed)
 	return sample, result.Paused, err
+}
+
+var errConcludesAnyway = tune.FatalError{Err: errors.New("--same-output would prove nothing, since --conclude prints " +
+	"the same when the command has not run: let it print the result and then remove it, as in 'cat FILE; rm FILE'")}
+
+// checkConcludeNeedsCommand runs a recipe's scripts without its command. sampled is the hash of what --conclude has
+// printed after that command.
+func (r *Runner) checkConcludeNeedsCommand(ctx context.Context, recipe Recipe, sampled uint64) error {
+	prepared, err := r.runScript(ctx, "--prepare", recipe.Prepare, recipe, nil)
+	defer prepared.End()
+	if err != nil {
+		return err
+	}
+	alone := xxh3.New()
+	concluded, _ := r.runScript(ctx, "--conclude", recipe.Conclude, recipe, alone) // It may well fail now.
+	concluded.End()
+	if alone.Sum64() == sampled && sampled != xxh3.Hash(nil) {
+		return errConcludesAnyway
+	}
+	return nil
 }
 
 func (r *Runner) measure(ctx context.Context, recipe Recipe, printed *printout) (job.Result, error) {

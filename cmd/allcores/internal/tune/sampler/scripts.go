@@ -22,8 +22,8 @@ import (
 type stage struct {
 	key        string
 	background executor.Background
-	// users has one recipe for each different cleanup of those that have run on the stage.
-	users []Recipe
+	// cleanup is a recipe with the script that undoes the stage. It is empty until the setup has succeeded.
+	cleanup Recipe
 }
 
 type stages struct {
@@ -37,10 +37,14 @@ type stages struct {
 }
 
 func stageKey(recipe Recipe) string {
-	if recipe.Setup == nil {
+	switch {
+	case recipe.Setup != nil:
+		return fmt.Sprintf("%q %q %q %q", recipe.Setup, recipe.Cleanup, recipe.Dir, recipe.Env)
+	case recipe.Cleanup != nil: // It can only be meant for what the command itself leaves, such as a cache.
+		return fmt.Sprintf("%q %q %q %q", recipe.Command, recipe.Cleanup, recipe.Dir, recipe.Env)
+	default:
 		return ""
 	}
-	return fmt.Sprintf("%q %q %q", recipe.Setup, recipe.Dir, recipe.Env)
 }
 
 // enterStage makes sure that a recipe's setup is in force. isAgain says that it had to run once more for that.
@@ -49,7 +53,6 @@ func (r *Runner) enterStage(ctx context.Context, recipe Recipe) (isAgain bool, e
 	key := stageKey(recipe)
 	for _, set := range append(slices.Clip(s.private), s.shared) {
 		if set != nil && set.key == key {
-			set.use(recipe)
 			return false, nil
 		}
 	}
@@ -73,7 +76,7 @@ func (r *Runner) enterStage(ctx context.Context, recipe Recipe) (isAgain bool, e
 		s.failed[key] = err
 		return false, err
 	}
-	set.use(recipe)
+	set.cleanup = recipe
 	if !hadProgram && set.background.IsEmpty() && isSelfContained(recipe, start) {
 		s.private = append(s.private, set)
 	} else {
@@ -84,15 +87,6 @@ func (r *Runner) enterStage(ctx context.Context, recipe Recipe) (isAgain bool, e
 	return isAgain, nil
 }
 
-func (s *stage) use(recipe Recipe) {
-	isKnown := slices.ContainsFunc(s.users, func(user Recipe) bool {
-		return slices.Equal(user.Cleanup, recipe.Cleanup) && user.Dir == recipe.Dir
-	})
-	if recipe.Cleanup != nil && !isKnown {
-		s.users = append(s.users, recipe)
-	}
-}
-
 // SetUp runs only a recipe's setup. Close undoes it.
 func (r *Runner) SetUp(ctx context.Context, recipe Recipe) error {
 	set := &stage{key: stageKey(recipe)}
@@ -100,7 +94,7 @@ func (r *Runner) SetUp(ctx context.Context, recipe Recipe) error {
 	var err error
 	set.background, err = r.runScript(ctx, "--setup", recipe.Setup, recipe, nil)
 	if err == nil {
-		set.use(recipe)
+		set.cleanup = recipe
 	}
 	return err
 }
@@ -117,13 +111,9 @@ func (r *Runner) leave(ctx context.Context, set *stage) error {
 		return nil
 	}
 	defer set.background.End()
-	var errs []error
-	for _, user := range set.users {
-		left, err := r.runScript(context.WithoutCancel(ctx), "--cleanup", user.Cleanup, user, nil)
-		left.End()
-		errs = append(errs, err)
-	}
-	return errors.Join(errs...)
+	left, err := r.runScript(context.WithoutCancel(ctx), "--cleanup", set.cleanup.Cleanup, set.cleanup, nil)
+	left.End()
+	return err
 }
 
 // Close runs the cleanups that are due, and ends what the setups have left running.

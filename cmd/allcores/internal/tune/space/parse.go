@@ -130,7 +130,7 @@ func expandItem(item string) ([]string, error) {
 	}
 	inOrder := from <= to // This is false for NaN as well.
 	if !inOrder {
-		return nil, fmt.Errorf("the range is reversed: write %s..%s", last, first)
+		return nil, fmt.Errorf("the range is reversed: give %s first, and then %s", last, first)
 	}
 
 	r := numberRange{from: from, to: to, step: 1}
