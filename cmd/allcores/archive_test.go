@@ -125,6 +125,7 @@ func TestArchivesOfRealTools(t *testing.T) {
 		"xz in blocks":               "tar cf - src | xz -T2 --block-size=1024 >in",
 		"zstd --long":                "tar cf - src | zstd --long=31 >in",
 		"zip":                        "zip -qr - src | cat >in",
+		"zip64":                      "zip -qr -fz z.zip src; mv z.zip in",
 		"zip of bzip2":               "zip -qr -Z bzip2 z.zip src; mv z.zip in",
 		"zip with a stub":            "zip -qr z.zip src; cat /bin/true z.zip >in",
 		"zip with an adjusted stub":  "zip -qr z.zip src; cat /bin/true z.zip >s.zip; zip -qA s.zip; mv s.zip in",
@@ -182,6 +183,20 @@ func TestAdviceForOtherArchivesWorks(t *testing.T) {
 		d.allcores("run", "--from", "in", "echo").exits(2).says(cause, `bsdtar -cf - @ARCHIVE \| allcores ... --from -`)
 		d.sh(`bsdtar -cf - @in | allcores run -k --from - --shell 'echo {} $(cksum <{})'`).exits(0).prints(d.sumsOfSources())
 	}
+}
+
+func TestPartOfAZipRunsNothing(t *testing.T) {
+	t.Parallel()
+	for _, pack := range []string{
+		"cat one.zip one.zip >in",
+		"(cat one.zip; echo more) >in",
+		"zip -q0 outer.zip one.zip src/a.c; head -c -1000 outer.zip >in",
+	} {
+		d := deskWithSources(t)
+		d.sh("zip -qr one.zip src; " + pack).exits(0)
+		d.allcores("run", "--from", "in", "echo").exits(2).prints("").says("does not cover the whole file")
+	}
+	newDesk(t).sh("head -c 10240 /dev/zero | allcores run --from - echo").exits(2).says("has no files")
 }
 
 func TestZipNameInUnicode(t *testing.T) {

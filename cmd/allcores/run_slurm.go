@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/job/joblog"
@@ -60,16 +61,18 @@ func (r *runner) runTask(ctx context.Context, pool *job.Pool) (err error) {
 	if err := r.parse(task.Layout); err != nil {
 		return err
 	}
-	history, err := joblog.ReadHistory(task.LogPath, task.Origin, joblog.Matching{})
+	history, err := joblog.ReadHistory(task.LogPath, task.Origin, joblog.Matching{IsSameRun: true})
 	if err != nil {
 		return err
 	}
-	if history.HasDoubts() && r.IfChanged == refuse {
-		if err := r.checkDoubts(task.Records, history); err != nil {
-			return err
-		}
-	}
 	r.LineBuffer = false // The log can tell where a job's output is only if that is in one piece.
-	records := history.Pending(task.Records, r.IfChanged == skip, func() {})
-	return r.runLoop(ctx, pool, work{records: records, origin: task.Origin, log: task.Log})
+	records := history.Pending(task.Records, r.IfChanged != rerun, func() {})
+	if err := r.runLoop(ctx, pool, work{records: records, origin: task.Origin, log: task.Log}); err != nil {
+		return err
+	}
+	if why, isInDoubt := history.SomeDoubt(); isInDoubt && r.IfChanged == refuse {
+		return fmt.Errorf("a job was killed after it had changed %s, so it was not run again: look at that file",
+			why.ChangedInput)
+	}
+	return nil
 }

@@ -333,6 +333,9 @@ func (r *runner) openSource(ctx context.Context, history *joblog.History, dir st
 			"add --if-changed=skip to go on with those files, or --if-changed=rerun and an empty --unpack-to "+
 			"to run all jobs on the new ones", r.UnpackTo, r.From)
 	}
+	if source.Found == 0 && input.IsPipe(r.From) {
+		return nil, r.closeSource(source, errors.New("the archive has no files, so the program that wrote it has likely failed"))
+	}
 	if len(source.Names) == 0 {
 		r.console.NoteNoneChosen(r.From, source.Found)
 	}

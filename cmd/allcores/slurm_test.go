@@ -193,24 +193,22 @@ func (d *desk) onlyTheStuckJobRanTwice() {
 }
 
 func requeueOnSlurm(d *desk) {
+	d.write("2", "an input that changes after its job")
 	p, job := d.startStuck("--log log")
-	d.sh("scontrol requeue $(cat task)").exits(0)
+	d.sh("echo more >>2; scontrol requeue $(cat task)").exits(0)
 	d.awaitEnd(job)
 	// Slurm would hold the task back for two minutes. Within the same second, the node would refuse to start it.
 	d.await("the task is pending", func() bool { return d.sh(`[ $(squeue -h -o %T -j $(cat task)) = PENDING ]`).Run() == nil })
 	d.sh("scontrol update JobId=$(cat task) StartTime=now+3").exits(0)
 	p.exits(0).prints("1\n3\n5\n2\n4\n6\n")
 	d.onlyTheStuckJobRanTwice()
-	d.sh("allcores run --log log --resume ./tool ::: 1 2 3 4 5 6").exits(0).prints("")
+	d.sh("rm 2; allcores run --log log --resume ./tool ::: 1 2 3 4 5 6").exits(0).prints("")
 }
 
 func killedTaskOnSlurm(d *desk) {
-	kill := func(job int) {
-		d.must(syscall.Kill(d.awaitProcess("parent"), syscall.SIGKILL))
-		d.must(syscall.Kill(job, syscall.SIGKILL))
-	}
 	p, job := d.startStuck("")
-	kill(job)
+	d.must(syscall.Kill(d.awaitProcess("parent"), syscall.SIGKILL))
+	d.must(syscall.Kill(job, syscall.SIGKILL))
 	p.exits(2).prints("1\n3\n5\n2\n").says("task 2 of 2: it was killed")
 	again := regexp.MustCompile(`(?m)^  sbatch(.*)`).FindStringSubmatch(p.stderr.String())
 	d.sh("sbatch --wait" + again[1] + " >&2; cat allcores-slurm-*/2.out").exits(0).prints("2\n4\n6\n")
@@ -218,8 +216,9 @@ func killedTaskOnSlurm(d *desk) {
 
 	d.sh("rm ran pid parent").exits(0)
 	p, job = d.startStuck("--log log")
-	kill(job)
-	p.exits(2).says("the same command with --resume")
+	d.must(syscall.Kill(d.awaitProcess("parent"), syscall.SIGKILL))
+	p.exits(2).prints("1\n3\n5\n2\n").says("task 2 of 2: .* may still run", "the same command with --resume")
+	d.must(syscall.Kill(job, syscall.SIGKILL))
 	d.sh("allcores run --slurm 2 -k --log log --resume ./tool ::: 1 2 3 4 5 6").exits(0).prints("4\n6\n")
 	d.onlyTheStuckJobRanTwice()
 }

@@ -227,7 +227,7 @@ func (c *tuneCommand) commandTarget(config sampler.Config, axes []space.Axis) (r
 	config.Shell = c.Shell
 	if !config.Shell {
 		if err := template.CheckOperators(config.Words); err != nil {
-			return nil, err
+			return race.Target{}, err
 		}
 	}
 	command, err := sampler.NewCommand(config, axes)

@@ -71,16 +71,17 @@ func runOnWine(d *desk) {
 		wine allcores run --stdin {} --stdout out/{}.copy tool cat ::: lines; cmp lines out/lines.copy`).exits(0)
 	d.sh(`wine allcores run --line-buffer tool flood ::: a b c | { sleep 2; wc -c; }`).exits(0).prints(fmt.Sprintln(3 * (1<<20 + len("\n"))))
 	d.sh(`omp_num_threads=9 wine allcores run --threads 1 tool env ::: Omp_Num_Threads`).exits(0).prints("1\n")
+	d.onWine("run", "tool", ":::", "crash").exits(1).says("signal 11")
 	d.onWine("exec", "tool", "sleep", "never").exits(1)
 	d.onWine("run", "--cpus", "1", "tool", "echo", ":::", "a").exits(2).prints("").says("quota on windows")
 }
 
 func batchFilesOnWine(d *desk) {
 	d.write("pass.cmd", "@tool echo %*\r\n")
-	odd := []string{"a&b", "a|b", "a>b", `a"&b`, `a b\`, "^!", "(a,b)", ""}
+	odd := []string{"a&b", "a|b", "a>b", `a b\`, "^!", "(a,b)", ""}
 	d.onWine(slices.Concat([]string{"run", "-k", "./pass.cmd", ":::"}, odd)...).exits(0).prints(strings.Join(odd, "\n") + "\n")
 	d.onWine("exec", "./pass.cmd", "a&b").exits(0).prints("a&b\n")
-	d.onWine("run", "./pass.cmd", ":::", "%OS%").exits(1).prints("").says("a batch file cannot take")
+	d.onWine("run", "./pass.cmd", ":::", "%OS%", `a"&b`).exits(1).prints("").says("a batch file cannot take")
 	d.onWine("run", "cmd", "/c", "tool", "echo", ":::", "a&b", "c").exits(1).prints("c\n").says("cmd.exe would read")
 	d.sh(`seq 10000 12000 >lines; wine allcores run -X -j 1 -k ./pass.cmd :::: lines | tr '|' '\n' | cmp - lines`).exits(0)
 }
@@ -137,6 +138,8 @@ func goldenOnWine(d *desk) {
 
 func timingOnWine(d *desk) {
 	d.onWine("compare", "--runs", "8", "tool sleep 1ms", `tool sleep "400ms" && tool echo`).exits(0).says(`\A'tool sleep 1ms' is faster`)
+	d.onWine("compare", "--runs", "1", "--show-output", `tool echo in\a.c 'C:\x y'`).exits(0).says(`^in\\a\.c\|C:\\x y`)
+	d.onWine("compare", "tool sleep never | tool cat").exits(2).says("a pipeline needs bash")
 	d.onWine("tune", "-p", "wait=400ms,1ms", "--json", "r.json", "tool", "sleep", "{wait}").exits(0).says(`\A[^,]*wait=1ms`)
 	d.onWine("tune", "--runs", "1", "tool", "echo").exits(0).says("gomaxprocs")
 	d.sh("echo data >in; wine cmd /c 'allcores tune tool cat <in'").exits(2).says("stdin is empty in each sample")

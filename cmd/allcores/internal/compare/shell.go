@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os/exec"
 	"runtime"
+	"strings"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
 )
@@ -60,6 +61,10 @@ func nonEmpty(words []string, err error) ([]string, error) {
 func inSystemShell(line string) ([]string, error) {
 	if _, err := exec.LookPath("bash"); err == nil {
 		return template.BashLine(line)
+	}
+	if strings.Contains(strings.ReplaceAll(line, "||", ""), "|") {
+		return nil, errors.New("a pipeline needs bash, since other shells would hide the failure of its first command: " +
+			"install bash, or choose a shell with --shell")
 	}
 	if runtime.GOOS == "windows" {
 		return []string{"cmd", "/C", line}, nil

@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 	"unicode/utf8"
 
@@ -45,8 +43,8 @@ func WindowsCommand(spec *job.Spec) (*exec.Cmd, error) {
 func batchLine(args []string) (string, error) {
 	var words []string
 	for _, arg := range args {
-		if strings.ContainsAny(arg, "%\r\n") {
-			return "", fmt.Errorf("a batch file cannot take %q, since no quotes hide a %% or a line break from cmd.exe", arg)
+		if strings.ContainsAny(arg, "%\"\r\n") {
+			return "", fmt.Errorf("a batch file cannot take %q, since cmd.exe acts on any %%, quote or line break", arg)
 		}
 		words = append(words, quoteForCmd(arg))
 	}
@@ -63,8 +61,6 @@ func quoteForCmd(arg string) string {
 		return arg
 	}
 	// A program takes backslashes before a quote for escapes, unless they are doubled.
-	escaped := backslashesBeforeQuote().ReplaceAllString(arg, "$1$1$2")
-	return `"` + strings.ReplaceAll(escaped, `"`, `""`) + `"`
+	lastBackslashes := arg[len(strings.TrimRight(arg, `\`)):]
+	return `"` + arg + lastBackslashes + `"`
 }
-
-var backslashesBeforeQuote = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\\+)("|$)`) })

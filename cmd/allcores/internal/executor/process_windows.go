@@ -137,7 +137,7 @@ func (p *process) waitForExit() job.Result {
 	if state == nil {
 		return job.NotStarted(err)
 	}
-	return job.Result{
+	result := job.Result{
 		Kind:   job.Exited,
 		Code:   state.ExitCode(),
 		Start:  p.start,
@@ -145,6 +145,24 @@ func (p *process) waitForExit() job.Result {
 		User:   state.UserTime(),
 		System: state.SystemTime(),
 	}
+	if signal, hasCrashed := crashes[windows.NTStatus(state.ExitCode())]; hasCrashed {
+		result.Status = job.Status{Kind: job.Signaled, Code: job.NoCode, Signal: signal}
+	}
+	return result
+}
+
+// crashes has the statuses with which Windows ends a program, and the signals that other systems use for the same.
+var crashes = map[windows.NTStatus]syscall.Signal{
+	windows.STATUS_ACCESS_VIOLATION:       syscall.SIGSEGV,
+	windows.STATUS_STACK_OVERFLOW:         syscall.SIGSEGV,
+	windows.STATUS_IN_PAGE_ERROR:          syscall.SIGBUS,
+	windows.STATUS_ILLEGAL_INSTRUCTION:    syscall.SIGILL,
+	windows.STATUS_PRIVILEGED_INSTRUCTION: syscall.SIGILL,
+	windows.STATUS_INTEGER_DIVIDE_BY_ZERO: syscall.SIGFPE,
+	windows.STATUS_INTEGER_OVERFLOW:       syscall.SIGFPE,
+	windows.STATUS_BREAKPOINT:             syscall.SIGTRAP,
+	windows.STATUS_STACK_BUFFER_OVERRUN:   syscall.SIGABRT, // abort ends with this one.
+	windows.STATUS_HEAP_CORRUPTION:        syscall.SIGABRT,
 }
 
 func (p *process) isOver(patience time.Duration) bool {

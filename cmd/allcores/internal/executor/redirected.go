@@ -102,12 +102,12 @@ func openTarget(
 	}, err
 }
 
-// isInputArgument reports whether a command names a file with content, and may so have written its result elsewhere.
+// isInputArgument reports whether a job has a file with content as its stdin or an argument, and may so have written its result elsewhere.
 func isInputArgument(spec *job.Spec, file fs.FileInfo) bool {
 	if file == nil || file.Size() == 0 {
 		return false
 	}
-	return slices.ContainsFunc(spec.Args[1:], func(arg string) bool {
+	return slices.ContainsFunc(append([]string{spec.StdinFile}, spec.Args[1:]...), func(arg string) bool {
 		if !filepath.IsAbs(arg) {
 			arg = filepath.Join(spec.Dir, arg)
 		}

@@ -95,7 +95,7 @@ func (d *decompressor) explain(err error) error {
 	if neededMore := d.added.Len() < addedZeros; neededMore {
 		return errTruncated
 	}
-	return fmt.Errorf("it cannot be decompressed: %w", err)
+	return fmt.Errorf("it cannot be decompressed (%w); %s", err, convertAdvice)
 }
 
 // readAhead decompresses on another CPU while files are written.

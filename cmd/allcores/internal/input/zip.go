@@ -35,6 +35,9 @@ func listZip(file *io.SectionReader, noList error, add func(member) error) error
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // cleanName judges the paths.
 		return err
 	}
+	if err := checkIsWholeFile(file, archive); err != nil {
+		return err
+	}
 	for method, decompressor := range zipMethods {
 		archive.RegisterDecompressor(method, decompressor)
 	}
@@ -48,6 +51,43 @@ func listZip(file *io.SectionReader, noList error, add func(member) error) error
 		}
 	}
 	return nil
+}
+
+var errPartOfZip = errors.New("its list of members does not cover the whole file, " +
+	"so it is truncated, or several archives in a row")
+
+// checkIsWholeFile is needed since a zip is found by searching back from the end. That may find the last of several, or
+// in a truncated file one that is only a member.
+func checkIsWholeFile(file *io.SectionReader, archive *zip.Reader) error {
+	const endSize, zip64LocatorSize, searched = 22, 20, 128 << 10
+	tail := make([]byte, min(file.Size(), searched))
+	if _, err := file.ReadAt(tail, file.Size()-int64(len(tail))); err != nil {
+		return err
+	}
+	endAt := bytes.LastIndex(tail, []byte("PK\x05\x06"))
+	end := tail[max(0, endAt):]
+	if len(end) < endSize || len(bytes.TrimRight(end, "\x00")) > endSize+len(archive.Comment) {
+		return errPartOfZip
+	}
+
+	var header [30]byte
+	if _, err := file.ReadAt(header[:], 0); err != nil || !bytes.HasPrefix(header[:], []byte("PK\x03\x04")) {
+		return nil //nolint:nilerr // It is empty, or starts with a program.
+	}
+	// The end record says where the list lies in its own archive. With zip64, other records come between the two.
+	listEnd := int64(binary.LittleEndian.Uint32(end[12:])) + int64(binary.LittleEndian.Uint32(end[16:]))
+	isZip64 := bytes.HasPrefix(tail[max(0, endAt-zip64LocatorSize):], []byte("PK\x06\x07"))
+	if !isZip64 && listEnd != file.Size()-int64(len(end)) {
+		return errPartOfZip
+	}
+	nameSize, extraSize := binary.LittleEndian.Uint16(header[26:]), binary.LittleEndian.Uint16(header[28:])
+	firstContent := int64(len(header)) + int64(nameSize) + int64(extraSize)
+	for _, entry := range archive.File {
+		if offset, err := entry.DataOffset(); err == nil && offset == firstContent {
+			return nil
+		}
+	}
+	return errPartOfZip
 }
 
 func zipMember(entry *zip.File) (member, error) {

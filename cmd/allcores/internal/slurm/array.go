@@ -80,6 +80,8 @@ type task struct {
 	// overSince is when the controller first said that the task is over. isOver is set once it has kept saying so.
 	overSince time.Time
 	isOver    bool
+	// mayHaveJobsLeft is true if its jobs were not seen to end with it.
+	mayHaveJobsLeft bool
 }
 
 // isFinished means that the task has run all its jobs, whether or not they failed.
@@ -165,6 +167,9 @@ func (a *Array) Unfinished(advise func(sbatch string) string) error {
 }
 
 func (a *Array) fate(t task) string {
+	if t.mayHaveJobsLeft {
+		return "it was killed, and some of its jobs may still run: let those end before you go on"
+	}
 	if !t.state.endedByItself() {
 		return string(t.state)
 	}

@@ -67,14 +67,7 @@ func (g *gatherer) gather(t task) error {
 	}
 	defer stdout.Close()
 	if !t.isFinished() {
-		// If it was killed, this logs the jobs that have changed their inputs unseen.
-		log, err := openLog(context.Background(), g.file(t, ".log"))
-		if err != nil {
-			return err
-		}
-		if err := log.Close(); err != nil {
-			return err
-		}
+		g.closeKilled(t)
 	}
 	if err := g.printStdout(t, stdout); err != nil {
 		return err
@@ -99,6 +92,16 @@ func (g *gatherer) gather(t task) error {
 	return nil
 }
 
+// closeKilled logs the jobs of a killed task that have changed their inputs unseen. What has finished must be passed on
+// even if that fails.
+func (g *gatherer) closeKilled(t task) {
+	log, err := openLog(context.Background(), g.file(t, ".log"))
+	if err == nil {
+		err = log.Close()
+	}
+	g.array.tasks[t.index-1].mayHaveJobsLeft = err != nil
+}
+
 func (g *gatherer) file(t task, extension string) string {
 	return taskFile(g.array.Dir, t.index, extension)
 }
@@ -109,6 +112,9 @@ func (g *gatherer) entries(t task) iter.Seq2[*joblog.Entry, error] {
 		written, _ := os.ReadFile(g.file(t, earlierExtension)) // A task that has run once has no such file.
 		earlier, _ := strconv.Atoi(string(written))
 		for entry, err := range joblog.Read(g.file(t, ".log")) {
+			if err != nil && !t.isFinished() {
+				return // A kill may have torn the last line.
+			}
 			if err == nil && earlier > 0 && !entry.OK {
 				entry.Retried = true
 			}

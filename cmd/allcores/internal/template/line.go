@@ -5,6 +5,7 @@ package template
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -20,6 +21,16 @@ var shellOnly = []string{
 
 // PlainWords returns the words of a line that needs no shell: it is one command, with quotes and nothing else.
 func PlainWords(line string) (words []string, ok bool) {
+	// On Windows, a backslash is part of a path. The parser must not see it, and no line has this private character.
+	const hiddenBackslash = "\uF05C"
+	if runtime.GOOS == "windows" {
+		line = strings.ReplaceAll(line, `\`, hiddenBackslash)
+		defer func() {
+			for i, word := range words {
+				words[i] = strings.ReplaceAll(word, hiddenBackslash, `\`)
+			}
+		}()
+	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
 	if err != nil || len(file.Stmts) != 1 {
 		return nil, false
@@ -78,7 +89,7 @@ func SplitWords(text string) ([]string, error) {
 	inWord := false
 	for i := 0; i < len(text); i++ {
 		char := text[i]
-		isEscape := char == '\\' && i+1 < len(text) &&
+		isEscape := char == '\\' && runtime.GOOS != "windows" && i+1 < len(text) &&
 			(quote == 0 || quote == '"' && strings.IndexByte("\"\\$`", text[i+1]) >= 0)
 		switch {
 		case isEscape:

@@ -33,6 +33,9 @@ func run(verb string, args []string) error {
 		length, err := time.ParseDuration(args[0])
 		time.Sleep(length)
 		return err
+	case "crash":
+		const accessViolation = 0xC0000005
+		os.Exit(accessViolation)
 	case "compile":
 		return compile(args[0], args[1:])
 	case "beat":

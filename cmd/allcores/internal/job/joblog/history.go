@@ -41,6 +41,8 @@ type Matching struct {
 	CanShift bool
 	// ByPosition says that a job does something else at another place in the list, as with {#}.
 	ByPosition bool
+	// IsSameRun says that the run goes on by itself, so that a success counts whatever has changed since.
+	IsSameRun bool
 }
 
 // A Doubt is a reason why a job that succeeded may not stand for the same job now.
@@ -107,7 +109,8 @@ func ReadHistory(name string, origin Origin, matching Matching) (*History, error
 		r.inputs = r.fields()
 		r.files = r.stamped()
 		// Entries of format 1 have no directory and no stamps, and are taken at their word.
-		if r.isEntry && (r.OK || r.Unseen) && r.Dir == origin.Dir && origin.hasWordsOf(r.Origin) {
+		needsStamps := r.OK && !matching.IsSameRun || r.Unseen
+		if r.isEntry && needsStamps && r.Dir == origin.Dir && origin.hasWordsOf(r.Origin) {
 			r.now = stamper.restamp(r.files, r.Stamps)
 			r.hasLostStdout = r.Stdout != "" && stampOf(stamper.dir, string(r.Stdout)) != r.StdoutStamp
 		}

@@ -114,8 +114,9 @@ func waitForEarlierRun(ctx context.Context, path string, data []byte, options Op
 		return fmt.Errorf("%s is in the way: the log needs that name while its run lasts", path)
 	}
 	if earlier.SlurmDir != "" {
-		return fmt.Errorf("an earlier run has left a Slurm job array, which may still run. "+
-			"Once that has ended, add the files *.log in %s to the end of the log, and remove %s", earlier.SlurmDir, path)
+		return fmt.Errorf("an earlier run has left a Slurm job array, which may still run (see squeue --name=allcores). "+
+			"Once that has ended, its output is in the files *.out and *.err in %s. "+
+			"Add the files *.log there to the end of the log, and remove %s", earlier.SlurmDir, path)
 	}
 	deadline := time.Now().Add(patience)
 	for isFirst := true; ; isFirst = false {
