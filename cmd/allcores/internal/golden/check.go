@@ -139,6 +139,7 @@ func newCheck(options CheckOptions) (*check, error) {
 		}
 	}
 	c.results.Scope.Partial = c.Only != nil || c.failed != nil || c.Shard.Count > 1
+	c.results.Scope.OnlyFailed = c.failed != nil
 	if c.results.Scope.Partial && c.expectsUnowned() {
 		return nil, fmt.Errorf("part of this suite cannot be checked alone, since it has %s that belong to no input: "+
 			"record it again with --force, which finds the input of each", text.Count(len(unowned.Files), "file"))

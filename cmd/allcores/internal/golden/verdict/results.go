@@ -51,6 +51,8 @@ type Scope struct {
 	Running    []text.Exact `json:"running,omitempty"`
 	// Partial says that only some inputs were chosen, so that the unowned files are not those of all jobs together.
 	Partial bool `json:"partial,omitempty"`
+	// OnlyFailed says that those were the inputs which had failed before.
+	OnlyFailed bool `json:"only_failed,omitempty"`
 }
 
 type header struct {

@@ -76,6 +76,9 @@ func (r Report) Summary() string {
 	if groups := len(r.GroupsOf(r.Findings)); groups > 0 {
 		summary += "; " + text.Count(groups, "group") + " of differences"
 	}
+	if r.Scope.OnlyFailed {
+		summary += "; only the inputs that had failed were checked"
+	}
 	if r.Earlier > 0 {
 		summary += "; from earlier checks, " + text.Count(r.Earlier, "other input") + " still to check or accept"
 	}
