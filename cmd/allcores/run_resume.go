@@ -1,0 +1,134 @@
+package main
+
+// This file has what makes a job of run the same as one in its log, and when --resume must refuse.
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/job/joblog"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
+	"github.com/allcores/allcores/cmd/allcores/internal/ui"
+)
+
+// ifChanged says what --resume does with a job whose success may not count any more.
+type ifChanged string
+
+const (
+	refuse ifChanged = ""
+	rerun  ifChanged = "rerun"
+	skip   ifChanged = "skip"
+)
+
+func (c *ifChanged) UnmarshalText(word []byte) error {
+	*c = ifChanged(word)
+	if *c != rerun && *c != skip {
+		return fmt.Errorf("%q is neither rerun nor skip", word)
+	}
+	return nil
+}
+
+// origin has no directory yet for an archive that goes to a temporary one.
+func (r *runner) origin() (joblog.Origin, error) {
+	from := ""
+	dir := "."
+	if r.From != "" {
+		var err error
+		from, err = filepath.Abs(r.From)
+		if err != nil {
+			return joblog.Origin{}, err
+		}
+		dir = r.From
+	}
+	meaning := append(r.identityFlags(), r.namedColumns()...)
+	origin := joblog.Origin{Command: r.command.Hash(from, meaning...)}
+	if r.From != "" {
+		origin.Words = r.command.Hash("", meaning...)
+	}
+	if r.fromArchive() {
+		dir = r.UnpackTo
+		if dir == "" && r.Resume && !r.DryRun {
+			return origin, errors.New("--resume needs --unpack-to for an archive: " +
+				"the directory that holds what the finished jobs made")
+		}
+		if dir == "" || r.DryRun && !input.IsDirectory(dir) {
+			return origin, nil
+		}
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return origin, err
+		}
+	}
+	resolved, err := store.Resolve(dir)
+	origin.Dir = text.Exact(resolved)
+	return origin, err
+}
+
+// namedColumns returns where each column stands whose name the command may use.
+func (r *runner) namedColumns() []string {
+	written := strings.Join(slices.Concat(r.words, []string{r.Redirect.Stdin, r.Redirect.Stdout}), " ")
+	var columns []string
+	for i, name := range r.layout.Names {
+		if name = strings.ToLower(name); strings.Contains(strings.ToLower(written), "{"+name) {
+			columns = append(columns, fmt.Sprint(name, "=", i+1))
+		}
+	}
+	return columns
+}
+
+func (r *runner) matching() joblog.Matching {
+	usesSeq := r.command.UsesSeq() || r.redirects.usesSeq()
+	return joblog.Matching{
+		CanShift: r.Stream.Pipe || r.bundleSize() > 1,
+		// A block's name has its position already, and the numbers of batches differ from run to run.
+		ByPosition: usesSeq && !r.Stream.Pipe && !r.Batch,
+	}
+}
+
+func (r *runner) checkDoubts(records input.Records, history *joblog.History) error {
+	if r.Stream.Pipe { // A stream cannot be looked through beforehand.
+		if why, isInDoubt := history.SomeDoubt(); isInDoubt {
+			return ui.DoubtError(1, input.Record{Fields: []string{"a block"}}, why)
+		}
+		return nil
+	}
+	count, example, why, err := history.Doubts(records)
+	if err != nil || count == 0 {
+		return err
+	}
+	return ui.DoubtError(count, example, why)
+}
+
+// checkStreamGoesOn refuses to resume an ordered stream whose earlier output has holes.
+func (r *runner) checkStreamGoesOn(history *joblog.History) error {
+	if !r.Stream.Pipe || !r.KeepOrder || r.Redirect.Stdout != "" || r.Cluster.Shard.Count > 1 || !history.HasSuccesses() {
+		return nil
+	}
+	if history.HasHoles() || r.IfChanged == rerun {
+		return errors.New("the blocks that are left cannot be printed in their places among the earlier ones. " +
+			"Nothing was run: start anew without --resume, or give each block a file with --stdout 'part{#}'")
+	}
+	r.console.NoteStreamIsPartial()
+	return nil
+}
+
+func (r *runner) checkUnpackDir(isUsed bool, history *joblog.History) error {
+	switch {
+	case isUsed && !r.Resume:
+		return fmt.Errorf("--unpack-to %s is not empty; only --resume goes on in a used directory", r.UnpackTo)
+	case isUsed || !history.HasSuccesses() || r.IfChanged == skip:
+		return nil
+	case r.IfChanged == rerun:
+		history.ForgetSuccesses()
+		return nil
+	default:
+		return fmt.Errorf("the log shows jobs that succeeded, but what they made is not in %s, which is empty. "+
+			"Nothing was run: give the earlier --unpack-to, or add --if-changed=rerun to run them again, "+
+			"or --if-changed=skip to count them as done", r.UnpackTo)
+	}
+}
