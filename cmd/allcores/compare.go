@@ -166,7 +166,9 @@ func (c *compareCommand) lines(ctx context.Context, h *host, con *ui.Console, sc
 	return lines, err
 }
 
-func (c *compareCommand) checkOut(ctx context.Context, h *host, con *ui.Console, scratch *store.TempDir) ([]compare.Checkout, error) {
+func (c *compareCommand) checkOut(
+	ctx context.Context, h *host, con *ui.Console, scratch *store.TempDir,
+) ([]compare.Checkout, error) {
 	repository, err := compare.OpenRepository(ctx, h.fresh)
 	if err != nil {
 		return nil, err
@@ -198,7 +200,9 @@ func (c *compareCommand) checkOut(ctx context.Context, h *host, con *ui.Console,
 	return checkouts, nil
 }
 
-func (c *compareCommand) runLines(ctx context.Context, h *host, con *ui.Console, lines compare.Lines, scratch *store.TempDir) error {
+func (c *compareCommand) runLines(
+	ctx context.Context, h *host, con *ui.Console, lines compare.Lines, scratch *store.TempDir,
+) error {
 	runner := c.Sample.newRunner(h)
 	runner.Executor.MindsMemory = c.Gate.MaxMemoryGrowth != nil
 	lines.StdoutFiles = c.connectOutput(runner, con)

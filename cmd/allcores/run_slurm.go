@@ -47,7 +47,8 @@ func (r *runner) runArray(ctx context.Context, array *slurm.Array, w work) error
 		if w.log != nil {
 			return "The log has all that has finished. To run the rest, give the same command with --resume."
 		}
-		return "To run the rest:\n  " + sbatch + "\nEach task's whole output is then in that directory, as TASK.out and TASK.err."
+		return "To run the rest:\n  " + sbatch +
+			"\nEach task's whole output is then in that directory, as TASK.out and TASK.err."
 	})
 }
 

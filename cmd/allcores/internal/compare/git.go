@@ -133,7 +133,10 @@ func (r *Repository) hasCodeAt(path string) bool {
 
 // CheckEnvironment is CheckStaysOut for the variables by which programs find their libraries.
 func (r *Repository) CheckEnvironment() error {
-	for _, name := range []string{"PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "NODE_PATH", "PERL5LIB", "RUBYLIB", "CLASSPATH"} {
+	searchPaths := []string{
+		"PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "NODE_PATH", "PERL5LIB", "RUBYLIB", "CLASSPATH",
+	}
+	for _, name := range searchPaths {
 		for _, dir := range filepath.SplitList(os.Getenv(name)) {
 			if filepath.IsAbs(dir) && store.IsWithin(dir, r.root) {
 				return fmt.Errorf("%s leads into your own checkout, so every revision would run the same code: "+

@@ -116,7 +116,8 @@ func writesToAny(pid int, pipes []uint64) bool {
 
 // splice lends a pipe the pages of a file, so that they are not copied.
 func splice(part input.FilePart, pipe descriptor) (int, error) {
-	n, err := unix.Splice(int(part.File.Fd()), &part.Offset, int(pipe), nil, int(min(part.Length, 1<<30)), unix.SPLICE_F_NONBLOCK)
+	length := int(min(part.Length, 1<<30))
+	n, err := unix.Splice(int(part.File.Fd()), &part.Offset, int(pipe), nil, length, unix.SPLICE_F_NONBLOCK)
 	return int(n), err //nolint:unconvert // The type is narrower on 32-bit systems.
 }
 

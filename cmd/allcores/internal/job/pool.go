@@ -126,7 +126,8 @@ func (p *Pool) Size() int { return p.size }
 
 // Narrowed returns a pool like this one, with at most so many slots.
 func (p *Pool) Narrowed(slots int) *Pool {
-	return &Pool{Tokens: p.Tokens, CPUsPerSlot: p.CPUsPerSlot, place: p.place, budget: p.budget, size: max(1, min(slots, p.Width()))}
+	size := max(1, min(slots, p.Width()))
+	return &Pool{Tokens: p.Tokens, CPUsPerSlot: p.CPUsPerSlot, place: p.place, budget: p.budget, size: size}
 }
 
 func (p *Pool) addCost(result Result) {

@@ -76,7 +76,8 @@ func (c *Client) adoptPipe(auth string) error {
 	}
 	// Another program may take a token between poll and read. Setting the inherited descriptor not to block would do
 	// so for those programs too.
-	if own, err := unix.Open(fmt.Sprint("/proc/self/fd/", c.reader), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err == nil {
+	const flags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_CLOEXEC
+	if own, err := unix.Open(fmt.Sprint("/proc/self/fd/", c.reader), flags, 0); err == nil {
 		c.reader = own
 	}
 	return nil
