@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden"
@@ -39,12 +41,46 @@ type Corpus struct {
 	Recorded *golden.Recorded
 	// Timing is nil if a signal came first.
 	Timing *Timing
+	// Lapses has the inputs on which a command failed only when it was timed, in order.
+	Lapses []Lapse
+
+	mu sync.Mutex
+}
+
+// A Lapse is a failure that the check of the outputs has not seen.
+type Lapse struct {
+	Input string
+	IsNew bool // IsNew says which of the two commands it was.
+	Err   error
+}
+
+// noteLapse reports whether two runs on an input differ in how they ended, from each other or from the record.
+func (c *Corpus) noteLapse(name string, old, now job.Result, isFailureExpected bool) bool {
+	if old.Status == now.Status && (old.OK() || isFailureExpected) {
+		return false
+	}
+	if old.Kind == job.Stopped || now.Kind == job.Stopped || c.Suite.IsKnownFlaky(text.Exact(name)) {
+		return true
+	}
+	lapse := Lapse{Input: name, IsNew: true, Err: now.Err()}
+	if now.OK() {
+		lapse = Lapse{Input: name, Err: old.Err()}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	at, isKnown := slices.BinarySearchFunc(c.Lapses, name, func(l Lapse, name string) int {
+		return strings.Compare(l.Input, name)
+	})
+	if !isKnown {
+		c.Lapses = slices.Insert(c.Lapses, at, lapse)
+	}
+	return true
 }
 
 // Ruling sums up the verdicts and the gate.
 func (c *Corpus) Ruling() tune.Ruling {
 	switch {
-	case !c.Passed():
+	case !c.Passed() || len(c.Lapses) > 0:
 		return tune.Broken
 	case c.Timing == nil:
 		return tune.Undecided
@@ -116,13 +152,19 @@ func (c *Corpus) time(ctx context.Context, corpus *sandbox.Corpus, options Corpu
 	if err != nil {
 		return err
 	}
+	hasFailed := map[text.Exact]bool{}
+	for _, run := range c.Recorded.Failures {
+		hasFailed[run.Input] = true
+	}
 	meter := func(ctx context.Context, step Step, inputs []string) ([]Pair, error) {
 		inputDone, end := options.OnPass(step, len(inputs))
 		defer end()
 		pairs := make([]Pair, len(inputs))
 		trial := sandbox.Trial{Inputs: inputs, Other: options.New.Command, Executor: options.Measured, Expect: c.filesOfBoth}
 		trial.Done = func(i int, own, other job.Result) {
-			pairs[i] = Pair{Old: usageOf(own), New: usageOf(other)}
+			if !c.noteLapse(inputs[i], own, other, hasFailed[text.Exact(inputs[i])]) {
+				pairs[i] = Pair{Old: usageOf(own), New: usageOf(other)}
+			}
 			inputDone()
 		}
 		return pairs, box.RunTrial(ctx, trial)

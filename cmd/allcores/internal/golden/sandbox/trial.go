@@ -24,8 +24,7 @@ type Trial struct {
 	Executor job.Executor
 	// Expect says which files the two commands write or change for an input.
 	Expect func(text.Exact) (*suite.Outcome, error)
-	// Done is called from several goroutines at once, with an input's position. It is not called for an input on which
-	// the commands ended in different ways.
+	// Done is called from several goroutines at once, with an input's position.
 	Done func(i int, own, other job.Result)
 }
 
@@ -107,7 +106,7 @@ func (r *runner) endRun(attempt *job.Attempt, t *turn, trial Trial) error {
 	}
 	t.results[t.order[0]] = attempt.Result
 	t.order = t.order[1:]
-	if len(t.order) == 0 && t.results[0].Status == t.results[1].Status {
+	if len(t.order) == 0 {
 		trial.Done(attempt.Record.Seq-1, t.results[0], t.results[1])
 	}
 

@@ -79,6 +79,9 @@ func (r Report) Summary() string {
 	if r.Scope.OnlyFailed {
 		summary += "; only the inputs that had failed were checked"
 	}
+	if r.Scope.Only != nil {
+		summary += "; limited by --only to " + text.Safe(text.List(r.Scope.Only, mostListed))
+	}
 	if r.Earlier > 0 {
 		summary += "; from earlier checks, " + text.Count(r.Earlier, "other input") + " still to check or accept"
 	}

@@ -92,7 +92,24 @@ func (r CorpusReport) explain() explanation {
 			e.Rulings[i] = "Passed: overall, " + overall + " No single input is found beyond that limit."
 		}
 	}
+	if len(r.Lapses) > 0 {
+		e.Details = slices.Insert(e.Details, 0, e.Verdict)
+		e.Verdict = r.lapseSentence()
+	}
 	return e
+}
+
+func (r CorpusReport) lapseSentence() string {
+	first := r.Lapses[0]
+	name := r.OldName
+	if first.IsNew {
+		name = r.NewName
+	}
+	sentence := fmt.Sprintf("Failed: %s fails only in some of its runs on %s: %v.", quoteName(name), first.Input, first.Err)
+	if more := len(r.Lapses) - 1; more > 0 {
+		sentence += " Runs also failed on " + text.Count(more, "other input") + "."
+	}
+	return sentence
 }
 
 // failures names the inputs on which the same output may be only the same complaint.
