@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/executor"
@@ -72,6 +73,9 @@ func derivedNames(spec job.Spec, record input.Record, literals []string) []strin
 	for _, arg := range spec.Args[1:] {
 		if !slices.Contains(literals, arg) && !slices.Contains(record.Fields, arg) {
 			names = append(names, arg)
+			if _, value, isJoined := strings.Cut(arg, "="); isJoined { // This is for --file=NAME and if=NAME.
+				names = append(names, value)
+			}
 		}
 	}
 	return names

@@ -47,6 +47,10 @@ func (f redirectFlags) parse(options template.RecordOptions) (redirects, error) 
 		if err != nil {
 			return r, fmt.Errorf("%s: %w", flag.name, err)
 		}
+		if flag.path != &r.stdin && options.InBatches && !flag.path.UsesSeq() && store.IsReplaceable(flag.written) {
+			return r, fmt.Errorf("%s: -X may start several jobs, so the name needs {#}; for one file, use > in your shell",
+				flag.name)
+		}
 		if flag.path != &r.stdin && flag.path.UsesSlot() {
 			return r, fmt.Errorf("%s: the jobs of one slot would overwrite each other's file: use {#} for {%%}", flag.name)
 		}

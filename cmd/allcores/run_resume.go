@@ -81,12 +81,13 @@ func (r *runner) namedColumns() []string {
 	return columns
 }
 
+func (r *runner) usesSeq() bool { return r.command.UsesSeq() || r.redirects.usesSeq() }
+
 func (r *runner) matching() joblog.Matching {
-	usesSeq := r.command.UsesSeq() || r.redirects.usesSeq()
 	return joblog.Matching{
 		CanShift: r.Stream.Pipe || r.bundleSize() > 1,
 		// A block's name has its position already, and the numbers of batches differ from run to run.
-		ByPosition: usesSeq && !r.Stream.Pipe && !r.Batch,
+		ByPosition: r.usesSeq() && !r.Stream.Pipe && !r.Batch,
 	}
 }
 

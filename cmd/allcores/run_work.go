@@ -161,6 +161,9 @@ func (r *runner) pending(
 	case r.Stream.Pipe && mayHaveShifted:
 		records = history.UntilChangedBlock(records)
 	}
+	if r.Stream.Pipe {
+		records = history.UnlessShorter(records)
+	}
 	records = r.Cluster.Shard.Of(records)
 	if err == nil && checksDoubts {
 		err = r.checkDoubts(records, history)
@@ -170,6 +173,13 @@ func (r *runner) pending(
 	}
 
 	first = history.Pending(records, r.IfChanged == skip, r.summary.CountSkipped)
+	if r.Batch && r.usesSeq() {
+		if r.IfChanged == rerun && history.HasDoubts() {
+			return nil, nil, errors.New("with -X and {#}, a part of a batch cannot run again without leaving its old " +
+				"files behind. Nothing was run: start anew without --resume")
+		}
+		first = history.UntilNumberOfBatch(first)
+	}
 	if isRepeatable {
 		again = history.Pending(records, r.IfChanged == skip, func() {})
 	}

@@ -25,6 +25,8 @@ type History struct {
 	jobsOf map[key]key
 	// positions has where in the list each job stood when it succeeded. It is nil unless that matters.
 	positions map[position]bool
+	// batchSeqs has the {#} of each batch that has succeeded.
+	batchSeqs map[int]bool
 	// lastSeq is the highest position of a job that has succeeded.
 	lastSeq int
 }

@@ -50,7 +50,7 @@ func ReadHistory(name string, origin Origin, matching Matching) (*History, error
 	})
 
 	b := &historyBuilder{
-		History:     &History{doubts: map[key]Doubt{}},
+		History:     &History{doubts: map[key]Doubt{}, batchSeqs: map[int]bool{}},
 		origin:      origin,
 		links:       linkedStamps{},
 		lastFailure: map[key]int{},
@@ -131,6 +131,9 @@ func (b *historyBuilder) add(r *reading) {
 	if !r.Batch {
 		b.addJob(r, 0, len(r.inputs))
 		return
+	}
+	if r.OK {
+		b.batchSeqs[r.Seq] = true
 	}
 	for i := range r.inputs {
 		b.addJob(r, i, i+1)

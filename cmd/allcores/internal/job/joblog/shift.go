@@ -46,14 +46,11 @@ func (h *History) CheckBundles(records input.Records) error {
 	return nil
 }
 
-// UntilChangedBlock ends some blocks with an error, at the first that has succeeded with other content, or
-// after the last if more have succeeded than there are now.
+// UntilChangedBlock ends some blocks with an error, at the first that has succeeded with other content.
 func (h *History) UntilChangedBlock(blocks input.Records) input.Records {
 	return func(yield func(input.Record, error) bool) {
 		done := newTally(h.done)
-		count := 0
 		for block, err := range blocks {
-			count++
 			if err == nil && !done.take(keyOf(block.Fields...)) {
 				if _, hasSucceeded := h.jobsOf[keyOf(block.Fields[0])]; hasSucceeded {
 					err = fmt.Errorf("%s is not what it was when its job succeeded, so the run ends there: %s",
@@ -64,9 +61,38 @@ func (h *History) UntilChangedBlock(blocks input.Records) input.Records {
 				return
 			}
 		}
+	}
+}
+
+// UnlessShorter adds an error after some blocks, if more have succeeded than there are now.
+func (h *History) UnlessShorter(blocks input.Records) input.Records {
+	return func(yield func(input.Record, error) bool) {
+		count := 0
+		for block, err := range blocks {
+			count++
+			if !yield(block, err) || err != nil {
+				return
+			}
+		}
 		if count < h.lastSeq {
-			yield(input.Record{}, fmt.Errorf("the stream has %s, but block %d has succeeded before: %s",
-				text.Count(count, "block"), h.lastSeq, shiftAdvice))
+			yield(input.Record{}, fmt.Errorf("the stream has %s, but block %d has succeeded before: "+
+				"remove what the earlier run has made, and start anew without --resume", text.Count(count, "block"), h.lastSeq))
+		}
+	}
+}
+
+// UntilNumberOfBatch ends the inputs that are still to run with an error, at the first that could give its batch the
+// {#} of one that has succeeded.
+func (h *History) UntilNumberOfBatch(pending input.Records) input.Records {
+	return func(yield func(input.Record, error) bool) {
+		for record, err := range pending {
+			if err == nil && h.batchSeqs[record.Seq] {
+				err = fmt.Errorf("%s would get the {#} of a batch that has succeeded, and could overwrite its files: "+
+					"give the same list as before, or start anew without --resume", record.Fields[0])
+			}
+			if !yield(record, err) || err != nil {
+				return
+			}
 		}
 	}
 }
