@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/job/joblog"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
@@ -53,6 +54,10 @@ func (r *runner) origin() (joblog.Origin, error) {
 	}
 	if r.fromArchive() {
 		dir = r.UnpackTo
+		if dir == "" && (leadsUp(r.Redirect.Stdout) || leadsUp(r.Redirect.Stderr)) {
+			return origin, errors.New("jobs run in a temporary directory, so a path with .. would leave their output " +
+				"among the scratch files: give an absolute path, or --unpack-to")
+		}
 		if dir == "" && r.Resume && !r.DryRun {
 			return origin, errors.New("--resume needs --unpack-to for an archive: " +
 				"the directory that holds what the finished jobs made")
@@ -132,4 +137,25 @@ func (r *runner) checkUnpackDir(isUsed bool, history *joblog.History) error {
 			"Nothing was run: give the earlier --unpack-to, or add --if-changed=rerun to run them again, "+
 			"or --if-changed=skip to count them as done", r.UnpackTo)
 	}
+}
+
+// untilEarlierStdout ends some records with an error, at the first that would overwrite a finished job's output.
+func (r *runner) untilEarlierStdout(records input.Records, history *joblog.History, dir string) input.Records {
+	return func(yield func(input.Record, error) bool) {
+		for record, err := range records {
+			spec := job.Spec{Dir: dir}
+			hasPath := err == nil && r.redirects.apply(&spec, record, 1) == nil
+			if hasPath && history.IsOthersStdout(spec.StdoutPath, record.Fields) {
+				err = fmt.Errorf("job %d would overwrite %s, which a finished job with other inputs has written: "+
+					"if that is meant, add --if-changed=rerun", record.Seq, spec.StdoutPath)
+			}
+			if !yield(record, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func leadsUp(path string) bool {
+	return strings.HasPrefix(filepath.Clean(path), ".."+string(filepath.Separator))
 }

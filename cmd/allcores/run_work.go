@@ -145,6 +145,9 @@ func (r *runner) pending(
 
 	// The jobs of other shards and earlier runs have their files too.
 	checked := r.redirects.untilClash(records, r.command, dir, r.readOrWritten())
+	if r.IfChanged != rerun && r.Redirect.Stdout != "" && history.HasSuccesses() && !r.Stream.Pipe {
+		checked = r.untilEarlierStdout(checked, history, dir)
+	}
 	if !isRepeatable {
 		records = checked
 	} else if r.redirects.writesFiles() {
@@ -175,8 +178,8 @@ func (r *runner) pending(
 	first = history.Pending(records, r.IfChanged == skip, r.summary.CountSkipped)
 	if r.Batch && r.usesSeq() {
 		if r.IfChanged == rerun && history.HasDoubts() {
-			return nil, nil, errors.New("with -X and {#}, a part of a batch cannot run again without leaving its old " +
-				"files behind. Nothing was run: start anew without --resume")
+			return nil, nil, errors.New("with -X and {#}, jobs cannot run again, since their new batches would not " +
+				"match the old files. Nothing was run: start anew without --resume")
 		}
 		first = history.UntilNumberOfBatch(first)
 	}

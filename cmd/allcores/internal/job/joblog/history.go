@@ -25,6 +25,8 @@ type History struct {
 	jobsOf map[key]key
 	// positions has where in the list each job stood when it succeeded. It is nil unless that matters.
 	positions map[position]bool
+	// writers has the job that has written each file of --stdout which is still as it left it.
+	writers map[key]key
 	// batchSeqs has the {#} of each batch that has succeeded.
 	batchSeqs map[int]bool
 	// lastSeq is the highest position of a job that has succeeded.
@@ -80,6 +82,12 @@ func compareKeys(a, b key) int {
 
 // HasSuccesses reports whether any job of the command has succeeded, anywhere.
 func (h *History) HasSuccesses() bool { return len(h.done)+len(h.doubtful) > 0 }
+
+// IsOthersStdout reports whether a file holds the output of a job with other inputs than these.
+func (h *History) IsOthersStdout(path string, inputs []string) bool {
+	writer, isWritten := h.writers[keyOf(path)]
+	return isWritten && writer != keyOf(inputs...)
+}
 
 // HasHoles reports whether a job has not succeeded that comes before one that has. All jobs must differ, as blocks do.
 func (h *History) HasHoles() bool { return len(h.done) < h.lastSeq }

@@ -50,7 +50,7 @@ func ReadHistory(name string, origin Origin, matching Matching) (*History, error
 	})
 
 	b := &historyBuilder{
-		History:     &History{doubts: map[key]Doubt{}, batchSeqs: map[int]bool{}},
+		History:     &History{doubts: map[key]Doubt{}, writers: map[key]key{}, batchSeqs: map[int]bool{}},
 		origin:      origin,
 		links:       linkedStamps{},
 		lastFailure: map[key]int{},
@@ -129,6 +129,9 @@ func (b *historyBuilder) add(r *reading) {
 		b.links.link(r.files[i], r.StampsBefore[i], stampAt(r.Stamps, i))
 	}
 	if !r.Batch {
+		if r.Stdout != "" && r.Dir == b.origin.Dir && !r.hasLostStdout {
+			b.writers[keyOf(string(r.Stdout))] = keyOf(r.inputs...)
+		}
 		b.addJob(r, 0, len(r.inputs))
 		return
 	}

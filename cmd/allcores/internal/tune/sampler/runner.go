@@ -140,8 +140,7 @@ func (r *Runner) attempt(ctx context.Context, recipe Recipe) (sample tune.Sample
 		failure = errServerFailed
 	}
 	// This runs after a failure too, since it may undo what the preparation did.
-	conclusion := xxh3.New()
-	concluded, err := r.runScript(ctx, "--conclude", recipe.Conclude, recipe, io.MultiWriter(printed.digest, conclusion))
+	concluded, err := r.runScript(ctx, "--conclude", recipe.Conclude, recipe, printed.digest)
 	defer concluded.End()
 	if failure != nil {
 		return tune.Sample{}, result.Paused, failure
@@ -153,7 +152,7 @@ func (r *Runner) attempt(ctx context.Context, recipe Recipe) (sample tune.Sample
 	if r.ComparesOutput && recipe.Conclude != nil && !r.hasTriedConclude {
 		r.hasTriedConclude = true
 		prepared.End()
-		if err := r.checkConcludeNeedsCommand(ctx, recipe, conclusion.Sum64()); err != nil {
+		if err := r.checkConcludeNeedsCommand(ctx, recipe); err != nil {
 			return tune.Sample{}, false, err
 		}
 	}
@@ -175,20 +174,20 @@ func (r *Runner) attempt(ctx context.Context, recipe Recipe) (sample tune.Sample
 }
 
 var errConcludesAnyway = tune.FatalError{Err: errors.New("--same-output would prove nothing, since --conclude prints " +
-	"the same when the command has not run: let it print the result and then remove it, as in 'cat FILE; rm FILE'")}
+	"something even when the command has not run: let it print only the result and then remove it, as in 'cat FILE; rm FILE'")}
 
-// checkConcludeNeedsCommand runs a recipe's scripts without its command. sampled is the hash of what --conclude has
-// printed after that command.
-func (r *Runner) checkConcludeNeedsCommand(ctx context.Context, recipe Recipe, sampled uint64) error {
+// checkConcludeNeedsCommand runs a recipe's scripts without its command. What they print then could be an earlier
+// run's.
+func (r *Runner) checkConcludeNeedsCommand(ctx context.Context, recipe Recipe) error {
 	prepared, err := r.runScript(ctx, "--prepare", recipe.Prepare, recipe, nil)
 	defer prepared.End()
 	if err != nil {
 		return err
 	}
-	alone := xxh3.New()
+	alone := new(digest)
 	concluded, _ := r.runScript(ctx, "--conclude", recipe.Conclude, recipe, alone) // It may well fail now.
 	concluded.End()
-	if alone.Sum64() == sampled && sampled != xxh3.Hash(nil) {
+	if alone.bytes > 0 {
 		return errConcludesAnyway
 	}
 	return nil
