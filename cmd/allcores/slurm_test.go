@@ -76,6 +76,7 @@ func startSlurm(t *testing.T) string {
 }
 
 func TestSlurm(t *testing.T) {
+	t.Parallel()
 	cluster := startSlurm(t)
 	for name, test := range map[string]func(*desk){
 		"run": runOnSlurm, "golden": goldenOnSlurm, "cancelled task": cancelledTaskOnSlurm, "interrupt": interruptOnSlurm,
@@ -246,6 +247,7 @@ func settingsOnSlurm(d *desk) {
 }
 
 func TestSlurmWhoseControllerStopsAnswering(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t)
 	cluster := startSlurm(t)
 	d.env = append(d.env, cluster)

@@ -39,6 +39,7 @@ func startWine(t *testing.T) []string {
 
 // TestOnWine runs the Windows build.
 func TestOnWine(t *testing.T) {
+	t.Parallel()
 	windows := startWine(t)
 	for name, test := range map[string]func(*desk){
 		"library": libraryOnWine, "run": runOnWine, "batch files": batchFilesOnWine, "descendants": descendantsOnWine,
