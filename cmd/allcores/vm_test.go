@@ -12,7 +12,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 )
 
-// TestInAVirtualMachine runs the tests of cgroups, placement and the scheduler on cgroup v2 and 16 emulated CPUs.
+// TestInAVirtualMachine runs the tests of cgroups and placement on cgroup v2 and 16 emulated CPUs.
 func TestInAVirtualMachine(t *testing.T) {
 	kernel := os.Getenv("ALLCORES_TEST_KERNEL")
 	if kernel == "" || runtime.GOARCH != "amd64" {

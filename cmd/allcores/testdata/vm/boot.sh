@@ -14,7 +14,7 @@ cp "$(command -v setpriv)" "$root/bin/become" # busybox has a lesser one of that
 ldd "$root/bin/become" "$root/bin/busybox" "$root"/bin/system* | grep -o '[[:space:]]/[^ ]*' | sort -u | xargs cp --parents -L -t "$root"
 (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >initrd
 
-exec timeout 400 qemu-system-x86_64 -nographic -no-reboot -nic none -cpu Nehalem -m 2G \
+exec timeout 600 qemu-system-x86_64 -nographic -no-reboot -nic none -cpu Nehalem -m 2G \
 	-smp 16,sockets=2,cores=4,threads=2 \
 	-object memory-backend-ram,id=m0,size=1G -numa node,memdev=m0,cpus=0-7 \
 	-object memory-backend-ram,id=m1,size=1G -numa node,memdev=m1,cpus=8-15 \

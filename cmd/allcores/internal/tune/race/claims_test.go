@@ -3,6 +3,7 @@ package race_test
 // These tests count false claims and missed differences, under noise of many shapes.
 
 import (
+	"flag"
 	"fmt"
 	"math"
 	"slices"
@@ -67,13 +68,23 @@ func claimsADifference(r *tune.Results) bool {
 	return slices.ContainsFunc(r.Settings, func(s *tune.Setting) bool { return s.Standing == tune.Behind })
 }
 
+var everySize = flag.Bool("every-size", false, "simulate 16 settings under every noise, which takes minutes")
+
+// sizesFor returns the numbers of settings to simulate.
+func sizesFor(noise string) []int {
+	if *everySize || noise == "lognormal" {
+		return []int{2, 3, 16}
+	}
+	return []int{2, 3}
+}
+
 func TestEqualSettingsAreNotCalledDifferent(t *testing.T) {
 	for noise, s := range noises {
 		t.Run(noise, func(t *testing.T) {
 			t.Parallel()
 			s.seconds = func(space.Params) float64 { return 0.1 }
 			for method, plan := range plans {
-				for _, settings := range []int{2, 3, 16} {
+				for _, settings := range sizesFor(noise) {
 					claims := s.count(t, plan, settings, claimsADifference)
 					t.Logf("%s of %d: %d claims", method, settings, claims)
 					if claims > trials*5/100 {

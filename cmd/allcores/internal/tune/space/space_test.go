@@ -42,7 +42,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		{space.Param, "a b=1", "write NAME=VALUES"},
 		{space.Param, "n=", "missing"},
 		{space.Param, "n=\xff", "not UTF-8"},
-		{space.Param, "n=9..3", "write 3..9"},
+		{space.Param, "n=9..3", "give 3 first"},
 		{space.Param, "n=1..9:0", "write a step"},
 		{space.Param, "n=1..9:x1", "write a step"},
 		{space.Param, "n=0..9:x2", "write a step"},
