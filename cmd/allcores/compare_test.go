@@ -116,7 +116,7 @@ func TestAServerLivesAsLongAsItsScriptSays(t *testing.T) {
 
 func TestPeakMemoryIsThatOfAllProcessesTogether(t *testing.T) {
 	testenv.Tools(t, "bash")
-	t.Parallel()
+	// The peak is found by polling, which other tests could starve. So this one does not run beside them.
 	d := newDesk(t)
 	// Each dd holds its buffer until its reader wakes up, which is once all of them have filled theirs.
 	const script = `rm -f full.*; for i in $(seq {n}); do dd if=/dev/zero bs=30M count=1 2>/dev/null |
