@@ -48,21 +48,27 @@ func (r *runner) parse(layout input.Layout) error {
 // builder returns a job.Loop's Build.
 func (r *runner) builder(base job.Spec) func(input.Record, int) (job.Spec, error) {
 	build := r.command.Builder(base)
-	literals := r.command.Literals()
+	commonNames := append(namesIn(r.command.Literals()), r.command.Overwritten()...)
 	return func(record input.Record, slot int) (job.Spec, error) {
 		spec, err := build(record, slot)
 		if err != nil {
 			return spec, err
 		}
 		err = r.redirects.apply(&spec, record, slot)
-		spec.MayRead = derivedNames(spec, record, literals)
+		if r.Log == "" {
+			return spec, err
+		}
+		spec.MayRead = r.derivedNames(spec, record, slot)
+		if record.IsBatch {
+			spec.MayWrite = commonNames
+		}
 		return spec, err
 	}
 }
 
-// derivedNames returns a job's stdin, and the arguments that were made from its inputs, such as the mate of a pair.
+// derivedNames returns a job's stdin, and the words that were made from its inputs, such as the mate of a pair.
 // A word that all jobs share is left out: mending a script between two runs must not put the finished jobs in doubt.
-func derivedNames(spec job.Spec, record input.Record, literals []string) []string {
+func (r *runner) derivedNames(spec job.Spec, record input.Record, slot int) []string {
 	var names []string
 	if spec.StdinFile != "" {
 		names = append(names, spec.StdinFile)
@@ -70,12 +76,17 @@ func derivedNames(spec job.Spec, record input.Record, literals []string) []strin
 	if record.IsBatch {
 		return names
 	}
-	for _, arg := range spec.Args[1:] {
-		if !slices.Contains(literals, arg) && !slices.Contains(record.Fields, arg) {
-			names = append(names, arg)
-			if _, value, isJoined := strings.Cut(arg, "="); isJoined { // This is for --file=NAME and if=NAME.
-				names = append(names, value)
-			}
+	isInput := func(word string) bool { return slices.Contains(record.Fields, word) }
+	return append(names, namesIn(slices.DeleteFunc(r.command.DerivedWords(record, slot), isInput))...)
+}
+
+// namesIn returns what could be the names of files: some words, and the values of those such as --file=NAME.
+func namesIn(words []string) []string {
+	var names []string
+	for _, word := range words {
+		names = append(names, word)
+		if _, value, isJoined := strings.Cut(word, "="); isJoined {
+			names = append(names, value)
 		}
 	}
 	return names

@@ -114,19 +114,12 @@ func (r redirects) untilClash(
 	if !r.writesFiles() {
 		return records
 	}
-	return func(yield func(input.Record, error) bool) {
+	return input.UntilError(records, func() input.Check {
 		c := &claims{redirects: r, command: command, dir: dir, isOwnFile: isOwnFile}
 		c.writers = map[xxh3.Uint128]int{}
 		c.readers = map[xxh3.Uint128]int{}
-		for record, err := range records {
-			if err == nil {
-				err = c.add(record)
-			}
-			if !yield(record, err) || err != nil {
-				return
-			}
-		}
-	}
+		return c.add
+	})
 }
 
 func (c *claims) add(record input.Record) error {

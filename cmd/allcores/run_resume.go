@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -141,19 +142,56 @@ func (r *runner) checkUnpackDir(isUsed bool, history *joblog.History) error {
 
 // untilEarlierStdout ends some records with an error, at the first that would overwrite a finished job's output.
 func (r *runner) untilEarlierStdout(records input.Records, history *joblog.History, dir string) input.Records {
-	return func(yield func(input.Record, error) bool) {
-		for record, err := range records {
+	return input.UntilError(records, func() input.Check {
+		return func(record input.Record) error {
 			spec := job.Spec{Dir: dir}
-			hasPath := err == nil && r.redirects.apply(&spec, record, 1) == nil
+			hasPath := r.redirects.apply(&spec, record, 1) == nil
 			if hasPath && history.IsOthersStdout(spec.StdoutPath, record.Fields) {
-				err = fmt.Errorf("job %d would overwrite %s, which a finished job with other inputs has written: "+
+				return fmt.Errorf("job %d would overwrite %s, which a finished job with other inputs has written: "+
 					"if that is meant, add --if-changed=rerun", record.Seq, spec.StdoutPath)
 			}
-			if !yield(record, err) || err != nil {
-				return
-			}
+			return nil
 		}
+	})
+}
+
+// withoutEarlierOutputs keeps the files that the logged jobs have written from becoming inputs unasked.
+func (r *runner) withoutEarlierOutputs(files []string, history *joblog.History, origin joblog.Origin) ([]string, error) {
+	if !r.Resume || r.fromArchive() || r.IfChanged == rerun {
+		return files, nil
 	}
+	unfinished := slices.DeleteFunc(slices.Clone(files), history.IsDone)
+	if len(unfinished) == 0 {
+		return files, nil
+	}
+	isOutput, err := joblog.LikelyOutputs(r.Log, origin, unfinished)
+	if err != nil {
+		return nil, err
+	}
+	if len(isOutput) > 0 && r.IfChanged == refuse {
+		return nil, fmt.Errorf("the logged jobs seem to have written %s in %s, which would now be taken for inputs. "+
+			"Nothing was run: add --exclude or --if-changed=skip to leave them out, or --if-changed=rerun to take them",
+			text.List(slices.Sorted(maps.Keys(isOutput)), 3), r.From)
+	}
+	return slices.DeleteFunc(files, func(name string) bool { return isOutput[name] }), nil
+}
+
+// checkCommonOutput is for a command such as "tar cf all.tar", which would replace its output with one that has only
+// the inputs that are left. Whether a command replaces a file or adds to it, only the user knows.
+func (r *runner) checkCommonOutput(records input.Records, history *joblog.History) error {
+	for _, err := range history.Pending(records, false, func() {}) {
+		if err != nil {
+			return err
+		}
+		if r.IfChanged == rerun {
+			history.ForgetSuccesses()
+			return nil
+		}
+		return fmt.Errorf("a finished job has written %s, which the remaining inputs could overwrite. Nothing was run: "+
+			"add --if-changed=rerun to run all inputs again, or --if-changed=skip if the command adds to that file",
+			history.CommonOutput)
+	}
+	return nil
 }
 
 func leadsUp(path string) bool {

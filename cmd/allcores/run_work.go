@@ -79,9 +79,13 @@ func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) 
 			return openErr
 		}
 		defer func() { err = r.closeSource(source, err) }()
-		records = input.Names(source.Names)
 		w.origin.Dir = text.Exact(source.Dir)
 		w.origin.Archive = joblog.Digest(source.ArchiveHash)
+		names, listErr := r.withoutEarlierOutputs(source.Names, history, w.origin)
+		if listErr != nil {
+			return listErr
+		}
+		records = input.Names(names)
 	}
 	w.records, w.recount, err = r.pending(records, isRepeatable, history, r.jobDir(w))
 	if err != nil {
@@ -131,11 +135,12 @@ func (r *runner) pending(
 	mayHaveShifted := history.HasSuccesses() && r.IfChanged != rerun
 	checksBundles := mayHaveShifted && r.bundleSize() > 1
 	checksDoubts := history.HasDoubts() && r.IfChanged == refuse
+	checksCommonOutput := r.Batch && history.CommonOutput != "" && r.IfChanged != skip
 	if r.bundleSize() > 1 {
 		records = input.Bundle(records, r.bundleSize()) // This comes first, so that a pair is never parted.
 	}
 	// A refusal must come before any job, so even a pipe is read to its end now.
-	if !isRepeatable && !r.Stream.Pipe && (checksBundles || checksDoubts || r.Halt.percent > 0) {
+	if !isRepeatable && !r.Stream.Pipe && (checksBundles || checksDoubts || checksCommonOutput || r.Halt.percent > 0) {
 		records, err = untilSignal(r.host.ctx, func() (input.Records, error) { return input.ReadAll(records) })
 		if err != nil {
 			return nil, nil, err
@@ -168,6 +173,9 @@ func (r *runner) pending(
 		records = history.UnlessShorter(records)
 	}
 	records = r.Cluster.Shard.Of(records)
+	if err == nil && checksCommonOutput {
+		err = r.checkCommonOutput(records, history)
+	}
 	if err == nil && checksDoubts {
 		err = r.checkDoubts(records, history)
 	}

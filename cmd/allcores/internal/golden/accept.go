@@ -65,6 +65,11 @@ func Accept(ctx context.Context, dir suite.Dir, choice verdict.Choice, id string
 		return Accepted{}, err
 	}
 
+	if len(choice.Inputs)+len(choice.Groups) == 0 && nowFailsEverywhere(results) {
+		return Accepted{}, errors.New("the command now fails on every input, so the build is probably broken, and " +
+			"nothing is accepted. If the failures are intended, accept them with --group or with '**'")
+	}
+
 	accepted := Accepted{Results: results}
 	var taken []*verdict.Result
 	for _, one := range chosen {
@@ -92,6 +97,26 @@ func Accept(ctx context.Context, dir suite.Dir, choice verdict.Choice, id string
 		return accepted, nil
 	}
 	return accepted, results.SaveProgress(s)
+}
+
+// nowFailsEverywhere reports whether a check of several inputs has had no success, although the suite expects some.
+func nowFailsEverywhere(results *verdict.Results) bool {
+	if results.Scope.Partial || len(results.Same)+results.Unlisted > 0 {
+		return false
+	}
+	newFailures := 0
+	for _, result := range results.Findings {
+		if result.Actual == nil || result.Input == suite.Unowned {
+			continue
+		}
+		if result.Actual.Status.OK() {
+			return false
+		}
+		if result.Recorded != nil && result.Recorded.Status.OK() {
+			newFailures++
+		}
+	}
+	return newFailures > 1 && newFailures > results.Scope.Total/2
 }
 
 // CheckCurrent refuses results that are no longer, or not yet, differences from the suite.

@@ -316,7 +316,7 @@ func (c *check) firstPass(ctx context.Context, box *sandbox.Sandbox, inputs []st
 	missing := len(c.results.Findings)
 	var mu sync.Mutex
 	running := newWatch(c.past, c.Listener)
-	pass := sandbox.Pass{Inputs: inputs, Store: c.results.Store, MayBeWarm: true}
+	pass := sandbox.Pass{Inputs: inputs, Store: c.results.Store, IsFirst: true}
 	pass.Starting = func(i int) { running.start(inputs[i]) }
 	pass.Done = func(i int, run sandbox.Run) error {
 		running.end(run.Input)

@@ -27,7 +27,9 @@ type EditOptions struct {
 type Edited struct {
 	// Changed counts the inputs whose record has lost something to a mask or an ignored file.
 	Changed, KnownFlaky int
-	Migrated            bool
+	// DroppedFiles counts the stored files that are now ignored.
+	DroppedFiles int
+	Migrated     bool
 }
 
 // Edit changes the settings that need no new recording. The stored outputs become what a recording would have given.
@@ -67,6 +69,9 @@ func Edit(ctx context.Context, options EditOptions) (Edited, error) {
 		}
 	}
 	edited := Edited{Changed: len(revision.Updates), Migrated: s.Store.IsFormat1}
+	for _, update := range revision.Updates {
+		edited.DroppedFiles += len(update.Old.Files) - len(update.New.Files)
+	}
 	for _, name := range names {
 		if e.settings.IsKnownFlaky(text.Exact(name)) {
 			edited.KnownFlaky++

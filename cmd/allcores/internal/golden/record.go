@@ -171,7 +171,7 @@ func (r *recording) firstPass(ctx context.Context, box *sandbox.Sandbox, into su
 	r.inputs = box.Inputs
 	r.runs = make([]sandbox.Run, len(r.inputs))
 	r.finder = strayFinder{listener: r.Listener, tracer: trace.New(r.inputs, true), wasCutShort: map[string]bool{}}
-	pass := sandbox.Pass{Inputs: history(nil).order(box, r.inputs), Store: into, MayBeWarm: true}
+	pass := sandbox.Pass{Inputs: history(nil).order(box, r.inputs), Store: into, IsFirst: true}
 	pass.Done = func(_ int, run sandbox.Run) error {
 		r.runs[r.position(run.Input)] = run
 		r.Listener(InputDone{IsFine: !run.Status.WasCutShort()})

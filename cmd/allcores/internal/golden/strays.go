@@ -104,6 +104,8 @@ func (f *strayFinder) conclude(knownOwners func() (*suite.Owners, error)) (owner
 		isForeign := owner != "" && len(writers.Proven) == 1 && writers.Proven[0] != owner
 		suspects := slices.Concat(writers.Proven, writers.Suspected)
 		switch {
+		case writers.IsDeleted:
+			o.shared = append(o.shared, verdict.SharedFile{Path: text.Exact(path), Owner: text.Exact(owner), IsDeleted: true})
 		case writers.AreSeveral || writers.IsContested || isForeign:
 			o.shared = append(o.shared, verdict.SharedFile{
 				Path: text.Exact(path), Writers: text.Convert[text.Exact](writers.Proven), Owner: text.Exact(owner),

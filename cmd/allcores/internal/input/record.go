@@ -45,6 +45,25 @@ func Where(records Records, keep func(Record) bool) Records {
 	}
 }
 
+// A Check refuses a record with an error.
+type Check = func(Record) error
+
+// UntilError passes on records, and ends them with the first error of a check. Each reading gets a new check, so a
+// check may remember the records that it has seen.
+func UntilError(records Records, newCheck func() Check) Records {
+	return func(yield func(Record, error) bool) {
+		check := newCheck()
+		for record, err := range records {
+			if err == nil {
+				err = check(record)
+			}
+			if !yield(record, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
 // FirstError reads records to their end, only to find out whether they can be read.
 func FirstError(records Records) error {
 	for _, err := range records {

@@ -35,13 +35,18 @@ func (s Stamp) Hash() uint64 {
 	return xxh3.Hash(s.AppendTo(buffer[:0]))
 }
 
+// LastChange returns when the file last changed, as well as the system knows it, in nanoseconds since 1970.
+func (s Stamp) LastChange() int64 {
+	if s.Changed == 0 {
+		return s.Modified
+	}
+	return s.Changed
+}
+
 // IsSettled reports whether any later change of the file will give it another stamp. A file system's clock moves in
 // steps, so a file that has just been written can be written again without a trace.
 func (s Stamp) IsSettled(now time.Time) bool {
-	last := s.Changed
-	if last == 0 {
-		last = s.Modified
-	}
+	last := s.LastChange()
 	step := 20 * time.Millisecond
 	if last%int64(time.Second) == 0 {
 		step = 2 * time.Second // Some file systems keep only seconds, and FAT only every other one.

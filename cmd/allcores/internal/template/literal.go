@@ -22,10 +22,14 @@ func literalsOf(call *syntax.CallExpr, source string) []literal {
 		if strings.ContainsAny(written, "$`\\*?[{~(") || strings.Contains(written, standIn) {
 			continue
 		}
-		unquoted := strings.NewReplacer(`"`, "", "'", "").Replace(written)
+		unquoted := withoutQuotes(written)
 		literals = append(literals, literal{text: unquoted, start: startOf(arg), end: endOf(arg), isProgram: i == 0})
 	}
 	return literals
+}
+
+func withoutQuotes(written string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(written, `"`, ""), "'", "")
 }
 
 // programMarks marks the programs that are named by a relative path, unless the script may have made them itself.

@@ -3,7 +3,8 @@ package template
 // A script runs with pipefail, so that "zcat bad.gz | xz >out && rm bad.gz" keeps its file. But under pipefail a
 // pipeline also fails when its reader has seen enough and the writer dies of SIGPIPE, which turns
 // "zcat big.gz | grep -q x || rm big.gz" upside down. bash has no setting between the two. So each stage before the
-// last is wrapped in a few words that turn the status of SIGPIPE into 0.
+// last is wrapped in a few words that turn the status of SIGPIPE into 0. "xz <(zcat bad.gz)" is a pipeline in another
+// form, and is wrapped too.
 
 import (
 	"cmp"
@@ -27,8 +28,15 @@ var (
 	// writerWrapper is for a stage such as tee FILE, which SIGPIPE leaves half done. Neither success nor failure would
 	// be a safe answer to "&& rm" and "|| rm", so the whole script ends.
 	writerWrapper = wrapper{`{ trap '[ $? != 141 ] || { echo "a command that writes files was cut short by its reader" >&2; ` +
-		`kill $$; }' EXIT; ( `, " ); } "}
+		endScript + `; }' EXIT; ( `, " ); } "}
+	// substitutionWrapper is for the commands in <(...), whose status bash ignores. It ends the script while it still
+	// holds the pipe open, so that the reader never takes a part of the data for all of it.
+	substitutionWrapper = wrapper{` trap 'case $? in 0 | 141) ;; *) echo "a command in <(...) failed with status $?; ` +
+		`if that is expected, add || true" >&2; ` + endScript + `;; esac' EXIT; ( `, " ) "}
 )
+
+// endScript signals the script's process group, which includes its subshells, or the script alone if it leads none.
+const endScript = "kill -- -$$ 2>/dev/null || kill $$"
 
 // An insertion is text to be added to a script.
 type insertion struct {
@@ -37,11 +45,16 @@ type insertion struct {
 	closes bool // It ends a stage, and so belongs after a word that ends at the same offset.
 }
 
-// wrapStages returns the insertions that keep SIGPIPE from failing a script's pipelines, in order.
+// wrapStages returns the insertions that make a script's pipelines fail for any cause but SIGPIPE, in order.
 func wrapStages(file *syntax.File, source string) []insertion {
 	var insertions []insertion
 	errexit := maySetErrexit(file)
 	for node := range syntax.Preorder(file) {
+		if substitution, ok := node.(*syntax.ProcSubst); ok && needsWrapper(substitution, source) {
+			insertions = append(insertions,
+				insertion{offset: startOf(substitution) + len("<("), text: substitutionWrapper.opening},
+				insertion{offset: int(substitution.Rparen.Offset()), text: substitutionWrapper.closing, closes: true})
+		}
 		pipe := asPipe(node)
 		if pipe == nil {
 			continue
@@ -68,6 +81,14 @@ func wrapStages(file *syntax.File, source string) []insertion {
 	}
 	slices.SortStableFunc(insertions, func(a, b insertion) int { return cmp.Compare(a.offset, b.offset) })
 	return insertions
+}
+
+// needsWrapper is false for a substitution that a wrapper would disturb, or whose script looks after it with $!.
+func needsWrapper(substitution *syntax.ProcSubst, source string) bool {
+	if substitution.Op != syntax.CmdIn || len(substitution.Stmts) == 0 || strings.Contains(source, "$!") {
+		return false
+	}
+	return !readsStatus(sourceOf(substitution, source)) && !listsShellState(substitution.Stmts[0])
 }
 
 // asPipe returns nil unless the node is two commands joined by | or |&.
@@ -194,7 +215,7 @@ func wrapFunctions(env []string) []string {
 	wrapped := slices.Clone(env)
 	for i, entry := range env {
 		name, body, _ := strings.Cut(entry, "=")
-		if !strings.HasPrefix(name, "BASH_FUNC_") || !strings.Contains(body, "|") {
+		if !strings.HasPrefix(name, "BASH_FUNC_") || !strings.Contains(body, "|") && !strings.Contains(body, "<(") {
 			continue
 		}
 		// bash leaves the function's name out of the value, and the parser needs one.

@@ -50,9 +50,10 @@ func (m *mark) locate(path []syntax.Node, source string) {
 	}
 }
 
-// noteWord finds the shell word that -X would repeat. next is the child of node that holds the placeholder.
+// noteWord finds the shell word around the placeholder, which -X would repeat.
+// next is the child of node that holds the placeholder.
 func (m *mark) noteWord(node, next syntax.Node, source string) {
-	isInList := false
+	isInList, isOneWord := false, false
 	switch node := node.(type) {
 	case *syntax.Stmt:
 		m.quoting.isInList = false
@@ -64,9 +65,15 @@ func (m *mark) noteWord(node, next syntax.Node, source string) {
 		isInList = true
 	case *syntax.ArrayElem:
 		isInList = node.Index == nil
+	case *syntax.Redirect:
+		isOneWord = next == syntax.Node(node.Word)
+	case *syntax.Assign:
+		isOneWord = next == syntax.Node(node.Value)
 	}
 	if isInList {
 		m.quoting.isInList = true
+	}
+	if isInList || isOneWord {
 		m.wordStart = startOf(next)
 		m.wordEnd = endOf(next)
 	}

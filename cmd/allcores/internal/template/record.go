@@ -2,6 +2,7 @@ package template
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -100,6 +101,37 @@ func (c *RecordCommand) Args(record input.Record, slot int) ([]string, error) {
 		return nil, err
 	}
 	return c.Expand(c.vocabulary.values(record, slot))
+}
+
+// DerivedWords returns the arguments, and the words of a script, that a record's placeholders are part of.
+func (c *RecordCommand) DerivedWords(record input.Record, slot int) []string {
+	values := c.vocabulary.values(record, slot)
+	var derived []string
+	for _, w := range c.words {
+		for _, pieces := range w.segments {
+			if !slices.ContainsFunc(pieces, func(p piece) bool { return p.isPlaceholder }) {
+				continue
+			}
+			for item := range pieces.repeats(values) {
+				derived = append(derived, pieces.meaning(values, item, w.script != nil))
+			}
+		}
+	}
+	return derived
+}
+
+// meaning returns the text that a program gets for a segment. In a script, that is only a guess: the shell removes
+// quotes and expands variables, and of those only the environment's are known here.
+func (s segment) meaning(values Values, item int, isInScript bool) string {
+	var word strings.Builder
+	for _, p := range s {
+		part := p.fill(values, item)
+		if isInScript && !p.isPlaceholder {
+			part = os.ExpandEnv(withoutQuotes(part))
+		}
+		word.WriteString(part)
+	}
+	return word.String()
 }
 
 // Builder returns a job.Loop's Build, whose specs have all but their program, arguments and stdin from base.

@@ -21,6 +21,8 @@ const standIn = "ALLCORESVALUE"
 type script struct {
 	literals  []literal
 	arguments argumentUse
+	// overwritten has the files that it overwrites with >, as they are written there.
+	overwritten []string
 	// hasArithmetic is true if the shell may evaluate a variable or an argument somewhere in it.
 	hasArithmetic bool
 }
@@ -80,6 +82,10 @@ func parseScript(pieces segment, pipefail bool) (word, error) {
 		switch node := node.(type) {
 		case *syntax.CallExpr:
 			s.literals = append(s.literals, literalsOf(node, source)...)
+		case *syntax.Redirect:
+			if node.Op == syntax.RdrOut || node.Op == syntax.RdrAll || node.Op == syntax.RdrClob {
+				s.overwritten = append(s.overwritten, sourceOf(node.Word, source))
+			}
 		case *syntax.Lit, *syntax.SglQuoted:
 			for i := range marks {
 				if startOf(node) <= marks[i].start && marks[i].start < endOf(node) {

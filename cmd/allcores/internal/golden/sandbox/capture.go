@@ -22,6 +22,8 @@ type capture struct {
 	expected *suite.Outcome
 	// store is zero if no part is to be kept.
 	store suite.Store
+	// retention is nil if each file is to be removed at once.
+	retention *retention
 }
 
 func (s *Sandbox) newCapture(input text.Exact, expected *suite.Outcome, into suite.Store) capture {
@@ -90,15 +92,18 @@ func (c capture) stream(area suite.Area, spool *store.Spool) (suite.Blob, error)
 	return c.part(suite.Part{Area: area, Path: c.input}, spool.Open)
 }
 
-// declared captures the files at a path from --output. It then removes them, to keep the sandbox small.
+// declared captures the files at a path from --output. Unless they are retained, it then removes them, to keep
+// the sandbox small.
 func (c capture) declared(output string) ([]suite.File, error) {
 	var files []suite.File
+	var states []retainedFile
 	stamp := uint64(stampOfNothing)
 	err := c.eachFileAt(output, func(name string, info fs.FileInfo) error {
 		stamp = stampOf(info)
 		if c.Settings.Ignores(name) {
 			return nil
 		}
+		states = append(states, newRetainedFile(name, info))
 		file, err := c.file(name, info.Mode())
 		files = append(files, file)
 		return err
@@ -108,6 +113,9 @@ func (c capture) declared(output string) ([]suite.File, error) {
 	}
 	if before := c.Files.findFile(output); before != nil { // The job edits its input in place.
 		before.captured = stamp
+		return files, nil
+	}
+	if c.retention.take(states...) {
 		return files, nil
 	}
 	return files, c.remove(output)
@@ -138,7 +146,8 @@ func (c capture) learned(name string) ([]suite.File, error) {
 	return []suite.File{*file}, err
 }
 
-// newFile captures and removes a file that was not there before the first job, if it is there now.
+// newFile captures a file that was not there before the first job, if it is there now. Unless the file is retained, it
+// then removes it.
 func (c capture) newFile(name string) ([]suite.File, error) {
 	info, err := c.root.Lstat(name)
 	if isAbsent(err) || err == nil && info.IsDir() {
@@ -150,6 +159,9 @@ func (c capture) newFile(name string) ([]suite.File, error) {
 	file, err := c.file(name, info.Mode())
 	if err != nil {
 		return nil, err
+	}
+	if c.retention.take(newRetainedFile(name, info)) {
+		return []suite.File{file}, nil
 	}
 	return []suite.File{file}, c.remove(name)
 }

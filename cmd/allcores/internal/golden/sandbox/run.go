@@ -42,8 +42,8 @@ type Pass struct {
 	Tracer *trace.Tracer
 	// Width limits the number of jobs at once.
 	Width int
-	// MayBeWarm is true for a first pass.
-	MayBeWarm bool
+	// IsFirst is true for a first pass, whose jobs may start warm and whose outputs are retained.
+	IsFirst bool
 
 	Starting func(i int)
 	// Done is not called for a job that was stopped. It may return job.ErrHalt.
@@ -55,7 +55,8 @@ type runner struct {
 	*Sandbox
 	Pass
 	// tasks has the one that is running in each slot.
-	tasks [job.MaxSlots + 1]*task
+	tasks     [job.MaxSlots + 1]*task
+	retention *retention
 }
 
 // A task is one job, with the files that it owns: those that --output names, and those that it has written before.
@@ -77,6 +78,9 @@ func (s *Sandbox) RunPass(ctx context.Context, pass Pass) error {
 		defer pass.Tracer.LookLast()
 	}
 	r := &runner{Sandbox: s, Pass: pass}
+	if pass.IsFirst && pass.Tracer != nil {
+		r.retention = s.newRetention()
+	}
 	build := s.tool.Command.Builder(s.base)
 	loop := &job.Loop{
 		Executor: s.tool.Executor,
@@ -88,7 +92,7 @@ func (s *Sandbox) RunPass(ctx context.Context, pass Pass) error {
 		Listener:  r.listen,
 		MaxOutput: s.tool.MaxOutput,
 	}
-	if pass.MayBeWarm && s.tool.Warm != nil {
+	if pass.IsFirst && s.tool.Warm != nil {
 		loop.Executor = s.tool.Warm
 	}
 	killsBefore := machine.MemoryKills()
@@ -96,7 +100,10 @@ func (s *Sandbox) RunPass(ctx context.Context, pass Pass) error {
 	if machine.MemoryKills() > killsBefore {
 		return errOutOfMemory
 	}
-	return err
+	if err != nil || r.retention == nil {
+		return err
+	}
+	return s.release(ctx, r.retention, pass.Tracer)
 }
 
 // placeInSlot gives a job its TMPDIR and its stdin.
@@ -257,6 +264,7 @@ func (r *runner) observe(attempt *job.Attempt, t *task) (Run, error) {
 	}
 
 	c := r.newCapture(outcome.Input, t.expected, r.Store)
+	c.retention = r.retention
 	var err error
 	outcome.Stdout, err = c.stream(suite.StdoutArea, attempt.Stdout)
 	if err != nil {

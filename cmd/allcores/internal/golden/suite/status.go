@@ -35,6 +35,11 @@ func (s Status) IsCrash() bool {
 	return s.Kind == job.Signaled || s.Kind == job.Exited && s.Number > 128 && s.Number < 160
 }
 
+// CouldNotRun reports whether the status is one by which a shell or the dynamic linker says that a program did not start.
+func (s Status) CouldNotRun() bool {
+	return s.Kind == job.Exited && (s.Number == 126 || s.Number == 127)
+}
+
 // WasCutShort reports whether allcores ended the job, so that how far it got is chance.
 func (s Status) WasCutShort() bool {
 	return s.Kind == job.TimedOut || s.Kind == job.TooMuchOutput || s.Kind == job.LeftRunning

@@ -122,6 +122,15 @@ func (t *Tracer) Contest(path string) {
 	t.trailOf(path).isContested = true
 }
 
+// NoteDeleted says that a file was deleted after the job that owns it had ended.
+func (t *Tracer) NoteDeleted(path string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	trail := t.trailOf(path)
+	trail.isContested = true
+	trail.isDeleted = true
+}
+
 // End must come after a job has ended, and before its files are taken away. It returns the files that no suspect
 // of an earlier pass can still be writing. Removing those makes a job that writes a file only if it is missing show.
 func (t *Tracer) End(input string) (finished []string) {

@@ -9,6 +9,7 @@ type trail struct {
 	// isFollowed says that the file's writer must be found.
 	isFollowed  bool
 	isContested bool
+	isDeleted   bool
 	// isShared says that no one job can have done all that happened to the file.
 	isShared bool
 	// isAsked says that the present pass runs all the suspects, and isClosed that no pass can tell more.

@@ -78,14 +78,14 @@ type Writers struct {
 	Proven, Suspected []string
 	// AreSeveral may be true even if none is proven.
 	AreSeveral bool
-	// IsContested says that the file has an owner, and that some other job writes it.
-	IsContested bool
+	// IsContested says that the file has an owner, and that some other job writes it or, with IsDeleted, deletes it.
+	IsContested, IsDeleted bool
 }
 
 // Writers returns the result for one of Paths, once Next has returned no more inputs.
 func (t *Tracer) Writers(path string) Writers {
 	trail := t.trails[path]
-	writers := Writers{Proven: t.names(trail.proven), IsContested: trail.isContested}
+	writers := Writers{Proven: t.names(trail.proven), IsContested: trail.isContested, IsDeleted: trail.isDeleted}
 	writers.AreSeveral = len(trail.proven) > 1 || trail.isShared && !trail.isClosed
 	if writers.Proven == nil && len(trail.suspects) == 1 {
 		writers.Proven = t.names(trail.suspects)

@@ -71,12 +71,16 @@ type SharedFile struct {
 	// Writers has the inputs that are known to, and Owner the one whose output it is. Either may be empty.
 	Writers []text.Exact `json:"writers,omitempty"`
 	Owner   text.Exact   `json:"owner,omitempty"`
+	// IsDeleted says that another job deletes the file after its owner has written it.
+	IsDeleted bool `json:"deleted,omitempty"`
 }
 
 // Describe says who writes the file.
 func (f SharedFile) Describe() string {
 	others := slices.DeleteFunc(slices.Clone(f.Writers), func(name text.Exact) bool { return name == f.Owner })
 	switch {
+	case f.IsDeleted:
+		return fmt.Sprintf("another job deletes %s, which is an output of %s", f.Path, f.Owner)
 	case len(f.Writers) > 1:
 		return fmt.Sprintf("%s and %s both write %s", f.Writers[0], f.Writers[1], f.Path)
 	case f.Owner == "":
@@ -96,7 +100,7 @@ func Of(recorded, actual *suite.Outcome, settings suite.Settings) Verdict {
 		return Timeout
 	case recorded == nil:
 		return New
-	case isKnownFlaky && recorded.Damage == nil && !isNewCrash(recorded, actual):
+	case isKnownFlaky && recorded.Damage == nil && isExcusable(recorded, actual):
 		return KnownFlaky
 	case recorded.Flaky && !isKnownFlaky:
 		return Flaky
@@ -105,6 +109,12 @@ func Of(recorded, actual *suite.Outcome, settings suite.Settings) Verdict {
 	default:
 		return Same
 	}
+}
+
+// isExcusable reports whether a known-flaky input may end in this way.
+func isExcusable(recorded, actual *suite.Outcome) bool {
+	noLongerRuns := actual.Status.CouldNotRun() && actual.Status != recorded.Status
+	return !noLongerRuns && !isNewCrash(recorded, actual)
 }
 
 // Judge returns the whole result for Of.

@@ -16,7 +16,8 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// format 2 added words, dir, archive, unseen, files, stdout, the stamps and end. One log can have both formats.
+// format 2 added words, dir, archive, unseen, files, stdout, common_output, the stamps and end. One log can have both
+// formats.
 var format = store.Format{Name: "a job log", Version: 2}
 
 // An Origin is what, besides its inputs, makes a job the same job.
@@ -50,7 +51,9 @@ type Identity struct {
 	// Stdout is the regular file of --stdout, which a job that has succeeded left with StdoutStamp.
 	Stdout      text.Exact `json:"stdout,omitempty"`
 	StdoutStamp Digest     `json:"stdout_stamp,omitempty"`
-	Seq         int        `json:"seq"`
+	// CommonOutput is a file that a batch has changed, and that the command names for every batch.
+	CommonOutput text.Exact `json:"common_output,omitempty"`
+	Seq          int        `json:"seq"`
 }
 
 // An Entry is one attempt at a job, and one line of a log.

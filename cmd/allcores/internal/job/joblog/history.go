@@ -16,6 +16,8 @@ type History struct {
 	Foreign, Damaged int
 	// Archive is the hash of the archive that was last unpacked in this run's directory, or 0.
 	Archive Digest
+	// CommonOutput is a file that a successful batch has written, and that any further batch would be given too.
+	CommonOutput string
 
 	// done and doubtful are sorted. A job that succeeded twice is there twice.
 	done     []key

@@ -3,6 +3,7 @@ package joblog
 // This file goes through the entries of a log, and builds its History.
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
@@ -137,6 +138,7 @@ func (b *historyBuilder) add(r *reading) {
 	}
 	if r.OK {
 		b.batchSeqs[r.Seq] = true
+		b.CommonOutput = cmp.Or(b.CommonOutput, string(r.CommonOutput))
 	}
 	for i := range r.inputs {
 		b.addJob(r, i, i+1)

@@ -48,20 +48,19 @@ func (h *History) CheckBundles(records input.Records) error {
 
 // UntilChangedBlock ends some blocks with an error, at the first that has succeeded with other content.
 func (h *History) UntilChangedBlock(blocks input.Records) input.Records {
-	return func(yield func(input.Record, error) bool) {
+	return input.UntilError(blocks, func() input.Check {
 		done := newTally(h.done)
-		for block, err := range blocks {
-			if err == nil && !done.take(keyOf(block.Fields...)) {
-				if _, hasSucceeded := h.jobsOf[keyOf(block.Fields[0])]; hasSucceeded {
-					err = fmt.Errorf("%s is not what it was when its job succeeded, so the run ends there: %s",
-						block.Fields[0], shiftAdvice)
-				}
+		return func(block input.Record) error {
+			if done.take(keyOf(block.Fields...)) {
+				return nil
 			}
-			if !yield(block, err) || err != nil {
-				return
+			if _, hasSucceeded := h.jobsOf[keyOf(block.Fields[0])]; hasSucceeded {
+				return fmt.Errorf("%s is not what it was when its job succeeded, so the run ends there: %s",
+					block.Fields[0], shiftAdvice)
 			}
+			return nil
 		}
-	}
+	})
 }
 
 // UnlessShorter adds an error after some blocks, if more have succeeded than there are now.
@@ -84,15 +83,12 @@ func (h *History) UnlessShorter(blocks input.Records) input.Records {
 // UntilNumberOfBatch ends the inputs that are still to run with an error, at the first that could give its batch the
 // {#} of one that has succeeded.
 func (h *History) UntilNumberOfBatch(pending input.Records) input.Records {
-	return func(yield func(input.Record, error) bool) {
-		for record, err := range pending {
-			if err == nil && h.batchSeqs[record.Seq] {
-				err = fmt.Errorf("%s would get the {#} of a batch that has succeeded, and could overwrite its files: "+
-					"give the same list as before, or start anew without --resume", record.Fields[0])
-			}
-			if !yield(record, err) || err != nil {
-				return
-			}
+	check := func(record input.Record) error {
+		if h.batchSeqs[record.Seq] {
+			return fmt.Errorf("%s would get the {#} of a batch that has succeeded, and could overwrite its files: "+
+				"give the same list as before, or start anew without --resume", record.Fields[0])
 		}
+		return nil
 	}
+	return input.UntilError(pending, func() input.Check { return check })
 }

@@ -156,7 +156,7 @@ func (r Report) htmlGroup(group verdict.Group) htmlGroup {
 		Number:  group.Number,
 		Title:   groupTitle(group),
 		Facts:   groupFacts(group),
-		Hint:    r.acceptHint(group, example),
+		Hint:    strings.Join(r.acceptHints(group), " "),
 		Remarks: textsOf(r.remarks(example)),
 	}
 	if len(group.Results) > 1 && example.Actual != nil {

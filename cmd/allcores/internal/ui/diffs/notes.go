@@ -218,6 +218,9 @@ func Edited(console *ui.Console, edited golden.Edited) {
 		console.Notef(migratedNote)
 	}
 	summary := "changed the settings, and the record of " + text.Count(edited.Changed, "input")
+	if edited.DroppedFiles > 0 {
+		summary += "; removed " + text.Count(edited.DroppedFiles, "ignored file") + " from the suite"
+	}
 	if edited.KnownFlaky > 0 {
 		summary += "; " + text.Int(edited.KnownFlaky) + " known-flaky"
 	}

@@ -92,18 +92,26 @@ func groupFacts(group verdict.Group) string {
 	return strings.Join(facts, " ")
 }
 
-func (r Report) acceptHint(group verdict.Group, example *verdict.Result) string {
+func (r Report) acceptHints(group verdict.Group) []string {
 	if r.HasNoSuite {
-		return ""
+		return nil
 	}
-	if example.IsNewCrash() {
-		name := string(example.Input)
-		if strings.HasPrefix(name, "-") {
-			name = "./" + name
-		}
-		return "A crash is accepted only by name: " + r.hint("accept", name)
+	var hints []string
+	if slices.ContainsFunc(group.Results, func(result *verdict.Result) bool { return !result.IsNewCrash() }) {
+		hints = append(hints, "To accept: "+r.hint("accept", "--group", strconv.Itoa(group.Number)))
 	}
-	return "To accept: " + r.hint("accept", "--group", strconv.Itoa(group.Number))
+	if crash := slices.IndexFunc(group.Results, (*verdict.Result).IsNewCrash); crash >= 0 {
+		hints = append(hints, r.crashHint(group.Results[crash]))
+	}
+	return hints
+}
+
+func (r Report) crashHint(crash *verdict.Result) string {
+	name := string(crash.Input)
+	if strings.HasPrefix(name, "-") {
+		name = "./" + name
+	}
+	return "A crash is accepted only by name: " + r.hint("accept", name)
 }
 
 // showGroup calls add with each line for a group, and returns its example.
@@ -128,8 +136,8 @@ func (r Report) showGroup(group verdict.Group, isBrief bool, add func(...line)) 
 }
 
 func (r Report) showGroupWithHint(group verdict.Group, isBrief bool, add func(...line)) {
-	example := r.showGroup(group, isBrief, add)
-	if hint := r.acceptHint(group, example); hint != "" {
+	r.showGroup(group, isBrief, add)
+	for _, hint := range r.acceptHints(group) {
 		add(line{ui.Faint, hint})
 	}
 	add(line{})

@@ -22,7 +22,7 @@ func (r Report) Review(out *ui.Stream, next Key) ([]int, error) {
 	for i, group := range groups {
 		example := r.showGroup(group, true, p.add)
 		if example.IsNewCrash() {
-			p.add(line{ui.Faint, r.acceptHint(group, example)})
+			p.add(line{ui.Faint, r.crashHint(example)})
 		}
 		answer, err := r.ask(p, group, fmt.Sprintf("(%d/%d)", i+1, len(groups)), next)
 		if err != nil {

@@ -3,6 +3,7 @@ package diffs
 import (
 	"strings"
 
+	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
@@ -58,13 +59,18 @@ func (r Report) suiteRemarks() []string {
 func (r Report) Summary() string {
 	counts := map[verdict.Verdict]int{verdict.Same: len(r.Same) + r.Unlisted}
 	for _, result := range r.Findings {
-		counts[result.Verdict]++
+		if result.Input != suite.Unowned {
+			counts[result.Verdict]++
+		}
 	}
 	var facts []string
 	for _, v := range verdict.All {
 		if counts[v] > 0 {
 			facts = append(facts, text.Int(counts[v])+" "+string(v))
 		}
+	}
+	if unowned := r.Find(suite.Unowned); unowned != nil {
+		facts = append(facts, nameOf(unowned.Input)+" "+string(unowned.Verdict))
 	}
 	if unfinished := r.unfinished(); unfinished != "" {
 		facts = append(facts, unfinished)

@@ -106,7 +106,7 @@ func changedDetail(result *verdict.Result) string {
 		if others := len(result.Shared) - 1; others > 0 {
 			shared += ", and likewise " + text.Count(others, "more file")
 		}
-		return text.Safe(shared + " (golden edit --ignore leaves a scratch file out)")
+		return text.Safe(shared + " (if it is a scratch file, leave it out with --ignore)")
 	case result.Recorded == nil:
 		return ""
 	case result.Recorded.Damage != nil:
