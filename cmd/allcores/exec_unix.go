@@ -81,7 +81,7 @@ func runAsInit(program job.Spec, place machine.Placement, group *machine.QuotaGr
 	return status, errors.Join(leaveErr, err)
 }
 
-// forwardedSignals has any that an image could name as its STOPSIGNAL, real-time ones included.
+// forwardedSignals returns every signal that a container image could name as its STOPSIGNAL, real-time ones included.
 func forwardedSignals() []os.Signal {
 	const highest = 64
 	// These are about this process itself. Go's scheduler uses SIGURG.
@@ -109,7 +109,7 @@ func foregroundTerminal() (fd int, ok bool) {
 	return 0, false
 }
 
-// reapUntil reaps any child, until it is this one. It returns the status that a shell would.
+// reapUntil reaps children until the one with this pid has ended. It returns that child's status, as a shell would.
 func reapUntil(pid int) (int, error) {
 	for {
 		var status syscall.WaitStatus

@@ -97,7 +97,7 @@ type filterFlags struct {
 
 func (f filterFlags) filter() input.Filter { return input.Filter(f) }
 
-// defaultMaxOutput is that of the flag below.
+// defaultMaxOutput must equal the default in the tag of jobFlags.MaxOutput.
 const defaultMaxOutput = 4e9
 
 // jobFlags say how run and golden run their jobs.
@@ -110,7 +110,8 @@ type jobFlags struct {
 	placementFlags
 }
 
-// warmExecutor returns nil without --warm. done must follow, while the pool is still there.
+// warmExecutor returns the executor for --warm, or nil without that flag. The caller must call done before it gives up
+// the pool.
 func (f jobFlags) warmExecutor(h *host, con *ui.Console) (warm job.Executor, done func()) {
 	if !f.Warm {
 		return nil, func() {}

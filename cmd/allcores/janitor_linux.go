@@ -31,9 +31,9 @@ type janitorOrder struct {
 	IsDetached bool
 }
 
-// startJanitor is for a process that is in the group.
+// startJanitor starts the janitor for a group. This process must be in the group, and is in it again afterwards.
 func startJanitor(group *machine.QuotaGroup) error {
-	// The janitor must start outside of what it is to end.
+	// The janitor must start outside the group, because removing the group ends all processes in it.
 	if err := group.Leave(); err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func runIfJanitor(args []string) (isJanitor bool, err error) {
 	return true, order.Group.Remove()
 }
 
-// awaitExit is for a process that is no child of this one.
+// awaitExit waits until a process has exited. The process need not be a child of this one.
 func awaitExit(pid int) {
 	exit, err := unix.PidfdOpen(pid, 0)
 	if err != nil { // The kernel is older than 5.3, or the process has gone already.

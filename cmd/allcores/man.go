@@ -87,7 +87,7 @@ func (r *roff) text(lines string) {
 	}
 }
 
-// paragraphs keeps the lines of one that is indented, as --help does.
+// paragraphs writes text in paragraphs. An indented paragraph keeps its line breaks, as in --help.
 func (r *roff) paragraphs(all string) {
 	for paragraph := range strings.SplitSeq(all, "\n\n") {
 		r.macro(".PP")

@@ -1,8 +1,8 @@
 package main
 
-// The files named process and exec make every change to the process as a whole: signal handlers, the
-// controlling terminal, its mode, the directory, the cgroup, Go's own settings, inherited descriptors, adopting orphans,
-// and starting anew. No package under internal does any of that on its own.
+// The files process*.go and exec*.go make every change to the process as a whole: signal handlers, the controlling
+// terminal, its mode, the directory, the cgroup, Go's own settings, inherited descriptors, adopting orphans, and
+// restarting the program. No package under internal does any of that on its own.
 
 import (
 	"bufio"
@@ -26,15 +26,16 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
 
-// patience is how long after a signal another one is taken for its echo, as from a wrapper that passes it on.
+// patience is the time that work gets to end after a signal. A second signal within it is ignored, because a wrapper
+// may have passed on the signal that the terminal has already sent.
 const patience = 2 * time.Second
 
-// A host is this process, as the place in which jobs run. A subcommand that takes none leaves the process as it is.
+// A host is this process, set up to run jobs. A subcommand whose Run takes no host leaves the process as it is.
 type host struct {
 	// ctx ends on a signal, so that jobs stop and scratch space is removed.
 	ctx   context.Context
 	fresh *executor.Fresh
-	// startDir is set while the process is in another directory.
+	// startDir is the directory to which leave returns. It is "" until enter is called.
 	startDir string
 	// onSuddenExit, if set, is called when a second signal ends the process, and no deferred call will run.
 	onSuddenExit atomic.Pointer[func()]
@@ -115,7 +116,8 @@ func (*host) announce(offer jobserver.Offer) error {
 	return os.Setenv("MAKEFLAGS", offer.In(os.Getenv("MAKEFLAGS")))
 }
 
-// spareMemory is for a command that holds much for long, and makes little garbage. Go would let its heap double.
+// spareMemory makes the garbage collector run more often, unless the user has set GOGC. It suits a command that keeps
+// much data and makes little garbage, whose heap Go would otherwise let double.
 func (*host) spareMemory() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
@@ -201,7 +203,8 @@ func throttlingDuring(group cgroup.Group, f func() error) (machine.Throttling, e
 	}, err
 }
 
-// waitUntilEmpty keeps the removal of a group from ending a part of a job in silence.
+// waitUntilEmpty waits for the processes that jobs have left in a group. It fails if some remain, because removing the
+// group would otherwise kill them without a word.
 func (h *host) waitUntilEmpty(group *machine.QuotaGroup) error {
 	if err := group.Leave(); err != nil {
 		return err

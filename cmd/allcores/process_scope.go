@@ -22,7 +22,7 @@ const inScopeVariable = "ALLCORES_IN_SCOPE"
 // PreparePlacement implements executor.Host.
 func (*host) PreparePlacement(place machine.Placement) error { return preparePlacement(place) }
 
-// isInScope takes the mark away, so that jobs do not inherit it.
+// isInScope reports whether inScopeVariable was set. It unsets the variable, so that jobs do not inherit it.
 var isInScope = sync.OnceValue(func() bool {
 	_, isMarked := os.LookupEnv(inScopeVariable)
 	_ = os.Unsetenv(inScopeVariable) // It fails only for a name that is not valid.
@@ -44,10 +44,13 @@ func preparePlacement(place machine.Placement) error {
 	}
 	const advice = "it takes root, a delegated cgroup, or a systemd user session on cgroup v2"
 	systemdRun, lookErr := exec.LookPath("systemd-run")
-	if own, _ := cgroup.Own("cpu"); !own.V2 && os.Getuid() != 0 || lookErr != nil {
+	own, _ := cgroup.Own("cpu")
+	canDelegate := own.V2 || os.Getuid() == 0
+	if lookErr != nil || !canDelegate {
 		return fmt.Errorf("%w; %s", err, advice)
 	}
-	return fmt.Errorf("%w; %s (systemd-run: %w)", err, advice, restartInScope(systemdRun))
+	restartErr := restartInScope(systemdRun) // It returns only if it fails.
+	return fmt.Errorf("%w; %s (systemd-run: %w)", err, advice, restartErr)
 }
 
 func tryQuota(quota float64) error {
@@ -75,7 +78,8 @@ func restartInScope(systemdRun string) error {
 	if os.Getuid() != 0 {
 		scope = append(scope, "--user")
 	}
-	if help, _ := exec.Command(systemdRun, "--help").Output(); bytes.Contains(help, []byte("--expand-environment")) {
+	help, _ := exec.Command(systemdRun, "--help").Output()
+	if bytes.Contains(help, []byte("--expand-environment")) {
 		scope = append(scope, "--expand-environment=no")
 	}
 	scope = append(scope, "--", self)

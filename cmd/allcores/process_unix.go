@@ -26,11 +26,14 @@ func leaveTerminal() (isolation executor.Isolation, canSuspend bool) {
 		return executor.NewSession, canSuspend
 	}
 	defer unix.Close(terminal)
-	// A session's leader has no shell above it, and would hang up the terminal for all.
+	// A session leader has no shell above it. If it gave up the terminal, the foreground processes would get SIGHUP.
 	if session, err := unix.Getsid(0); err != nil || session == os.Getpid() {
 		return executor.NewSession, false
 	}
-	if runtime.GOOS != "linux" || unix.IoctlSetInt(terminal, unix.TIOCNOTTY, 0) != nil {
+	if runtime.GOOS != "linux" {
+		return executor.NewSession, canSuspend
+	}
+	if err := unix.IoctlSetInt(terminal, unix.TIOCNOTTY, 0); err != nil {
 		return executor.NewSession, canSuspend
 	}
 	return executor.NewGroup, canSuspend

@@ -11,8 +11,8 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
 
-// A need says when exec sets a variable. One that is set without need overrides what a program chooses for its own
-// children: each of joblib's N workers would start N threads.
+// A need says when exec sets a variable. Setting one without need does harm, because it overrides what a program
+// chooses for its own children: each of joblib's N workers would start N threads.
 type need int
 
 const (
@@ -22,8 +22,8 @@ const (
 	belowMachine
 	// belowAllowed is for a runtime that counts the allowed CPUs, and may miss a quota.
 	belowAllowed
-	// never is for a library that falls back on OpenMP's variable, which a program can then still change, or that runs
-	// only where there are no quotas.
+	// never is for a library that falls back on OMP_NUM_THREADS, which a program can then still change. It is also for
+	// one that runs only on systems without quotas.
 	never
 )
 

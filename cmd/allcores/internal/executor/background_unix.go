@@ -19,12 +19,13 @@ type Background struct {
 	group int
 	// adopted has the processes that have become this one's children, which includes a daemon with a group of its own.
 	adopted []int
-	// hasFailed says that one of those has ended with an error.
+	// hasFailed is true once an adopted process has exited with an error.
 	hasFailed bool
 }
 
-// RunScript runs a spec until its own process exits. Its output must go to files, or nowhere, since anything that
-// holds a pipe is waited for. No other job may start meanwhile. End must follow.
+// RunScript runs a spec until its own process exits, and returns what it left running. The caller must call End on
+// that, and must start no other job meanwhile. The script's output must go to files or nowhere, because RunScript
+// would wait for any process that holds an output pipe.
 func (m Measured) RunScript(ctx context.Context, spec *job.Spec) (job.Result, Background) {
 	var result job.Result
 	var left Background
@@ -44,7 +45,7 @@ func (m Measured) RunScript(ctx context.Context, spec *job.Spec) (job.Result, Ba
 	}
 
 	before := children(os.Getpid())
-	_ = m.Host.AdoptOrphans(run) // Where that is not possible, the group must do.
+	_ = m.Host.AdoptOrphans(run) // If orphans cannot be adopted, only the process group is tracked.
 	if !hasRun {
 		_ = run()
 	}
@@ -84,7 +85,7 @@ func (b *Background) signal(signal syscall.Signal) {
 	}
 	for _, pid := range b.adopted {
 		for _, member := range append(descendants(pid), pid) {
-			// A second signal often means "skip the clean-up", so none gets two.
+			// Members of b.group are signalled already. To many servers, a second signal means "skip the clean-up".
 			if group, err := syscall.Getpgid(member); err == nil && group != b.group {
 				targets = append(targets, member)
 			}
@@ -99,7 +100,7 @@ func (b *Background) forgetEnded() {
 	b.adopted = slices.DeleteFunc(b.adopted, func(pid int) bool {
 		var status syscall.WaitStatus
 		reaped, err := syscall.Wait4(pid, &status, syscall.WNOHANG, nil)
-		// A sample may well stop its server with a signal.
+		// A sample may stop its server with a signal, so a status of 128 or more is no failure.
 		b.hasFailed = b.hasFailed || reaped == pid && status.ExitStatus() > 0 && status.ExitStatus() < 128
 		return reaped == pid || errors.Is(err, syscall.ECHILD)
 	})

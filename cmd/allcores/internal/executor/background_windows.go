@@ -28,7 +28,7 @@ func (m Measured) RunScript(ctx context.Context, spec *job.Spec) (job.Result, Ba
 // IsEmpty reports whether the script has left nothing.
 func (b *Background) IsEmpty() bool { return b.group == 0 }
 
-// HasFailed cannot tell.
+// HasFailed is always false, because the exit codes of these processes are not collected on Windows.
 func (*Background) HasFailed() bool { return false }
 
 // End ends the processes. It returns when they are gone, so that the next server finds its port free.

@@ -1,8 +1,8 @@
 package executor
 
 // A job must not time out because allcores was stopped: by Ctrl-Z, SIGSTOP, docker pause or a Slurm suspension. Only
-// the first of those is announced. So the clock looks at the time often, and takes a long gap between two looks for a
-// pause. Whoever looks first after the pause finds the gap, so no timer can act before the pause is known.
+// Ctrl-Z can be caught. So the clock reads the time at every heartbeat, and counts a long gap between two readings as
+// a pause. The first reading after the pause finds the gap, and timers take one too, so none can fire too early.
 
 import (
 	"sync"
@@ -84,7 +84,7 @@ func (c *clock) afterFunc(wait time.Duration, f func()) *timer {
 	return t
 }
 
-// stop makes it unlikely, but not impossible, that the function is still called.
+// stop cancels the timer. If the timer is firing at that moment, its function may still be called.
 func (t *timer) stop() {
 	t.isStopped.Store(true)
 	t.current.Load().Stop()

@@ -19,7 +19,8 @@ import (
 
 // WindowsCommand returns a spec's program with its command line, environment and directory.
 func WindowsCommand(spec *job.Spec) (*exec.Cmd, error) {
-	cmd := &exec.Cmd{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.Dir, SysProcAttr: new(syscall.SysProcAttr)}
+	cmd := &exec.Cmd{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.Dir}
+	cmd.SysProcAttr = new(syscall.SysProcAttr)
 	if machine.IsCmd(spec.Path) && len(spec.Args) == 3 && strings.EqualFold(spec.Args[1], "/c") {
 		cmd.SysProcAttr.CmdLine = `cmd.exe /s /c "` + spec.Args[2] + `"` // With /s, it takes off just these quotes.
 	}
@@ -35,7 +36,7 @@ func WindowsCommand(spec *job.Spec) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	// These leave out the user's AutoRun commands, and the expansion of !NAME!.
+	// /d skips the user's AutoRun commands, and /v:off turns off the expansion of !NAME!.
 	cmd.SysProcAttr.CmdLine = `cmd.exe /d /v:off /s /c "` + line + `"`
 	return cmd, nil
 }
@@ -55,7 +56,7 @@ func batchLine(args []string) (string, error) {
 	return line, nil
 }
 
-// quoteForCmd also suits a program to which the batch file passes the word on.
+// quoteForCmd quotes one argument for cmd.exe. The result is also right if the batch file passes it on to a program.
 func quoteForCmd(arg string) string {
 	if arg != "" && !strings.ContainsAny(arg, machine.CmdSyntax+" \t,;=") {
 		return arg

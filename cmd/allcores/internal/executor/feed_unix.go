@@ -11,7 +11,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 )
 
-// A feed is what a job has yet to get of its block, in this order.
+// A feed is the part of a block that has not been written to the job's stdin yet: header, then data, then part.
 type feed struct {
 	header, data []byte
 	part         input.FilePart
@@ -38,7 +38,7 @@ func (f *feed) send(pipe descriptor) error {
 	switch {
 	case errors.Is(err, unix.EINTR), errors.Is(err, unix.EAGAIN):
 		return nil
-	case errors.Is(err, unix.EPIPE): // Nobody reads the rest, which is the job's right.
+	case errors.Is(err, unix.EPIPE): // The job has closed its stdin. It need not read all of it.
 		*f = feed{}
 		return nil
 	default:

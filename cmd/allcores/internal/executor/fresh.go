@@ -18,7 +18,7 @@ type Isolation int
 
 // The isolations.
 const (
-	// NewSession works everywhere. But on a Linux desktop it makes each job a scheduling group, where nice is void.
+	// NewSession works everywhere. But a Linux desktop schedules each session as a group, so nice has no effect.
 	NewSession Isolation = iota
 	// NewGroup is enough if this process has no controlling terminal.
 	NewGroup
@@ -29,7 +29,7 @@ type Fresh struct {
 	isolation Isolation
 	clock     clock
 
-	// starting is shared while a process starts, and taken by Suspend, so that none starts unnoticed.
+	// starting is read-locked while a process starts. Suspend locks it, so that it cannot miss a new process.
 	starting sync.RWMutex
 	mu       sync.Mutex
 	running  map[*process]bool
@@ -64,7 +64,8 @@ func (f *Fresh) Suspend(wait func()) {
 	}
 }
 
-// start waits out a shortage of processes, files or memory, for as long as other jobs may relieve it.
+// start calls startOnce. It retries after a shortage of processes, files or memory: without limit while other jobs
+// run, because they free those when they end, and otherwise a few times.
 func (f *Fresh) start(ctx context.Context, startOnce func() (*process, error)) (*process, error) {
 	const mostTriesAlone = 12
 	triesAlone := 0

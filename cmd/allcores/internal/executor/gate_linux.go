@@ -2,9 +2,9 @@
 
 package executor
 
-// Linux starts a child's peak memory from that of the program that forked it, so every small job would seem as large
-// as allcores. So a shell, which is tiny, does the forking. Its child kills it and is adopted by allcores, tells its
-// number, and waits at a gate until the clock starts.
+// On Linux, a child's peak memory starts at the size of the program that forked it, so every small job would seem as
+// large as allcores. To avoid that, a tiny shell forks the job. The shell's child kills the shell, so that allcores
+// adopts the child. It then reports its pid, and waits at a "gate": it reads from a socket until the clock starts.
 
 import (
 	"context"
@@ -49,8 +49,8 @@ func (m Measured) startGated(ctx context.Context, spec *job.Spec) (*gated, error
 	return held, err
 }
 
-// withOddVariables returns the arguments for the shell to run, or nil if there are none that would do. A shell drops
-// the variables whose names it could not have set, such as bash's exported functions, so env has to put those back.
+// withOddVariables returns the command for the shell to run, or nil if the shell cannot pass the environment on. A
+// shell drops variables whose names are not identifiers, such as bash's exported functions, so env puts those back.
 func withOddVariables(spec *job.Spec) []string {
 	const env = "/usr/bin/env"
 	odd := slices.DeleteFunc(slices.Clone(spec.Env), func(entry string) bool { return !hasOddName(entry) })
@@ -58,7 +58,8 @@ func withOddVariables(spec *job.Spec) []string {
 		return spec.Args
 	}
 	isMalformed := func(entry string) bool { return strings.IndexByte(entry, '=') < 1 }
-	if unix.Access(env, unix.X_OK) != nil || strings.Contains(spec.Args[0], "=") || slices.ContainsFunc(odd, isMalformed) {
+	canUseEnv := unix.Access(env, unix.X_OK) == nil && !strings.Contains(spec.Args[0], "=")
+	if !canUseEnv || slices.ContainsFunc(odd, isMalformed) {
 		return nil
 	}
 	return slices.Concat([]string{env, "--"}, odd, spec.Args)
@@ -118,7 +119,7 @@ func (p *process) restartClock() {
 	p.start = time.Now()
 }
 
-// truePeak returns 0 for a peak that may be that of allcores itself.
+// truePeak returns the job's peak memory, or 0 if the job had no gate and its peak may be inherited from allcores.
 func (g *gated) truePeak(peak int64) int64 {
 	if g.gate != nil {
 		return peak

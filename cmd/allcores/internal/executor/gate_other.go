@@ -20,5 +20,5 @@ func (*gated) release() {}
 
 func (*gated) truePeak(peak int64) int64 { return peak }
 
-// watchMemory cannot see a job's descendants here, so its peak is that of its largest process.
+// watchMemory does nothing here, so a job's peak memory is that of its largest process.
 func watchMemory(*process, bool) (stop func() int64) { return func() int64 { return 0 } }

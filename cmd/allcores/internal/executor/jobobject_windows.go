@@ -72,7 +72,7 @@ func (j jobObject) isEmpty() bool {
 	return query[accounting](j, windows.JobObjectBasicAccountingInformation).activeProcesses == 0
 }
 
-// usage is that of all its processes together. The memory is what they had committed.
+// usage returns the totals for all processes of the job object. peakMemory counts committed memory.
 func (j jobObject) usage() (user, system time.Duration, peakMemory int64) {
 	const tick = 100 * time.Nanosecond
 	times := query[accounting](j, windows.JobObjectBasicAccountingInformation)
@@ -84,7 +84,7 @@ func (j jobObject) terminate() {
 	_ = windows.TerminateJobObject(windows.Handle(j), 1) // The wait for its processes shows whether that worked.
 }
 
-// release lets whatever is left go on by itself.
+// release closes the job object, and leaves its remaining processes running.
 func (j jobObject) release() {
 	_ = j.setLimits(0) // If this fails, they are ended.
 	_ = windows.CloseHandle(windows.Handle(j))

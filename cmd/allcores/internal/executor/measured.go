@@ -25,7 +25,7 @@ type Measured struct {
 	Fresh *Fresh
 	Host  Host
 	Place machine.Placement
-	// MindsMemory looks for the peak of several processes far more often, at some cost to their times.
+	// MindsMemory samples the total memory of the job's processes far more often, which slows the job a little.
 	MindsMemory bool
 }
 

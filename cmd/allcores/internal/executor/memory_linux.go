@@ -15,13 +15,13 @@ import (
 type memoryWatch struct {
 	pid  int
 	peak int64
-	// resident and exactAt are from the last exact look.
+	// resident is the sum of RSS at the time exactAt, when the exact total (PSS) was last read.
 	resident int64
 	exactAt  time.Time
 }
 
-// watchMemory looks at a process and its descendants until stop is called, which returns the highest sum.
-// Looking takes at most 2% of one CPU, however many processes there are, or for a close watch a third.
+// watchMemory samples the total memory of a process and its descendants. stop ends that, and returns the highest total.
+// Sampling takes at most 2% of one CPU however many processes there are, or a third of one if isClose is true.
 func watchMemory(p *process, isClose bool) (stop func() int64) {
 	shortestPause, longestPause, restPerLook := 10*time.Millisecond, 100*time.Millisecond, 50
 	if isClose {
@@ -41,7 +41,8 @@ func watchMemory(p *process, isClose bool) (stop func() int64) {
 			}
 			before := time.Now()
 			w.look()
-			pause = max(shortestPause, min(longestPause, time.Since(start)/20), time.Duration(restPerLook)*time.Since(before))
+			rest := time.Duration(restPerLook) * time.Since(before)
+			pause = max(shortestPause, min(longestPause, time.Since(start)/20), rest)
 		}
 	}()
 	return func() int64 {

@@ -58,11 +58,11 @@ func startFromCopy(spec *job.Spec, loaded *forkserver.Copy) (*process, error) {
 	return p.follow()
 }
 
-// follow returns a process that has just started, or ends it if it cannot be waited for.
+// follow prepares to wait for a process that has just started. If that fails, it kills the process.
 func (p *process) follow() (*process, error) {
 	if err := p.watchExit(); err != nil {
 		p.abandon()
-		// This must not pass for a shortage, or a job that has begun would be started again.
+		// err is not wrapped: if it looked like a shortage, a job that has begun would be started again.
 		return nil, fmt.Errorf("%w: %s", errCannotWait, err.Error())
 	}
 	return p, nil
@@ -151,7 +151,7 @@ func (p *process) waitForExit() job.Result {
 //
 // Go's monitor thread takes the processor from a goroutine that has not yielded for 10 ms, also inside a system call.
 // Each time, it then wakes some fifty times in quick succession, and interrupts the jobs. So a young job is waited for
-// in shorter steps. That makes a check of short compilations 8% faster. Beside a long job, the wake-ups do not count.
+// in shorter steps. That makes a check of short compilations 8% faster. For a long job, the wake-ups hardly matter.
 func (p *process) nextWait() int {
 	const young, step = 100 * time.Millisecond, 5
 	if time.Since(p.start) > young {
@@ -161,7 +161,7 @@ func (p *process) nextWait() int {
 	return step
 }
 
-// isOver waits up to about so long for the second stage of a job to end.
+// isOver reports whether the second stage of a job has ended. It waits for that for about as long as patience.
 func (p *process) isOver(patience time.Duration) bool {
 	if p.streams.drain(patience) {
 		if p.streams.err != nil || !p.waitForGroup || p.isGroupEmpty() {
@@ -170,14 +170,14 @@ func (p *process) isOver(patience time.Duration) bool {
 		time.Sleep(patience)
 		return false
 	}
-	p.isGroupEmpty()
+	p.isGroupEmpty() // This forgets a group that has become empty, so that no signal goes to a reused number.
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.outputIDs = p.streams.outputIDs()
 	return false
 }
 
-// addUsage has nothing to add, since the wait for a process tells of the descendants that it has waited for.
+// addUsage does nothing, because wait4 already includes the descendants that the process has waited for.
 func (*process) addUsage(*job.Result) {}
 
 func (p *process) isGroupEmpty() bool {
@@ -187,7 +187,7 @@ func (p *process) isGroupEmpty() bool {
 		return true
 	}
 	err := syscall.Kill(-p.group, 0)
-	// The members of a group that is only waited for are looked at one by one, as dead ones count for kill.
+	// kill also succeeds for a group of zombies. A job that waits for its group must not wait for those.
 	if errors.Is(err, syscall.ESRCH) || p.waitForGroup && !hasLivingMember(p.group) {
 		p.group = 0
 	}

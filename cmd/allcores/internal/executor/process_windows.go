@@ -192,7 +192,7 @@ func (p *process) outputError() error {
 	return p.writeErr
 }
 
-// signal can only end the job at once.
+// signal ends the job at once, whatever the signal, because Windows has no way to ask it to end.
 func (p *process) signal(syscall.Signal) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -36,9 +36,10 @@ func (r Redirected) Run(ctx context.Context, spec *job.Spec) job.Result {
 	}
 
 	result := r.Executor.Run(ctx, &redirected)
-	// The stderr of a job that has failed is the most wanted of all.
+	// stderr is kept even if the job has failed, because it explains the failure. stdout is kept only after success.
 	err = stderr(true)
-	if stdoutErr := stdout(result.OK() && err == nil); err == nil {
+	stdoutErr := stdout(result.OK() && err == nil)
+	if err == nil {
 		err = stdoutErr
 	}
 	if err != nil && result.Cause == nil {
@@ -66,7 +67,8 @@ func checkReadable(path string) error {
 	return err
 }
 
-// openTarget sets a spec's writer for a regular file, or its file for a device or a pipe. finish must follow.
+// openTarget opens the path for one output stream. It sets *writer for a regular file, or *file for a device or a pipe.
+// The caller must call finish, which keeps or discards a regular file.
 func openTarget(
 	ctx context.Context, spec *job.Spec, path string, writer *io.Writer, file **os.File,
 ) (finish func(keep bool) error, err error) {
@@ -102,7 +104,8 @@ func openTarget(
 	}, err
 }
 
-// isInputArgument reports whether a job has a file with content as its stdin or an argument, and may so have written its result elsewhere.
+// isInputArgument reports whether a file is not empty, and is the job's stdin or one of its arguments. If such a job
+// prints nothing, it has probably written its result elsewhere.
 func isInputArgument(spec *job.Spec, file fs.FileInfo) bool {
 	if file == nil || file.Size() == 0 {
 		return false

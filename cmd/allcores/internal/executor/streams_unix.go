@@ -95,7 +95,7 @@ func (s *streams) open(spec *job.Spec) ([]uintptr, error) {
 	return files, nil
 }
 
-// poll waits for something to happen, for so many milliseconds or with -1 for ever, and copies what it can.
+// poll waits until a stream or exit is ready, and copies what it can. A timeout of -1 milliseconds means no limit.
 func (s *streams) poll(exit descriptor, milliseconds int) (hasExited, isIdle bool) {
 	watched := [...]unix.PollFd{
 		{Fd: int32(s.outputs[0].read), Events: unix.POLLIN},
@@ -126,8 +126,8 @@ func (s *streams) poll(exit descriptor, milliseconds int) (hasExited, isIdle boo
 	return watched[3].Revents != 0, ready == 0
 }
 
-// drain copies output, and reports whether that has ended. It gives up once nothing has come for so long, or after
-// more than the pipes could have held.
+// drain copies output, and reports whether the output has ended. It gives up once nothing has come for as long as
+// patience, or once it has read more than the pipes could have held.
 func (s *streams) drain(patience time.Duration) bool {
 	const mostReads = 32 // Linux lets a job enlarge a pipe to 16 buffers.
 	for range mostReads {

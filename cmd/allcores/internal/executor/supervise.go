@@ -19,7 +19,7 @@ const (
 	killGrace = time.Second
 	// LeftoverGrace is how long a job without a timeout may go on after its own process has exited.
 	LeftoverGrace = 10 * time.Second
-	// leftoverTick is how often the second stage looks at what no descriptor tells it.
+	// leftoverTick is how often the second stage checks for what poll cannot report, such as an empty process group.
 	leftoverTick = 10 * time.Millisecond
 )
 

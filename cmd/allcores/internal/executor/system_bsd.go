@@ -15,7 +15,7 @@ import (
 )
 
 func openPipe() (pipe, error) {
-	// No child may be forked before both ends are marked.
+	// No child may be forked before both ends are marked close-on-exec.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	var ends [2]int
@@ -35,7 +35,8 @@ func children(int) []int { return nil }
 
 // descendants is needed only when a job is stopped, so it can afford to ask ps, which POSIX gives every system.
 func descendants(pid int) []int {
-	table, _ := exec.Command("ps", "-A", "-o", "pid=", "-o", "ppid=").Output() // Without it, the group must do.
+	// If ps fails, only the job's process group gets the signal.
+	table, _ := exec.Command("ps", "-A", "-o", "pid=", "-o", "ppid=").Output()
 	childrenOf := map[int][]int{}
 	for line := range strings.Lines(string(table)) {
 		var child, parent int

@@ -31,7 +31,7 @@ func openProcess(pid int) (descriptor, bool) {
 	return descriptor(exit), err == nil
 }
 
-// children returns those of all of a process's threads.
+// children returns the child processes of all threads of a process.
 func children(pid int) []int {
 	var all []int
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
@@ -121,5 +121,6 @@ func splice(part input.FilePart, pipe descriptor) (int, error) {
 	return int(n), err //nolint:unconvert // The type is narrower on 32-bit systems.
 }
 
-// enlarge lets a job read a large block in fewer turns. The size is modest, since a user's pipes have a limit together.
+// enlarge grows a pipe, so that a job reads a large block with fewer context switches. The size is modest, because
+// Linux limits the total size of a user's pipes.
 func enlarge(pipe descriptor) { _, _ = unix.FcntlInt(uintptr(pipe), unix.F_SETPIPE_SZ, 256<<10) }

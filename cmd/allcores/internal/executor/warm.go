@@ -17,7 +17,7 @@ const (
 	// renewed after so many jobs, or so much time.
 	mostJobsOfCopy = 1000
 	longestCopyAge = time.Minute
-	// A slot gives up after so many copies in a row that have served only one job.
+	// Jobs start fresh once a slot has loaded this many copies in a row that each served only one job.
 	mostWastedCopies = 3
 )
 

@@ -32,7 +32,7 @@ func asTruncation(err error) error {
 	return err
 }
 
-// OpenArchive opens an archive, or with Stdin a tar there. One from a pipe can be unpacked only once.
+// OpenArchive opens an archive. The name Stdin means a tar on stdin. An archive from a pipe can be unpacked only once.
 func OpenArchive(name string) (*Tree, error) {
 	t := &Tree{Name: "stdin", Size: -1, archive: os.Stdin}
 	if name != Stdin {
@@ -50,7 +50,7 @@ func OpenArchive(name string) (*Tree, error) {
 	return t, nil
 }
 
-// listArchive sets the members where they can be read in any order, and otherwise the stream.
+// listArchive sets t.members if the members can be read in any order. Otherwise it sets t.stream.
 func (t *Tree) listArchive() error {
 	info, err := t.archive.Stat()
 	if err != nil {
@@ -87,7 +87,9 @@ func (t *Tree) listArchive() error {
 	}
 	if errors.Is(err, errNeedsStream) {
 		t.members = nil
-		t.stream = func(_ context.Context, visit func(member) error) (uint64, error) { return streamTar(whole(), visit) }
+		t.stream = func(_ context.Context, visit func(member) error) (uint64, error) {
+			return streamTar(whole(), visit)
+		}
 		return nil
 	}
 	t.Size = total.bytes
@@ -117,7 +119,7 @@ func cleanName(name string) (string, error) {
 	return clean, nil
 }
 
-// Interruptible reads a pipe whose writer may have stalled, until ctx ends.
+// Interruptible returns a reader of pipe that fails as soon as ctx ends, even if the pipe's writer has stalled.
 func Interruptible(ctx context.Context, pipe io.Reader) io.ReadCloser {
 	reader, writer := io.Pipe()
 	go func() {

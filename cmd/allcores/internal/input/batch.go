@@ -7,7 +7,7 @@ const mostHeldBatches = 16
 
 // A Batcher joins records of one field each into batches.
 type Batcher struct {
-	// Room is what a batch may take, and Cost is what one input takes of that.
+	// Room limits the total Cost of the inputs in one batch.
 	Room int
 	Cost func(input string) int
 	// Workers is the least number of batches, where there are that many inputs.

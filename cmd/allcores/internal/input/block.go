@@ -38,7 +38,7 @@ func (b *Block) NewReader() io.Reader {
 	return io.MultiReader(bytes.NewReader(b.Header), bytes.NewReader(b.Data), new(b.part))
 }
 
-// Read uses the part up. It fails if the file has become too short.
+// Read consumes bytes from the start of the part. It fails if the file has become too short.
 func (p *FilePart) Read(buffer []byte) (int, error) {
 	if p.Length == 0 {
 		return 0, io.EOF
@@ -57,7 +57,8 @@ func (p *FilePart) Skip(count int) {
 	p.Length -= int64(count)
 }
 
-// Release gives up the block's memory, for a later block to use. Without it, the garbage collector takes longer to.
+// Release lets a later block reuse this block's memory. It is optional, but frees the memory sooner than the garbage
+// collector would.
 func (b *Block) Release() {
 	if b == nil {
 		return

@@ -18,9 +18,13 @@ import (
 // longestRow keeps a quote that is never closed from taking all memory.
 const longestRow = 16 << 20
 
-var errLongRow = fmt.Errorf("the row is longer than %s: is a quote not closed?", text.Size(longestRow))
+var (
+	errLongRow   = fmt.Errorf("the row is longer than %s: is a quote not closed?", text.Size(longestRow))
+	errBadQuotes = errors.New(`its quotes are not those of CSV, in which a whole cell is quoted and "" stands for ` +
+		`one quote: check the separator, or add --no-csv to keep quotes as text`)
+)
 
-// cut yields all rows, also empty ones. The row of an error has only its line.
+// cut yields all rows, including empty ones. With an error, it yields a row whose line number says where that is.
 func (t Table) cut(group Group) rows {
 	return func(yield func(row, error) bool) {
 		var content io.Reader = strings.NewReader(strings.Join(group.Values, "\n"))
@@ -71,12 +75,13 @@ func (t Table) cutPlain(content io.Reader, yield func(row, error) bool) {
 	}
 }
 
-// trimCell leaves a carriage return, which is a sign of trouble.
+// trimCell trims spaces. It keeps a carriage return, so that tableReader.check can refuse it.
 func trimCell(cell string) string {
 	return strings.TrimFunc(cell, func(char rune) bool { return unicode.IsSpace(char) && char != '\r' })
 }
 
-// looksQuoted recognises a first row in which all cells have quotes, and a cell that has them for a reason.
+// looksQuoted reports whether a row seems to use CSV quoting. It does if a cell's quotes protect a separator, a line
+// break or a quote, or if it is the first row and all its cells are quoted.
 func looksQuoted(cells []string, isFirst bool) bool {
 	quoted := 0
 	for _, cell := range cells {
@@ -106,8 +111,7 @@ func (t Table) cutQuoted(content io.Reader, yield func(row, error) bool) {
 			return
 		}
 		if parseErr, ok := errors.AsType[*csv.ParseError](err); ok {
-			yield(row{line: parseErr.StartLine}, errors.New(`its quotes are not those of CSV, in which a whole cell is `+
-				`quoted and "" stands for one quote: check the separator, or add --no-csv to keep quotes as text`))
+			yield(row{line: parseErr.StartLine}, errBadQuotes)
 			return
 		}
 		if err != nil {

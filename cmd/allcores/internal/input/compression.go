@@ -21,7 +21,7 @@ type compression struct {
 	noNextStream error
 }
 
-// compressions go by a file's first bytes, since stdin has no name and downloads often have the wrong one.
+// compressions are recognised by a file's first bytes, since stdin has no name and downloads often have the wrong one.
 var compressions = []compression{
 	{"\x1f\x8b", openGzip, gzip.ErrHeader},
 	{"\xfd7zXZ\x00", openXz, nil}, // Its format allows for padding.
@@ -55,8 +55,8 @@ func compressionOf(start []byte) (compression, bool) {
 
 // A decompressor allows for zeros after the compressed stream, with which bsdtar fills its last block in a pipe.
 //
-// A few zeros would look like the start of another stream that was cut short. So it adds enough for a whole header,
-// and every file then ends in the same way.
+// A few zeros would look like the start of another stream that was cut short. So the decompressor appends enough zeros
+// for a whole header. Every complete file then ends with the error noNextStream, whether it was padded or not.
 type decompressor struct {
 	compression
 	added  *bytes.Reader

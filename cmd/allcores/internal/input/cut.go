@@ -25,7 +25,7 @@ type Cutting struct {
 	End, Start string
 	// Multiple is the number of records that must stay together, such as the four lines of a read in FASTQ.
 	Multiple int
-	// Count, if set, is how many of those make a block, whatever their size.
+	// Count, if set, is the number of such sets of records in each block. Size is then ignored.
 	Count int
 	// HasHeader repeats the first line at the start of each block.
 	HasHeader bool
@@ -35,16 +35,16 @@ type Cutting struct {
 
 // A byteSource is what is left of a stream, from the start of the next block.
 type byteSource interface {
-	// view returns the bytes from an offset on: at least so many unless the stream ends, and at most so many. They
-	// are valid until the next call.
+	// view returns between least and most bytes from an offset on, or fewer if the stream ends. They are valid until
+	// the next call.
 	view(from int64, least, most int) ([]byte, error)
-	// take removes up to so many bytes.
+	// take removes up to length bytes from the start, and returns them as a block.
 	take(length int64) *Block
 	// finish is called at the end of the stream.
 	finish() error
 }
 
-// Blocks yields a record for each block of a file, from where it stands. Its first field names it.
+// Blocks yields a record for each block of a file, from its current offset on. A record's first field names the block.
 func (c Cutting) Blocks(file *os.File) Records {
 	return func(yield func(Record, error) bool) {
 		if err := c.cutAll(newByteSource(file, c.Size), yield); err != nil {
@@ -122,7 +122,8 @@ func (c Cutting) nextLength(source byteSource) (int64, error) {
 	return c.countedLength(source, 1, 0)
 }
 
-// countedLength returns the longest within size that holds a multiple of so many records, or else the shortest.
+// countedLength returns the length of the longest block of at most size bytes whose number of records is divisible by
+// multiple. If no such block fits, it returns the length of the first multiple records.
 func (c Cutting) countedLength(source byteSource, multiple int, size int64) (int64, error) {
 	var length int64
 	count := 0
@@ -180,7 +181,7 @@ func (c Cutting) ends(source byteSource) iter.Seq2[int64, error] {
 	}
 }
 
-// lastEndWithin returns 0 if no record ends within so many bytes.
+// lastEndWithin returns the offset of the last record end in the first size bytes, or 0 if there is none.
 func (c Cutting) lastEndWithin(source byteSource, size int64) (int64, error) {
 	marker := []byte(c.End + c.Start)
 	for to := size + int64(len(c.Start)); ; {

@@ -16,7 +16,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
-// IsDirectory reports whether --from names one.
+// IsDirectory reports whether a value of --from is a directory.
 func IsDirectory(name string) bool {
 	info, err := os.Stat(name)
 	return name != Stdin && err == nil && info.IsDir()
@@ -134,7 +134,7 @@ type lister struct {
 	total    tally
 }
 
-// list adds what is in dir, as if dir were called as. within has the directories that are being listed.
+// list adds the contents of dir under the name as. within has the directories that are being listed, to detect cycles.
 func (l *lister) list(dir, as string, within []string) error {
 	return Walk(dir, func(name string, entry fs.DirEntry) error {
 		full := filepath.Join(dir, name)
@@ -184,7 +184,7 @@ func contains(dir, path string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-// addFile passes over devices, pipes and sockets.
+// addFile adds a directory or a regular file. It skips devices, pipes and sockets.
 func (l *lister) addFile(name, full string, info fs.FileInfo) error {
 	if info.IsDir() {
 		return l.add(member{name: name, mode: info.Mode(), origin: uint64(fs.ModeDir)})

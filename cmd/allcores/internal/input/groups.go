@@ -63,7 +63,8 @@ func (g Group) name() string {
 	}
 }
 
-// OpenFile opens the group's file. done must follow. It leaves stdin open, whose number no other file may get.
+// OpenFile opens the group's file. The caller must call done, which closes it. done leaves stdin open, so that no other
+// file gets descriptor 0.
 func (g Group) OpenFile() (file *os.File, done func(), err error) {
 	if g.File == Stdin {
 		return os.Stdin, func() {}, nil

@@ -42,7 +42,7 @@ type Lists struct {
 	// IsRepeatable says that the records can be read more than once.
 	IsRepeatable bool
 
-	// factors multiply. Each is a group, or several linked ones.
+	// factors are the lists whose Cartesian product gives the records. Each is a group, or several linked groups.
 	factors []rows
 }
 
@@ -87,8 +87,8 @@ func (f Format) open(group Group) (rows, Layout, error) {
 	return f.Table.open(group)
 }
 
-// link reads several lists whole. If their lengths differ, the pairs are likely wrong from some point on, and so no
-// job may run.
+// link joins lists side by side. It reads them whole first: if their lengths differ, the pairs are likely wrong from
+// some point on, and so no job may run.
 func link(groups []Group, lists []rows) (rows, error) {
 	if len(lists) == 1 {
 		return lists[0], nil
@@ -126,7 +126,7 @@ func link(groups []Group, lists []rows) (rows, error) {
 	}, nil
 }
 
-// readWhole also returns the indices of the rows that come after a gap, which is usually a blank line.
+// readWhole returns all rows, and the indices of those that come after a gap, which is usually a blank line.
 func readWhole(list rows) (all [][]string, gaps []int, err error) {
 	lastLine := 0
 	for next, err := range list {
@@ -172,7 +172,7 @@ func (l *Lists) Records() Records {
 	}
 }
 
-// combine emits each way to go on from some fields with one row of each list, until emit returns false.
+// combine emits fields followed by each combination of one row from every list. It stops when emit returns false.
 func combine(fields []string, lists [][][]string, emit func([]string) bool) bool {
 	if len(lists) == 0 {
 		return emit(fields)
@@ -185,7 +185,7 @@ func combine(fields []string, lists [][][]string, emit func([]string) bool) bool
 	return true
 }
 
-// Bundle joins each so many records into one, and numbers those anew. The last may have fewer.
+// Bundle joins every size records into one, and numbers the bundles from 1. The last bundle may be smaller.
 func Bundle(records Records, size int) Records {
 	return func(yield func(Record, error) bool) {
 		bundle := Record{Seq: 1}

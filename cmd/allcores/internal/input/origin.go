@@ -11,10 +11,11 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
-// A copy of a tree can be used again as far as its source has not changed. An origin is a number that changes whenever
-// a member does, and a version is the same for a whole tree. Either is 0 where a change could go unnoticed.
+// A copy of a tree can be reused as far as its source has not changed. Two fingerprints tell that without reading any
+// content. An origin changes whenever one member does, and a version changes whenever anything in the tree does. Either
+// is 0 where a change could go unnoticed.
 
-// originOf returns that of a file.
+// originOf returns the origin of a file.
 func originOf(info fs.FileInfo) uint64 {
 	stamp := store.StampOf(info)
 	if !stamp.IsSettled(time.Now()) {
@@ -23,7 +24,7 @@ func originOf(info fs.FileInfo) uint64 {
 	return stamp.Hash()
 }
 
-// VersionOf returns that of a directory's tree, or with a nil tree that of an archive, without reading it.
+// VersionOf returns the version of tree. If tree is nil, it returns that of the named archive, without opening it.
 func VersionOf(name string, tree *Tree) uint64 {
 	if tree != nil {
 		return tree.Version()
@@ -35,7 +36,7 @@ func VersionOf(name string, tree *Tree) uint64 {
 	return originOf(info)
 }
 
-// Version returns that of the tree as it was opened.
+// Version returns the version that the tree had when it was opened.
 func (t *Tree) Version() uint64 {
 	if t.archive != nil {
 		return t.archiveOrigin
@@ -50,7 +51,7 @@ func (t *Tree) Version() uint64 {
 	return version
 }
 
-// OriginOf returns that of a member, or 0 if there is no such member. All those of an archive have the same.
+// OriginOf returns a member's origin, or 0 if there is no such member. In an archive, all members have the same origin.
 func (t *Tree) OriginOf(name string) uint64 {
 	if t.archive != nil {
 		return t.archiveOrigin

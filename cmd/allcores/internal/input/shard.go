@@ -28,7 +28,8 @@ func (s Shard) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 
-// Has goes by a job's inputs alone. The hash is part of the interface: all machines and releases must agree on it.
+// Has reports whether a job belongs to the shard, by a hash of its inputs alone. The hash must never change, because
+// all machines and releases must agree on it.
 func (s Shard) Has(fields ...string) bool {
 	if s.Count <= 1 {
 		return true
@@ -36,7 +37,7 @@ func (s Shard) Has(fields ...string) bool {
 	return xxh3.HashString(strings.Join(fields, "\x00"))%uint64(s.Count) == uint64(s.Index-1)
 }
 
-// HasTurn goes by a position from 0, in a list that is the same for all shards.
+// HasTurn reports whether a position, counted from 0, belongs to the shard. All shards must have the same list.
 func (s Shard) HasTurn(position int) bool { return s.Count <= 1 || position%s.Count == s.Index-1 }
 
 // Of returns the shard's part of some records.

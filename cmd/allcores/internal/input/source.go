@@ -16,7 +16,7 @@ import (
 type SourceOptions struct {
 	From   string
 	Filter Filter
-	// IsOwnFile, if set, knows the absolute paths of the run's own files, such as its log. They are no inputs.
+	// IsOwnFile, if set, recognises the absolute paths of the run's own files, such as its log. They are not inputs.
 	IsOwnFile func(path string) bool
 
 	// UnpackTo is an existing directory where an archive goes and stays. Without it, an archive goes to a temporary

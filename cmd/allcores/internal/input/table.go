@@ -64,7 +64,8 @@ type tableReader struct {
 	width int
 }
 
-// open refuses a file with any bad row. Of a pipe it checks two rows, and the others as they arrive.
+// open returns a table's rows. It checks all rows of a file first, so that no job runs if one is bad. For a pipe, it
+// checks the first two rows now, and the others as they arrive.
 func (t Table) open(group Group) (rows, Layout, error) {
 	r := &tableReader{Table: t, name: group.name()}
 	all := r.rows(group)
@@ -74,7 +75,11 @@ func (t Table) open(group Group) (rows, Layout, error) {
 				return nil, Layout{}, err
 			}
 		}
-		return func(yield func(row, error) bool) { (&tableReader{Table: t, name: r.name}).rows(group)(yield) }, r.layout(), nil
+		readAgain := func(yield func(row, error) bool) {
+			reader := &tableReader{Table: t, name: r.name}
+			reader.rows(group)(yield)
+		}
+		return readAgain, r.layout(), nil
 	}
 
 	next, stop := iter.Pull2(all)
@@ -113,7 +118,7 @@ func (r *tableReader) layout() Layout {
 	return Layout{Width: r.width, Names: r.first.cells[:r.width]}
 }
 
-// rows yields those that are jobs.
+// rows yields the rows that become jobs, which are all but the header and empty rows.
 func (r *tableReader) rows(group Group) rows {
 	return func(yield func(row, error) bool) {
 		for next, err := range r.cut(group) {
@@ -151,7 +156,8 @@ func (r *tableReader) check(next row) error {
 		case strings.Contains(cell, "\x00"):
 			return errors.New("it is not text: a workbook must be saved as CSV first")
 		case strings.Contains(cell, "\r"):
-			return errors.New(`it holds a carriage return: if the lines end in CR alone, convert them with tr '\r' '\n'`)
+			return errors.New("it holds a carriage return: if the lines end in CR alone, " +
+				`convert them with tr '\r' '\n'`)
 		case len(cell) > MaxLength:
 			return fmt.Errorf("a cell is longer than %d bytes, the most for one argument", MaxLength)
 		}
@@ -159,7 +165,7 @@ func (r *tableReader) check(next row) error {
 	if r.width == 0 {
 		r.first = next
 		r.width = len(next.cells)
-		// A spreadsheet may add empty columns. Those without a name cannot be meant.
+		// A spreadsheet may add empty columns at the end. They are dropped if the header has no name for them.
 		for r.HasHeader && next.cells[r.width-1] == "" {
 			r.width--
 		}
@@ -176,7 +182,8 @@ func (r *tableReader) check(next row) error {
 	case isEmpty(r.first.cells[1:]):
 		cause = fmt.Sprintf("if line %d is a title, remove it, as with <(tail -n +%d FILE)", r.first.line, next.line)
 	}
-	return fmt.Errorf("it has %s, and line %d has %d: %s", text.Count(len(next.cells), "cell"), r.first.line, r.width, cause)
+	cells := text.Count(len(next.cells), "cell")
+	return fmt.Errorf("it has %s, and line %d has %d: %s", cells, r.first.line, r.width, cause)
 }
 
 // checkSeparator refuses a first row that is one cell, where a common separator would have made several.

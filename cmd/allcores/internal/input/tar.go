@@ -48,7 +48,7 @@ func (s *tarSource) Seek(offset int64, whence int) (int64, error) {
 	return s.offset, err
 }
 
-// checkEnd judges what follows the last member, whose content ends at the offset given.
+// checkEnd checks that a proper end marker follows the last member, whose content ends at lastEnd.
 func (s *tarSource) checkEnd(lastEnd int64) error {
 	// archive/tar also takes a cut between two members for the end. A whole tar has two blocks of zeros there, or
 	// from some writers one.

@@ -40,17 +40,17 @@ func (m member) isHardLink() bool { return m.mode.IsRegular() && m.open == nil }
 // A Tree is a directory or an archive that can be copied.
 type Tree struct {
 	Name string
-	// Size is that of all its files, or -1 for an archive that can only be read from start to end.
+	// Size is the total size of its files, or -1 for an archive that can only be read from start to end.
 	Size int64
 
-	// members has all of them if they can be read in any order. Otherwise stream gives them one by one, and returns
+	// members lists the entries if they can be read in any order. Otherwise stream visits them one by one, and returns
 	// a hash of what it has read.
 	members []member
 	stream  func(ctx context.Context, visit func(member) error) (uint64, error)
 
 	archive     *os.File
 	streamHash  uint64
-	brokenLinks []string // These are a directory's, which are not copied.
+	brokenLinks []string // brokenLinks is set only for a directory. These links are not copied.
 
 	archiveOrigin uint64
 	origins       map[string]uint64 // origins is filled when it is first needed.
@@ -105,7 +105,7 @@ func (l *Listing) sort() {
 	slices.Sort(l.BrokenLinks)
 }
 
-// A tally enforces the limits.
+// A tally counts a tree's members and bytes, to enforce MaxMembers and MaxBytes.
 type tally struct{ members, bytes int64 }
 
 func (t *tally) add(m member) error {
@@ -120,7 +120,7 @@ func (t *tally) add(m member) error {
 	return nil
 }
 
-// CauseOf returns the error that a callback of the library returned, without the item's number.
+// CauseOf unwraps an allcores.ItemError, whose item number would mean nothing to the user. Other errors are unchanged.
 func CauseOf(err error) error {
 	if item, ok := errors.AsType[*allcores.ItemError](err); ok {
 		return item.Err

@@ -24,9 +24,10 @@ type Unpacking struct {
 	Dir string
 	// KeepExisting leaves the files that are there already as they are.
 	KeepExisting bool
-	// IsDone, if set, names the members that are not to come back if they are gone, as after gzip.
+	// IsDone, if set, recognises members whose jobs have succeeded. Those are not unpacked again even if they are gone,
+	// since a job such as gzip removes its input.
 	IsDone func(name string) bool
-	// Lasting gives a file its name only once it is whole, since a later run may keep it.
+	// Lasting writes each file under a temporary name and then renames it, so that no later run finds half a file.
 	Lasting bool
 	// Confine replaces each link that leads out of Dir by a copy of what it reaches, as OpenDirectory does.
 	Confine bool
@@ -99,7 +100,8 @@ func (u *unpacker) listing(brokenLinks []string) Listing {
 	return listing
 }
 
-// confine leaves no link through which a job could write to a real file. It returns those that led nowhere.
+// confine replaces each link that leads out of Dir by a copy of its target, so that no job can write through it. It
+// returns the links that led nowhere.
 func (u *unpacker) confine(ctx context.Context) (brokenLinks []string, err error) {
 	outside := &lister{root: u.Dir, tree: new(Tree)}
 	var leadOut []string
@@ -171,7 +173,7 @@ func (u *unpacker) inParallel(ctx context.Context, members []member) error {
 	return flush()
 }
 
-// prepare does all for a member except write a file's content, and reports whether that is still to do.
+// prepare makes a member's directory, and the member too unless it has content. It reports whether write must follow.
 func (u *unpacker) prepare(m member) (needsContent bool, err error) {
 	if m.mode.IsDir() {
 		return false, u.makeDir(m.name)

@@ -56,8 +56,8 @@ func listZip(file *io.SectionReader, noList error, add func(member) error) error
 var errPartOfZip = errors.New("its list of members does not cover the whole file, " +
 	"so it is truncated, or several archives in a row")
 
-// checkIsWholeFile is needed since a zip is found by searching back from the end. That may find the last of several, or
-// in a truncated file one that is only a member.
+// checkIsWholeFile refuses a zip that is only a part of its file. The reader searches back from the file's end, so it
+// may find the last of several archives, or in a truncated file a zip that is itself a member.
 func checkIsWholeFile(file *io.SectionReader, archive *zip.Reader) error {
 	const endSize, zip64LocatorSize, searched = 22, 20, 128 << 10
 	tail := make([]byte, min(file.Size(), searched))
@@ -105,8 +105,8 @@ func zipMember(entry *zip.File) (member, error) {
 	case entry.Flags&encryptedFlag != 0:
 		return member{}, fmt.Errorf("%s is encrypted", stored)
 	case entry.Method != zip.Store && entry.Method != zip.Deflate && zipMethods[entry.Method] == nil:
-		return member{}, fmt.Errorf("%s is compressed by zip method %d, and only deflate, bzip2 and zstd can be read; %s",
-			stored, entry.Method, convertAdvice)
+		return member{}, fmt.Errorf("%s is compressed by zip method %d, "+
+			"and only deflate, bzip2 and zstd can be read; %s", stored, entry.Method, convertAdvice)
 	case m.mode.IsDir() || strings.HasSuffix(stored, "/"):
 		m.mode = fs.ModeDir
 	case m.mode&fs.ModeSymlink != 0:

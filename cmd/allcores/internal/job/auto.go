@@ -27,7 +27,8 @@ func (p *Pool) newLoadMeter() func() allcores.Load {
 	}
 }
 
-// busyTime includes running jobs where it can, since a job's own CPU time is known only once it has ended.
+// busyTime estimates the CPU time that jobs have used. A job's own CPU time is known only once it has ended, so running
+// jobs are estimated from the cgroup's throttling, or from the load of the allowed CPUs.
 func (p *Pool) busyTime(limitedBy cgroup.Group) time.Duration {
 	finished := time.Duration(p.cpuTime.Load())
 	if p.budget.Quota > 0 {

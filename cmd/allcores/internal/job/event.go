@@ -64,8 +64,8 @@ func (Finished) isEvent() {}
 func (Counted) isEvent()  {}
 func (Halted) isEvent()   {}
 
-// A Listener is told each event. The worker that runs the job calls it, so that a quiet job wakes no other thread,
-// and so events of different jobs come at the same time. An error stops the run.
+// A Listener is told each event. An error stops the run. The worker that runs a job calls the listener itself, so that
+// a quiet job wakes no other thread. A listener must therefore be safe for concurrent calls.
 type Listener func(Event) error
 
 // ErrHalt is what a listener returns to stop the run without an error.

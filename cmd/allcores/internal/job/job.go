@@ -25,7 +25,7 @@ type Spec struct {
 	Args []string
 	Env  []string
 	Dir  string
-	// Slot is one that no other job has at the time. The loop sets it.
+	// Slot is a number from 1 that no other running job has. The loop sets it.
 	Slot int
 	// Stdin, if set, is all that the process can read. It need not read it all.
 	Stdin *input.Block
@@ -43,7 +43,7 @@ type Spec struct {
 	Timeout time.Duration
 
 	// A job is over when its process has exited, and nothing holds its output open. WaitForGroup also waits for the
-	// rest of its process group, where something that it left running would be ended later or spoil a measurement.
+	// rest of its process group. It is for runs in which a leftover process would be killed or spoil a measurement.
 	WaitForGroup bool
 	// EndGroupOnFailure ends what a failed job has left running, so that another attempt never runs beside it.
 	EndGroupOnFailure bool
@@ -111,7 +111,7 @@ func NotStarted(cause error) Result {
 	return Result{Kind: Broken, Code: NoCode, Cause: cause, Start: time.Now()}
 }
 
-// Err returns nil if the job succeeded, and otherwise why it did not. The text is for people: code goes by Kind.
+// Err returns nil if the job succeeded, and otherwise why it did not. The text is for people, so code should test Kind.
 func (r Result) Err() error {
 	if r.OK() {
 		return nil

@@ -177,7 +177,8 @@ func (r *run) runJob(ctx context.Context, record input.Record, turn int64, slot 
 	}
 }
 
-// endJob counts a failure before the job is reported, since that may wait for a slow reader while others start.
+// endJob reports a job's last attempt. It counts a failure first, because reporting may wait for a slow reader, and no
+// further job should start meanwhile if the run is to halt.
 func (r *run) endJob(attempt *Attempt) error {
 	attempt.Record.Stdin.Release()
 	haltErr := r.halter.end(!attempt.OK())

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Tokens are shared with other programs, which so limit their jobs together.
+// Tokens are permits to run a job. They are shared with other programs, as by make's jobserver, to set a joint limit.
 type Tokens interface {
 	// Take waits for a token. It fails only if ctx ends, or if there can be no more tokens.
 	Take(ctx context.Context) (giveBack func(), err error)
@@ -63,7 +63,7 @@ func (h *halter) end(hasFailed bool) error {
 // mostDoublings bounds the growth of the pause before a retry.
 const mostDoublings = 6
 
-// admit waits until the attempt with a number may start. Unless it fails, giveBack must follow.
+// admit waits until a job's attempt, numbered from 1, may start. Unless it fails, the caller must call giveBack.
 func (r *run) admit(ctx context.Context, number int) (giveBack func(), err error) {
 	if number > 1 && r.RetryDelay > 0 {
 		if err := sleep(ctx, r.RetryDelay<<min(number-2, mostDoublings)); err != nil {

@@ -44,9 +44,8 @@ func (l *Limit) UnmarshalText(text []byte) error {
 		return fmt.Errorf(`%q is not "auto" or a number from 1 to %d`, text, MaxSlots)
 	}
 	if number == 0 {
-		return errors.New(
-			`tools disagree on what 0 means: leave -j out for a job on each CPU, or give a number or "auto"`,
-		)
+		return errors.New("tools disagree on what 0 means: " +
+			`leave -j out for a job on each CPU, or give a number or "auto"`)
 	}
 	*l = Limit(number)
 	return nil
@@ -67,8 +66,8 @@ type Shortage struct {
 	Wanted, Slots int
 }
 
-// A Pool is the slots in which jobs run, with their CPUs and nice value. The placement's quota is not its concern,
-// since that must hold for the whole process.
+// A Pool is the slots in which jobs run, with their CPUs and nice value. It does not apply the placement's quota,
+// because that must hold for the whole process.
 type Pool struct {
 	// Shortage is nil if the pool has the size that was asked for.
 	Shortage *Shortage

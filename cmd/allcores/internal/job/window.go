@@ -24,7 +24,8 @@ type window struct {
 
 func newWindow(slots int) *window {
 	const blocksPerSlot, spareBlocks = 4, 16
-	return &window{opened: make(chan struct{}, 1), blockWeight: int64(max(1, windowSize/(blocksPerSlot*slots+spareBlocks)))}
+	mostBlocks := blocksPerSlot*slots + spareBlocks
+	return &window{opened: make(chan struct{}, 1), blockWeight: int64(max(1, windowSize/mostBlocks))}
 }
 
 // weight counts a large record as several, so that the window bounds memory too.

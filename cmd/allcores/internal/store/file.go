@@ -54,7 +54,7 @@ func Canonical(name string) string {
 	return filepath.Join(here, target)
 }
 
-// workingDir is that of the first call.
+// workingDir returns the current directory as it was at the first call.
 var workingDir = sync.OnceValues(func() (string, error) { return Resolve(".") })
 
 // IsReplaceable reports whether ReplaceFile would replace a file, and not add to a device or a pipe.

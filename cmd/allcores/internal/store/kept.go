@@ -42,7 +42,7 @@ func (d KeptDir) Keep(from string) {
 	}
 }
 
-// sweepKept moves the directories that nobody has used for long into a temporary one, with which they will go.
+// sweepKept moves kept directories that have been unused for keptFor into temp, so that they are removed with it.
 func sweepKept(temp string) {
 	parent := filepath.Dir(temp)
 	names, _ := fs.Glob(os.DirFS(parent), keptPrefix+"*")

@@ -45,7 +45,7 @@ func (d *DistinctNames) Add(name string) error {
 	return nil
 }
 
-// areOne tries the names out, since no system has a reliable way to ask.
+// areOne reports whether two names lead to the same file. It tries them out, since no system has a reliable way to ask.
 func (d *DistinctNames) areOne(first, second string) (bool, error) {
 	trial, err := os.MkdirTemp(d.dir, ".allcores-names-")
 	if err != nil {

@@ -17,7 +17,8 @@ type PendingFile struct {
 	size    int
 }
 
-// NewPendingFile starts a file, and makes its directory. The target must be no link. An earlier file keeps its mode.
+// NewPendingFile starts a file, and makes its directory. The target must not be a symbolic link. If it exists, the new
+// file gets its mode and owner.
 func NewPendingFile(target string) (*PendingFile, error) {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	file, err := os.OpenFile(partialBeside(target), flags, 0o666)
@@ -43,7 +44,7 @@ func (p *PendingFile) takeAfterEarlier() error {
 		return nil //nolint:nilerr // There is no earlier file.
 	}
 	p.earlier = StampOf(old)
-	// A rename would go past the protection of a file that is read-only.
+	// A rename would replace even a read-only file, so check that the file may be written.
 	probe, err := os.OpenFile(p.target, os.O_WRONLY, 0)
 	if err != nil {
 		return err
@@ -86,7 +87,8 @@ func (p *PendingFile) Commit() error {
 	return p.explain(err)
 }
 
-// wasWrittenMeanwhile leaves the change time out, which also moves when another link to the file is replaced.
+// wasWrittenMeanwhile compares the target's size and mtime with those at the start. It ignores ctime, which also
+// changes when another hard link to the file is replaced.
 func (p *PendingFile) wasWrittenMeanwhile() bool {
 	info, err := os.Stat(p.target)
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	"os"
 )
 
-// OpenPlain opens a file that is expected to be a regular one. Go would try to poll it, at five system calls for each.
+// OpenPlain opens a regular file for reading. os.Open would spend five system calls on trying to make it pollable.
 func OpenPlain(path string) (*os.File, error) { return openPlain(path, os.O_RDONLY) }
 
 // CreatePlain is OpenPlain for a new file. It fails if the name is taken.

@@ -1,8 +1,8 @@
 package store
 
-// A file in a checkout may have come from anyone, with a commit or an archive. A sealed file can be read only where
-// it was written: its key comes from its path, and from the moment at which the file system made a second file beside
-// it. No copy keeps that moment, and nobody else can foresee it.
+// A file in a checkout may have come from anyone, with a commit or an archive. A sealed file is encrypted, and can
+// be read only where it was written. Its key comes from the user, the directory, and the timestamps of an empty file
+// beside it. No copy keeps that file's ctime, and nobody else can predict it.
 
 import (
 	"crypto/aes"

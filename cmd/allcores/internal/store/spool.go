@@ -13,7 +13,7 @@ import (
 const (
 	memoryForOne = 256 << 10
 	memoryForAll = 8 << 20
-	// alwaysInMemory is about what a file's name would take.
+	// Up to alwaysInMemory bytes never go to a file, because its name would take as much memory.
 	alwaysInMemory = 256
 
 	// diskReserve is left free, so that a runaway job does not take the machine down.
@@ -69,18 +69,15 @@ func (s *Spool) spill(data []byte) (int, error) {
 	}
 	isTimeToCheck := s.fileSize/checkDiskEvery != (s.fileSize+int64(len(data)))/checkDiskEvery
 	if isTimeToCheck && RoomIn(dir).Bytes < diskReserve {
-		return 0, fmt.Errorf(
-			"after %s, the disk of %s is nearly full (TMPDIR chooses the place)",
-			text.Size(s.Size()),
-			dir,
-		)
+		return 0, fmt.Errorf("after %s, the disk of %s is nearly full (TMPDIR chooses the place)",
+			text.Size(s.Size()), dir)
 	}
 	n, err := s.file.Write(data)
 	s.fileSize += int64(n)
 	return n, err
 }
 
-// Park ends the writing. Any number of parked spools can wait without a file descriptor each.
+// Park closes the spool's file after the last write, so that a waiting spool takes no file descriptor.
 func (s *Spool) Park() error {
 	if s.file == nil {
 		return nil
@@ -118,7 +115,7 @@ func (s *Spool) WriteTo(to io.Writer) (int64, error) {
 	return io.Copy(to, from)
 }
 
-// KeepStart drops all but the first bytes, which are in memory.
+// KeepStart removes the spool's file, and keeps only the first bytes, which are in memory.
 func (s *Spool) KeepStart() {
 	if s.path == "" {
 		return

@@ -8,7 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// A Stamp changes whenever a file does, and takes no reading of the file.
+// A Stamp is the metadata that changes whenever a file does. It shows a change without reading the file.
 type Stamp struct {
 	Mode     fs.FileMode
 	Size     int64
@@ -29,7 +29,7 @@ func (s Stamp) AppendTo(data []byte) []byte {
 	return data
 }
 
-// Hash stands for the stamp where many are held.
+// Hash returns a hash of the stamp, for tables that hold many.
 func (s Stamp) Hash() uint64 {
 	var buffer [32]byte
 	return xxh3.Hash(s.AppendTo(buffer[:0]))

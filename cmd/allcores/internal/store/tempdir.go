@@ -80,11 +80,8 @@ func MakeDir(parent, prefix string) (string, error) {
 		dir, err = os.MkdirTemp(dir, prefix)
 	}
 	if err != nil {
-		return "", fmt.Errorf(
-			"cannot use %s for scratch files (TMPDIR chooses the place): %w",
-			parent,
-			withoutPath(err),
-		)
+		return "", fmt.Errorf("cannot use %s for scratch files (TMPDIR chooses the place): %w",
+			parent, withoutPath(err))
 	}
 	return dir, nil
 }
@@ -126,7 +123,7 @@ func RemoveAll(dir string) error {
 	return os.RemoveAll(dir)
 }
 
-// RemoveIn is RemoveAll for a name below a root, which no link leads out of.
+// RemoveIn is RemoveAll for a name below root. It follows no link out of root.
 func RemoveIn(root *os.Root, name string) error {
 	err := root.Remove(name) // This one system call is nearly always enough.
 	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {

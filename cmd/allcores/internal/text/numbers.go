@@ -24,7 +24,7 @@ func Count(n int, noun string) string {
 // Size writes a number of bytes, such as "1.5 MB".
 func Size(bytes int64) string { return humanize.Bytes(uint64(max(0, bytes))) }
 
-// Number writes x to three significant digits, or to the unit if it is larger.
+// Number writes x to three significant digits, or from 100 on as a whole number.
 func Number(x float64) string {
 	switch size := math.Abs(x); {
 	case size >= 1e15 || size < 1e-4:
@@ -63,7 +63,7 @@ func Percent(share float64) string {
 	return fmt.Sprintf("%.0f%%", 100*share)
 }
 
-// List writes "a, b and c", or after so many names "a, b and 7 more".
+// List writes "a, b and c". It shows no more than most names, as in "a, b and 7 more".
 func List(names []string, most int) string {
 	if len(names) > most {
 		return strings.Join(names[:most], ", ") + " and " + Int(len(names)-most) + " more"

@@ -31,7 +31,7 @@ func ShellLine(words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
-// escapeBytes avoids \u, which a shell reads by its locale.
+// escapeBytes escapes s for $'...'. It writes octal bytes, because the meaning of \u depends on the shell's locale.
 func escapeBytes(s string) string {
 	var escaped []byte
 	for _, b := range []byte(s) {

@@ -66,7 +66,8 @@ func align(was, now []string) []lcs.Diff {
 	return moved
 }
 
-// shortest goes on where the library gives up: after some dozens of differences, it takes all that is left for one.
+// shortest returns a diff that is close to the shortest. The library gives up after some dozens of differences, and
+// returns all the rest as one. So shortest compares any large difference again.
 func shortest(was, now []string) []lcs.Diff {
 	const leastGivenUp = 16
 	var diffs []lcs.Diff

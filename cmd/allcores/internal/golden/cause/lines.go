@@ -55,7 +55,7 @@ func Lines(was, now string) []udiff.Edit {
 	}
 }
 
-// FirstLines returns the start of a text.
+// FirstLines returns the first count lines of a text.
 func FirstLines(text string, count int) string {
 	end := 0
 	for line := range strings.Lines(text) {
@@ -82,7 +82,7 @@ func withoutCommonEnd(a, b string) (string, string) {
 	return a[:len(a)-common], b[:len(b)-common]
 }
 
-// CommonPrefix returns the number of bytes with which both start.
+// CommonPrefix returns the length in bytes of the longest prefix that a and b share.
 func CommonPrefix[T string | []byte](a, b T) int {
 	n := 0
 	for n < min(len(a), len(b)) && a[n] == b[n] {

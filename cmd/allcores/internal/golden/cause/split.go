@@ -1,10 +1,12 @@
 package cause
 
-// Two edits that meet on a line look like a third. Split takes such a one apart, into edits that also occur alone.
+// Two edits that are next to each other look like one new edit. Split takes it apart into edits that also occur alone.
 
 const (
-	// mostSplit is the number of tokens on each side up to which an edit is taken apart, and longestPart that of a part.
-	mostSplit, longestPart = 200, 8
+	// An edit is split only if each side has at most mostSplit tokens.
+	mostSplit = 200
+	// longestPart is the most tokens on each side of one part.
+	longestPart = 8
 )
 
 // Split returns the known edits of which an edit consists, or else that edit alone.
@@ -33,7 +35,8 @@ type splitter struct {
 	hasFailed map[[2]int]bool
 }
 
-// from explains the tokens from two positions on, by known edits and tokens that stay.
+// from returns known edits that turn the old tokens from i on into the new tokens from j on. Tokens between those
+// edits must be unchanged.
 func (s *splitter) from(i, j int) (parts []Edit, isExplained bool) {
 	if i == len(s.was)-1 && j == len(s.now)-1 {
 		return nil, true

@@ -54,7 +54,7 @@ func Tokens(was, now string) []Span {
 	return joinedAcrossBlanks(was, spans(tokens(was), tokens(now), widestGap))
 }
 
-// joinedAcrossBlanks makes one span of those in one run of blanks. Where a tab becomes spaces, a diff may put them at
+// joinedAcrossBlanks joins the spans within one run of blanks. Where a tab becomes spaces, a diff may put them at
 // the other end of the run.
 func joinedAcrossBlanks(was string, all []Span) []Span {
 	var joined []Span
@@ -70,7 +70,7 @@ func joinedAcrossBlanks(was string, all []Span) []Span {
 	return joined
 }
 
-// Edits returns those that turn some lines into others.
+// Edits returns the edits of tokens that turn some lines into others.
 func Edits(was, now string) []Edit {
 	var edits []Edit
 	for _, span := range Tokens(was, now) {
@@ -102,12 +102,12 @@ func leastRotation(text string) string {
 	return least
 }
 
-// Without returns the edit with a stand-in wherever it has a name as whole tokens.
+// Without returns the edit with a placeholder in the place of name, wherever name is not part of a longer word.
 func (e Edit) Without(name string) Edit {
 	return Edit{Was: without(e.Was, name), Now: without(e.Now, name)}
 }
 
-// nameStandIn is in no text.
+// nameStandIn is that placeholder. It cannot occur in text, because an output with a zero byte counts as binary.
 const nameStandIn = "\x00"
 
 func without(text, name string) string {
@@ -128,7 +128,7 @@ func without(text, name string) string {
 	return replaced.String() + text
 }
 
-// EditsOf returns the Edits for one of those that Lines has found.
+// EditsOf returns the edits of tokens within one edit of lines, as Lines returns it.
 func EditsOf(was string, lines udiff.Edit) []Edit {
 	var edits []Edit
 	for _, line := range ByLine(was, lines) {
@@ -137,7 +137,7 @@ func EditsOf(was string, lines udiff.Edit) []Edit {
 	return edits
 }
 
-// Has reports whether the edit may have been split into another, among others.
+// Has reports whether part is the same edit as e, or could be one of the parts into which Split cuts e.
 func (e Edit) Has(part Edit) bool {
 	return e.Canonical() == part.Canonical() || strings.Contains(e.Was, part.Was) && strings.Contains(e.Now, part.Now)
 }

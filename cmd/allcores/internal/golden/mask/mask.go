@@ -53,7 +53,7 @@ func Compile(masks []string) ([]*regexp.Regexp, error) {
 	return patterns, nil
 }
 
-// hidesAll tries masks on a line that has words of every common kind.
+// hidesAll reports whether the masks remove every letter and digit from a sample line of common kinds of words.
 func hidesAll(patterns []*regexp.Regexp) bool {
 	line := "Quick brown_fox(jumps) = 0x1F + 23.5; // over/the/lazy.dog"
 	for _, pattern := range patterns {
@@ -81,7 +81,7 @@ func (m Masker) Copy(to io.Writer, open Content) error {
 		if err != nil && !isLast {
 			return err
 		}
-		// In a binary, what looks like a number or a date may be code. As for git, a zero byte marks one.
+		// Patterns skip binaries, where what looks like a date may be code. As in git, a zero byte marks a binary.
 		if m.Patterns != nil && bytes.IndexByte(block[:held], 0) >= 0 {
 			m.Patterns = nil
 		}
@@ -96,7 +96,7 @@ func (m Masker) Copy(to io.Writer, open Content) error {
 	}
 }
 
-// blockEnd returns the end of the last line, or failing that a place away from any path.
+// blockEnd returns where to cut a full block: after its last line, or if it has none, where no path is cut in two.
 func (m Masker) blockEnd(block []byte) int {
 	if len(m.Paths)+len(m.Patterns) == 0 {
 		return len(block)

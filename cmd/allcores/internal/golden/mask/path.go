@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// A Path is one that outputs must not depend on.
+// A Path is a path that is masked in outputs, such as the directory in which a job ran.
 type Path struct {
 	Path, StandIn string
 	// Digits is the length of a number that follows the path, and is masked with it.
@@ -44,8 +44,9 @@ func isInName(b byte) bool {
 	return isLetter || '0' <= b && b <= '9' || strings.IndexByte("._-+~@", b) >= 0
 }
 
-// Some things end in a letter, and yet a path starts after them: an option such as -I, and a terminal's colour.
-// Others end in none, and yet it goes on: a stand-in, and a variable.
+// A path usually starts after a character that cannot be in a name. These patterns match the exceptions. beforePath
+// matches text that ends in a letter and yet comes before a path: an option such as -I, or a terminal's colour code.
+// withinPath matches text that ends in punctuation and yet is part of a path: a stand-in, or a variable such as $(DIR).
 var (
 	beforePath = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`((^|[\s\x00'",=])(-[A-Za-z-]+|@)|\x1b\[[0-9;]*[mK])$`)

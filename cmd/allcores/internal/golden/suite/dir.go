@@ -50,7 +50,7 @@ func (d Dir) MakeLocal() error {
 	return os.WriteFile(d.Local(".gitignore"), []byte("*\n"), 0o666)
 }
 
-// Lock keeps two changes of a suite, or of its last results, from undoing each other. It waits its turn.
+// Lock waits for the suite's lock, which keeps two changes of a suite or its last results from undoing each other.
 func (d Dir) Lock(ctx context.Context) (*store.Lock, error) {
 	lock, err := store.WaitForLock(ctx, string(d))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -99,7 +99,7 @@ func (d Dir) Relative(path string) (text.Exact, error) {
 	if err != nil {
 		return "", err
 	}
-	// A link stays one, since it may be what lies beside the suite in every checkout.
+	// The last element is not resolved. It may be a link beside the suite, whose target differs between checkouts.
 	path = filepath.Clean(path)
 	parent, err := store.Resolve(filepath.Dir(path))
 	if err != nil {

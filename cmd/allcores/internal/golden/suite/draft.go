@@ -51,8 +51,8 @@ func (d *Draft) Add(outcome *Outcome, storeOf func(Part) Store) error {
 	return createWith(d.Store.statusPath(outcome.Input), formatStatus(outcome, declared, d.settings.HashOnly))
 }
 
-// ownFiles are those of a suite that belong to no outcome, besides the manifest. Whatever the repository around it
-// says, git must keep every file, and keep it byte for byte.
+// ownFiles are the files that every suite has besides its manifest. They make git keep every file of the suite byte for
+// byte, whatever the settings of the repository around it.
 var ownFiles = map[string]string{".gitignore": "!*\n", ".gitattributes": "* -text -ident\n"}
 
 // Commit makes the draft the suite.

@@ -14,7 +14,7 @@ import (
 // A check reads and hashes what the suite stores, which for a small file takes no longer than to look it up. For a
 // large one, an index in the checkout remembers the hash together with the file's stamp, as git's index does.
 
-// leastIndexed is the size from which the index is worth its while.
+// leastIndexed is the size of the smallest file whose hash goes into the index.
 const leastIndexed = 256 << 10
 
 type hashIndex struct {
@@ -36,7 +36,7 @@ var readBuffers = sync.Pool{New: func() any { return new([leastIndexed]byte) }}
 // HashFile returns the blob of a file's bytes.
 func HashFile(path string) (Blob, error) { return (*hashIndex)(nil).blobOf(path) }
 
-// blobOf also works for a nil index.
+// blobOf hashes a file, or takes its hash from the index. The index may be nil.
 func (x *hashIndex) blobOf(path string) (Blob, error) {
 	file, err := store.OpenPlain(path)
 	if err != nil {

@@ -34,7 +34,7 @@ func NameOf(input text.Exact) string {
 // A Hash is XXH3 with 128 bits. It guards against accidents, not against a tool that forges its output.
 type Hash [16]byte
 
-// Short is for where many are held.
+// Short returns the first 64 bits, for tables that hold many hashes.
 func (h Hash) Short() uint64 { return binary.LittleEndian.Uint64(h[:]) }
 
 // MarshalText writes hexadecimal.
@@ -49,13 +49,13 @@ func (h *Hash) UnmarshalText(digits []byte) error {
 	return err
 }
 
-// A Blob stands for some bytes. The zero Blob stands for none.
+// A Blob is the size and hash of some content. The zero Blob is empty content.
 type Blob struct {
 	Size int64 `json:"size"`
 	Hash Hash  `json:"hash,omitzero"`
 }
 
-// BlobOf returns the Blob that stands for some bytes.
+// BlobOf returns the size and hash of data.
 func BlobOf(data []byte) Blob {
 	if len(data) == 0 {
 		return Blob{}
@@ -63,7 +63,7 @@ func BlobOf(data []byte) Blob {
 	return Blob{Size: int64(len(data)), Hash: xxh3.Hash128(data).Bytes()}
 }
 
-// A Kind tells files apart that have the same bytes.
+// A Kind is the type of a file. Two files with the same bytes differ if their kinds do.
 type Kind string
 
 // The kinds.
@@ -111,13 +111,13 @@ type DamageKind int
 
 // The kinds.
 const (
-	// Unreadable is for a status file with a line that means nothing.
+	// Unreadable is for a status file that cannot be parsed.
 	Unreadable DamageKind = iota
 	// NotAsListed is for a part that disagrees with a manifest of format 1.
 	NotAsListed
 )
 
-// WithFiles returns a copy of the outcome that has more files. It may be nil if there are none.
+// WithFiles returns a copy of the outcome with more files. If files is empty, it returns o itself, which may be nil.
 func (o *Outcome) WithFiles(files []File) *Outcome {
 	if len(files) == 0 {
 		return o

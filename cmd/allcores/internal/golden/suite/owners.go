@@ -24,7 +24,7 @@ func NewOwners(inputs []string) *Owners {
 	return &Owners{inputs: inputs, byPath: make(map[uint64]int32, len(inputs))}
 }
 
-// Give makes a path, and all below it, that of the input at a position. It returns the earlier owner, or "".
+// Give assigns a path, and all below it, to the input at a position. It returns the earlier owner, or "".
 func (o *Owners) Give(path string, position int) string {
 	key := xxh3.HashString(path)
 	earlier, isTaken := o.byPath[key]
@@ -35,7 +35,8 @@ func (o *Owners) Give(path string, position int) string {
 	return o.inputs[earlier]
 }
 
-// Find returns the input that has a file, and the path by which it does. Both are "" if there is none.
+// Find returns the input that owns a file, and the path that it was given: the file, or a directory above it. Both
+// are "" if the file has no owner.
 func (o *Owners) Find(file string) (input, by string) {
 	for by = file; by != "." && by != "/" && len(o.byPath) > 0; by = path.Dir(by) {
 		if position, isTaken := o.byPath[xxh3.HashString(by)]; isTaken {
@@ -93,7 +94,7 @@ func (s *Suite) Orphans(ctx context.Context, inputs []string) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Most files are named by --output, which takes no reading.
+	// Most files are named by --output. The status files are read only once a file turns up that is not.
 	owners := NewOwners(inputs)
 	for i, name := range inputs {
 		for _, output := range s.outputs.Of(name) {
@@ -111,7 +112,8 @@ func (s *Suite) Orphans(ctx context.Context, inputs []string) ([]File, error) {
 		if owner == "" && !hasRead {
 			hasRead = true
 			var err error
-			if owners, err = s.Owners(ctx, inputs); err != nil {
+			owners, err = s.Owners(ctx, inputs)
+			if err != nil {
 				return err
 			}
 			owner, _ = owners.Find(path)

@@ -41,7 +41,7 @@ func (o *Outcome) filesArea() Area {
 	return FilesArea
 }
 
-// Parts leaves out empty streams. A nil outcome has none.
+// Parts returns the outcome's streams and files, without empty streams. A nil outcome has none.
 func (o *Outcome) Parts() []Part {
 	if o == nil {
 		return nil

@@ -31,7 +31,7 @@ const (
 
 	flakyWord = "flaky"
 	plainWord = "file"
-	// inputWord gives the input's name, where that is too long for the file's own.
+	// inputWord starts a line with the input's name, if the status file's own name had to be shortened.
 	inputWord = "input"
 )
 
@@ -85,8 +85,8 @@ func partWord(part Part) string {
 	}
 }
 
-// parseStatus is the reverse of formatStatus. It goes on after a line that it cannot read, and reports whether there
-// was none.
+// parseStatus is the reverse of formatStatus. It skips lines that it cannot read. isWhole is false if there was such a
+// line, if two lines disagree about a file, or if an input's status is missing.
 func parseStatus(name text.Exact, content string, hashOnly bool) (outcome *Outcome, isWhole bool) {
 	outcome = &Outcome{Input: name}
 	isWhole = true

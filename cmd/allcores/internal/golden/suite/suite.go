@@ -218,7 +218,7 @@ func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR)
 }
 
-// SaveHashes keeps those of large files for the next check.
+// SaveHashes saves the hashes of large files for the next check.
 func (s *Suite) SaveHashes() { s.hashes.save() }
 
 // HasConflict reports whether a file has the markers that git leaves where it could not merge.
@@ -230,7 +230,7 @@ func HasConflict(path string) bool {
 	defer file.Close()
 	const mostSearched = 16 << 20
 	lines := bufio.NewScanner(io.LimitReader(file, mostSearched))
-	lines.Buffer(nil, 1<<20) // A longer line ends the search, and then only the remark is lost.
+	lines.Buffer(nil, 1<<20) // A longer line ends the search, which only costs the user a hint.
 	hasStart := false
 	for lines.Scan() {
 		hasStart = hasStart || bytes.HasPrefix(lines.Bytes(), []byte("<<<<<<< "))

@@ -120,7 +120,8 @@ func (s *Suite) replacedBy(updates []Update, others *Owners) map[string]bool {
 	return replaced
 }
 
-// shareAll puts the suite's files into a store, also those that it cannot read: they may be someone's unfinished work.
+// shareAll links or copies the suite's files into a store, except those in leaveOut. It includes files that are no
+// part of any outcome, because they may be someone's unfinished work.
 func (s *Suite) shareAll(ctx context.Context, into Store, leaveOut map[string]bool) error {
 	var names []string
 	err := s.Store.walk("", ".", func(name string) error {

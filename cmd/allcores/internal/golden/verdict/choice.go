@@ -21,9 +21,9 @@ type Choice struct {
 // Chosen is a result, with how it was chosen.
 type Chosen struct {
 	*Result
-	// IsNamed says that its very name was given.
+	// IsNamed is true if the user gave its exact name, and not a directory or a glob.
 	IsNamed bool
-	// ByGroups is nil unless only some groups that it is in were given, and then has those.
+	// ByGroups has the groups through which it was chosen. It is nil if the result was chosen as a whole.
 	ByGroups []int
 }
 
@@ -80,7 +80,8 @@ func inputNamed(given string) text.Exact {
 	return text.Exact(filepath.ToSlash(filepath.Clean(given)))
 }
 
-// coveredBy returns the findings in a directory, or of a glob. An input that is the same has none.
+// coveredBy returns the findings that a directory or a glob covers. For the name of a recorded input that has not
+// changed, it returns none and no error.
 func (r *Results) coveredBy(given string, name text.Exact) ([]*Result, error) {
 	if recorded, err := r.Suite.Load(name); recorded != nil || err != nil {
 		return nil, err
@@ -114,7 +115,8 @@ func (r *Results) Approve(result *Result, groups []int) bool {
 	return false
 }
 
-// keepApproved takes the causes that were accepted before out of a result, as long as one is left to accept it by.
+// keepApproved removes from a result the causes that the user has accepted before. If that is all of them, it removes
+// none, because the result needs a group through which it can be accepted.
 func (r *Result) keepApproved(keys []suite.Hash) {
 	open := slices.DeleteFunc(slices.Clone(r.causes), func(c *Cause) bool { return slices.Contains(keys, c.Key) })
 	if len(open) > 0 {

@@ -25,8 +25,9 @@ const (
 	Text Content = iota
 	Binary
 	TooLarge
-	// HashesOnly is for a suite that keeps no parts, and Lost for a stored part that is missing or was edited.
+	// HashesOnly is for a suite that keeps no parts.
 	HashesOnly
+	// Lost is for a stored part that is missing or was edited.
 	Lost
 )
 
@@ -76,7 +77,7 @@ func (c *Comparison) read(from suite.Store, part *suite.Part) string {
 	return string(data)
 }
 
-// FirstDifference returns the offset at which the two sides of a change part, whatever their size.
+// FirstDifference returns the offset of the first byte at which the two sides of a change differ, whatever their size.
 func (r *Results) FirstDifference(change suite.Change) (int64, error) {
 	const blockSize = 256 << 10
 	var readers []*bufio.Reader
@@ -101,7 +102,7 @@ func (r *Results) FirstDifference(change suite.Change) (int64, error) {
 	}
 }
 
-// A Relic is something in a record that no job gives any more, so that the suite must be brought up to date.
+// A Relic is text that an older allcores put into recorded outputs. A suite that has one must be brought up to date.
 type Relic string
 
 // The relics, as records have them.
@@ -112,7 +113,7 @@ const (
 	MaskedBinary Relic = mask.StandIn
 )
 
-// FindRelic looks at a few changed inputs, and returns "" if they have none.
+// FindRelic looks for a relic in one input from each of the largest groups. It returns "" if there is none.
 func (r *Results) FindRelic() Relic {
 	const mostSearched = 10
 	groups := r.GroupsOf(r.Findings)

@@ -51,7 +51,7 @@ func (r *Results) Show(result *Result) iter.Seq[Shown] {
 	}
 }
 
-// ShowCause is Show without the changes and lines that have only other causes than that of one group.
+// ShowCause is like Show, but leaves out the changes and lines that have nothing to do with one group's cause.
 func (r *Results) ShowCause(result *Result, group int) iter.Seq[Shown] {
 	if len(result.Groups)+len(result.Approved) < 2 {
 		return r.Show(result)
@@ -80,7 +80,7 @@ func (r *Results) ShowCause(result *Result, group int) iter.Seq[Shown] {
 	}
 }
 
-// A focus is on one cause of a result.
+// A focus selects the changes of a result that belong to one of its causes.
 type focus struct {
 	input   text.Exact
 	cause   Cause

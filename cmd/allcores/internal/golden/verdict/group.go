@@ -29,10 +29,10 @@ type Cause struct {
 // IsEdit reports whether the cause is an edit of tokens.
 func (c Cause) IsEdit() bool { return c.Was != c.Now }
 
-// mostOwnCauses is how many causes that no other result has are kept apart. More are one change of that input.
+// mostOwnCauses limits the causes that are unique to one result. If it has more, they are merged into one cause.
 const mostOwnCauses = 3
 
-// FindCauses sets those of each result. NumberGroups or SaveAsLast must follow.
+// FindCauses sets the causes of each result. NumberGroups or SaveAsLast must follow.
 func (r *Results) FindCauses(ctx context.Context) error {
 	results := slices.DeleteFunc(r.Failures(), func(result *Result) bool { return !result.IsRepeatable() })
 	pieces, err := allcores.Map(ctx, results, func(_ context.Context, result *Result) ([]piece, error) {
@@ -75,7 +75,8 @@ func count(pieces [][]piece) map[piece]int {
 	return counts
 }
 
-// simplify takes edits apart that consist of others, and takes an input's name out of an edit that only it has.
+// simplify splits each edit that consists of other known edits. It also takes the input's name out of an edit that only
+// one input has, so that edits which differ only in that name become equal.
 func simplify(results []*Result, pieces [][]piece) {
 	counts := count(pieces)
 	parts := map[piece][]cause.Edit{}
@@ -101,7 +102,7 @@ func simplify(results []*Result, pieces [][]piece) {
 	}
 }
 
-// foldSome makes one piece of those that are chosen, if there are at least so many.
+// foldSome merges the pieces that isChosen accepts into one. If there are fewer of them than least, it changes nothing.
 func foldSome(role string, pieces []piece, least int, isChosen func(piece) bool) []piece {
 	var chosen, others []piece
 	for _, p := range pieces {
@@ -117,7 +118,7 @@ func foldSome(role string, pieces []piece, least int, isChosen func(piece) bool)
 	return slices.Insert(others, 0, fold(role, chosen))
 }
 
-// causesOf returns one for each piece, from those that are known as far as it can.
+// causesOf returns the distinct causes of some pieces. It reuses those in known, and adds new ones to it.
 func causesOf(pieces []piece, known map[suite.Hash]*Cause) []*Cause {
 	var causes []*Cause
 	for _, p := range pieces {
@@ -125,7 +126,9 @@ func causesOf(pieces []piece, known map[suite.Hash]*Cause) []*Cause {
 		if known[key] == nil {
 			known[key] = &Cause{Key: key}
 			if p.isEdit() {
-				*known[key] = Cause{Key: key, Role: text.Exact(p.role), Was: text.Exact(p.edit.Was), Now: text.Exact(p.edit.Now)}
+				known[key].Role = text.Exact(p.role)
+				known[key].Was = text.Exact(p.edit.Was)
+				known[key].Now = text.Exact(p.edit.Now)
 			}
 		}
 		if !slices.Contains(causes, known[key]) {

@@ -54,7 +54,7 @@ func roleOf(part *suite.Part) string {
 	return "file" + path.Ext(string(part.Path))
 }
 
-// piecesOf returns those of a result, each once.
+// piecesOf returns the distinct pieces of a result.
 func (r *Results) piecesOf(result *Result) []piece {
 	switch result.Verdict {
 	case Missing:
@@ -72,10 +72,11 @@ func (r *Results) piecesOf(result *Result) []piece {
 		pieces = append(pieces, r.Compare(change).pieces(result.Input)...)
 	}
 	pieces = distinct(pieces)
-	// The unowned files and a damaged record are like no input's change, and a rewritten input is like few.
+	// The unowned files, or a damaged record, get a group of their own.
 	if result.Input == suite.Unowned || result.Recorded.Damage != nil {
 		return []piece{fold(suite.NameOf(result.Input), pieces)}
 	}
+	// A rewritten output gets one cause, which it shares only with outputs that have all the same pieces.
 	if len(pieces) > mostPieces {
 		for i := range pieces {
 			pieces[i].edit = pieces[i].edit.Without(string(result.Input))
@@ -94,7 +95,7 @@ func distinct(pieces []piece) []piece {
 	})
 }
 
-// pieces returns those of one change.
+// pieces returns the pieces of one change.
 func (c Comparison) pieces(input text.Exact) []piece {
 	role := roleOf(c.Part())
 	whole := func(facts ...string) []piece { return []piece{{role: role, other: hashStrings(facts...)}} }
@@ -140,7 +141,7 @@ func newPiece(role string, edit cause.Edit, input text.Exact) piece {
 		edit = edit.Without(string(input))
 		return piece{role: role, other: hashStrings(edit.Was, edit.Now)}
 	}
-	// The copies let go of the whole text.
+	// The strings are cloned, so that the piece does not keep the whole output in memory.
 	return piece{role: role, edit: cause.Edit{Was: strings.Clone(edit.Was), Now: strings.Clone(edit.Now)}}
 }
 
