@@ -26,9 +26,9 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
 
-// patience is the time that work gets to end after a signal. A second signal within it is ignored, because a wrapper
+// signalGrace is the time that work gets to end after a signal. A second signal within it is ignored, because a wrapper
 // may have passed on the signal that the terminal has already sent.
-const patience = 2 * time.Second
+const signalGrace = 2 * time.Second
 
 // A host is this process, set up to run jobs. A subcommand whose Run takes no host leaves the process as it is.
 type host struct {
@@ -62,7 +62,7 @@ func (h *host) cancelOnSignal() context.Context {
 		cancel(job.Interrupt{Signal: first})
 		since := time.Now()
 		for range signals {
-			if time.Since(since) < patience {
+			if time.Since(since) < signalGrace {
 				continue
 			}
 			if last := h.onSuddenExit.Load(); last != nil {

@@ -92,7 +92,7 @@ func (c *workCommand) measure(
 	// A trial that has started processes gets some time to end them.
 	select {
 	case <-ended: //nolint:errcheck // The signal is the reason.
-	case <-time.After(patience):
+	case <-time.After(signalGrace):
 	}
 	return workload.Measurement{}, ctx.Err()
 }

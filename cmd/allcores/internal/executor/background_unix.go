@@ -32,7 +32,7 @@ func (m Measured) RunScript(ctx context.Context, spec *job.Spec) (job.Result, Ba
 	hasRun := false
 	run := func() error {
 		hasRun = true
-		p, err := m.Fresh.start(ctx, func() (*process, error) { return startProcess(spec, m.Fresh.isolation) })
+		p, err := m.Fresh.startSpec(ctx, spec)
 		if err != nil {
 			result = startFailure(ctx, spec, err)
 			return nil

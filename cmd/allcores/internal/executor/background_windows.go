@@ -12,7 +12,7 @@ type Background struct{ group jobObject }
 
 // RunScript runs a spec until its own process exits. End must follow.
 func (m Measured) RunScript(ctx context.Context, spec *job.Spec) (job.Result, Background) {
-	p, err := m.Fresh.start(ctx, func() (*process, error) { return startProcess(spec, m.Fresh.isolation) })
+	p, err := m.Fresh.startSpec(ctx, spec)
 	if err != nil {
 		return startFailure(ctx, spec, err), Background{}
 	}

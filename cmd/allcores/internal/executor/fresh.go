@@ -42,7 +42,7 @@ func NewFresh(isolation Isolation) *Fresh {
 
 // Run implements job.Executor.
 func (f *Fresh) Run(ctx context.Context, spec *job.Spec) job.Result {
-	p, err := f.start(ctx, func() (*process, error) { return startProcess(spec, f.isolation) })
+	p, err := f.startSpec(ctx, spec)
 	if err != nil {
 		return startFailure(ctx, spec, err)
 	}
@@ -62,6 +62,11 @@ func (f *Fresh) Suspend(wait func()) {
 	for p := range f.running {
 		p.resume()
 	}
+}
+
+// startSpec starts a spec's process in the ordinary way: with no gate, and not from a warm copy.
+func (f *Fresh) startSpec(ctx context.Context, spec *job.Spec) (*process, error) {
+	return f.start(ctx, func() (*process, error) { return startProcess(spec, f.isolation) })
 }
 
 // start calls startOnce. It retries after a shortage of processes, files or memory: without limit while other jobs

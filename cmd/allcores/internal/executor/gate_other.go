@@ -12,7 +12,7 @@ import (
 type gated struct{ process *process }
 
 func (m Measured) startGated(ctx context.Context, spec *job.Spec) (*gated, error) {
-	p, err := m.Fresh.start(ctx, func() (*process, error) { return startProcess(spec, m.Fresh.isolation) })
+	p, err := m.Fresh.startSpec(ctx, spec)
 	return &gated{process: p}, err
 }
 

@@ -42,7 +42,10 @@ func (b Batcher) Batches(singles Records) Records {
 			held = append(held, heldInput{value: record.Fields[0], seq: record.Seq, cost: cost})
 			heldCost += cost
 			// Enough stays behind to give every worker a part, should the list end now.
-			if heldCost > min(b.Workers, mostHeldBatches)*b.Room && !emit(len(held)) {
+			if heldCost <= min(b.Workers, mostHeldBatches)*b.Room {
+				continue
+			}
+			if !emit(len(held)) {
 				return
 			}
 		}

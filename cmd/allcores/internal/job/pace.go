@@ -78,14 +78,15 @@ func (r *run) admit(ctx context.Context, number int) (giveBack func(), err error
 		}
 	}
 	// This comes last, or two jobs that had waited for tokens could start together.
-	if err := r.keepDistance(ctx); err != nil {
+	if err := r.waitForDelay(ctx); err != nil {
 		giveBack()
 		return nil, err
 	}
 	return giveBack, nil
 }
 
-func (r *run) keepDistance(ctx context.Context) error {
+// waitForDelay waits until Delay has passed since the last start.
+func (r *run) waitForDelay(ctx context.Context) error {
 	if r.Delay == 0 {
 		return nil
 	}

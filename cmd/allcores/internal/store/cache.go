@@ -22,13 +22,17 @@ func ReadCache[T any](path string) T {
 
 // WriteCache stores a value in one step. It does not wait for the disk, and gives up in silence.
 func WriteCache[T any](path string, value T) {
-	file, err := os.OpenFile(partialBeside(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := createPartial(path)
 	if err != nil {
 		return
 	}
 	defer os.Remove(file.Name()) //nolint:errcheck // It is gone once it has been renamed.
 	defer file.Close()
-	if gob.NewEncoder(file).Encode(value) == nil && file.Close() == nil {
-		_ = os.Rename(file.Name(), path)
+	if err := gob.NewEncoder(file).Encode(value); err != nil {
+		return
 	}
+	if err := file.Close(); err != nil {
+		return
+	}
+	_ = os.Rename(file.Name(), path)
 }

@@ -90,19 +90,19 @@ func FollowLinks(name string) (target string, isStream bool) {
 
 const partialPrefix = ".allcores-partial-"
 
-// partialBeside returns a name for a file that will take the target's place. os.CreateTemp would make that file
-// private, whatever the user's umask says.
-func partialBeside(target string) string {
-	return filepath.Join(filepath.Dir(target), partialPrefix+strconv.FormatUint(rand.Uint64(), 36))
+// createPartial creates a hidden file that will take the target's place. os.CreateTemp would make that file private,
+// whatever the user's umask says.
+func createPartial(target string) (*os.File, error) {
+	name := filepath.Join(filepath.Dir(target), partialPrefix+strconv.FormatUint(rand.Uint64(), 36))
+	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
 func replaceByRename(target string, old fs.FileInfo, fill func(io.Writer) error) error {
-	partial := partialBeside(target)
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := createPartial(target)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(partial) //nolint:errcheck // It is gone once it has been renamed.
+	defer os.Remove(file.Name()) //nolint:errcheck // It is gone once it has been renamed.
 	defer file.Close()
 	if old != nil {
 		copyOwner(file, old)
@@ -119,7 +119,7 @@ func replaceByRename(target string, old fs.FileInfo, fill func(io.Writer) error)
 	if err := file.Close(); err != nil {
 		return err
 	}
-	return os.Rename(partial, target)
+	return os.Rename(file.Name(), target)
 }
 
 // forbidsRename recognises a directory that the user may not change, and a file that is mounted into a container.

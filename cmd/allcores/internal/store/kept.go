@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -31,15 +30,23 @@ func KeptIn(parent, key string) KeptDir {
 // Take moves the directory to a new path on its file system, and reports whether it was there.
 func (d KeptDir) Take(to string) bool {
 	info, err := os.Lstat(d.path)
-	return err == nil && info.IsDir() && isOwn(info) && os.Rename(d.path, to) == nil
+	if err != nil || !info.IsDir() || !isOwn(info) {
+		return false
+	}
+	return os.Rename(d.path, to) == nil
 }
 
 // Keep moves a directory here, unless another run has been faster.
 func (d KeptDir) Keep(from string) {
-	now := time.Now()
-	if err := errors.Join(os.Chmod(from, 0o700), os.Chtimes(from, now, now)); err == nil {
-		_ = os.Rename(from, d.path) // If it stays where it is, it goes with the run's other files.
+	// After any failure the directory stays where it is, and is removed with the run's other files.
+	if err := os.Chmod(from, 0o700); err != nil {
+		return
 	}
+	now := time.Now()
+	if err := os.Chtimes(from, now, now); err != nil {
+		return
+	}
+	_ = os.Rename(from, d.path)
 }
 
 // sweepKept moves kept directories that have been unused for keptFor into temp, so that they are removed with it.

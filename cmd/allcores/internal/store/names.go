@@ -34,19 +34,19 @@ func (d *DistinctNames) Add(name string) error {
 	if earlier == name {
 		return nil
 	}
-	areOne, err := d.areOne(earlier, name)
+	isSameFile, err := d.isSameFile(earlier, name)
 	if err != nil {
 		return err
 	}
-	if areOne {
+	if isSameFile {
 		return fmt.Errorf("%q and %q would be one file, since the file system of %s does not tell such names apart",
 			earlier, name, d.dir)
 	}
 	return nil
 }
 
-// areOne reports whether two names lead to the same file. It tries them out, since no system has a reliable way to ask.
-func (d *DistinctNames) areOne(first, second string) (bool, error) {
+// isSameFile tries out whether two names lead to one file, since no system has a reliable way to ask.
+func (d *DistinctNames) isSameFile(first, second string) (bool, error) {
 	trial, err := os.MkdirTemp(d.dir, ".allcores-names-")
 	if err != nil {
 		return false, err

@@ -20,25 +20,26 @@ type PendingFile struct {
 // NewPendingFile starts a file, and makes its directory. The target must not be a symbolic link. If it exists, the new
 // file gets its mode and owner.
 func NewPendingFile(target string) (*PendingFile, error) {
-	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
-	file, err := os.OpenFile(partialBeside(target), flags, 0o666)
+	file, err := createPartial(target)
 	if errors.Is(err, os.ErrNotExist) {
-		if err = os.MkdirAll(filepath.Dir(target), 0o777); err == nil {
-			file, err = os.OpenFile(partialBeside(target), flags, 0o666)
+		err = os.MkdirAll(filepath.Dir(target), 0o777)
+		if err == nil {
+			file, err = createPartial(target)
 		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", target, withoutPath(err))
 	}
 	p := &PendingFile{file: file, target: target}
-	if err := p.takeAfterEarlier(); err != nil {
+	if err := p.inheritFromTarget(); err != nil {
 		p.Discard()
 		return nil, p.explain(err)
 	}
 	return p, nil
 }
 
-func (p *PendingFile) takeAfterEarlier() error {
+// inheritFromTarget notes the stamp of an existing target, and copies its mode and owner.
+func (p *PendingFile) inheritFromTarget() error {
 	old, err := os.Stat(p.target)
 	if err != nil {
 		return nil //nolint:nilerr // There is no earlier file.
