@@ -25,7 +25,7 @@ var familiarFlags = []struct{ spellings, answer string }{
 	{"-E -e --eof", "cut the list first, as with sed '/^END$/,$d'"},
 	{"-l", "use -N 1, or -L N"},
 	{"-m -s -x --xargs --max-chars --exit",
-		"-X spreads the inputs over a job for each worker, and -X -j 1 makes fewest jobs"},
+		"-X spreads the inputs over a job for each worker, and -X -j 1 makes the fewest jobs"},
 	{"--show-limits --max-line-length-allowed",
 		"-X keeps within the limit by itself, and --dry-run shows its commands"},
 	{"--link-input-source --xapply-input-source", "use :::+ or --link"},

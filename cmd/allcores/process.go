@@ -173,7 +173,7 @@ func (h *host) inPool(limit job.Limit, place machine.Placement, use func(*job.Po
 }
 
 var errEndedWithQuota = errors.New("jobs left detached processes running under the quota, " +
-	"which were waited for and then ended with its cgroup, so their work is not whole")
+	"which were waited for and then ended with its cgroup, so their work may be incomplete")
 
 // UnderQuota implements executor.Host.
 func (h *host) UnderQuota(quota float64, f func(leave func() error) error) (machine.Throttling, error) {

@@ -21,8 +21,8 @@ var (
 	errTruncated     = errors.New("the archive is truncated")
 	errUnknownFormat = errors.New("it is not a tar (plain, gz, bz2, xz or zst) or zip archive; " + convertAdvice)
 	errBadHeader     = errors.New("a member's header is damaged, or has a field that is not valid; " + convertAdvice)
-	errDataAfterEnd  = errors.New("it has data after its end marker, so it is damaged, or several archives in a row; " +
-		"tar --ignore-zeros unpacks such a row")
+	errDataAfterEnd  = errors.New("it has data after its end marker, so it is damaged, " +
+		"or is several archives joined together, which tar --ignore-zeros can unpack")
 )
 
 func asTruncation(err error) error {

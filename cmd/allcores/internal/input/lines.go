@@ -60,7 +60,7 @@ func Lines(name string, list io.Reader, separator Separator) iter.Seq2[Line, err
 			yield(Line{}, fmt.Errorf("%s, line %d %w", name, number, err))
 		case errors.Is(err, bufio.ErrTooLong):
 			yield(Line{}, fmt.Errorf("%s, input %d is longer than %d bytes, the most for one argument "+
-				"(is -0 missing, or too much?)", name, number, MaxLength))
+				"(is -0 missing, or given by mistake?)", name, number, MaxLength))
 		default:
 			yield(Line{}, fmt.Errorf("reading %s: %w", name, err))
 		}

@@ -87,7 +87,7 @@ func (l Listing) CheckLinks(tree string) error {
 	if len(l.BrokenLinks) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s has %s whose target is missing or out of reach: %s; mend that, or use --exclude %s",
+	return fmt.Errorf("%s has %s whose target is missing or out of reach: %s; fix that, or use --exclude %s",
 		tree, text.Count(len(l.BrokenLinks), "link"), text.List(l.BrokenLinks, 10), text.ShellLine(l.BrokenLinks[0]))
 }
 

@@ -54,7 +54,7 @@ func listZip(file *io.SectionReader, noList error, add func(member) error) error
 }
 
 var errPartOfZip = errors.New("its list of members does not cover the whole file, " +
-	"so it is truncated, or several archives in a row")
+	"so it is truncated, or is several archives joined together")
 
 // checkIsWholeFile refuses a zip that is only a part of its file. The reader searches back from the file's end, so it
 // may find the last of several archives, or in a truncated file a zip that is itself a member.

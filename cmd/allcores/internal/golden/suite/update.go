@@ -164,8 +164,8 @@ func (s *Suite) apply(draft *Draft, update Update, found Store) error {
 	}
 	err := draft.Add(update.New, storeOf)
 	if errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.ENOTDIR) {
-		return fmt.Errorf("a name of %s is a file's in one result and a directory's in another: accept both together",
-			NameOf(update.Input))
+		return fmt.Errorf("%s needs a path that is a file in one result and a directory in another: "+
+			"accept both together", NameOf(update.Input))
 	}
 	return err
 }
