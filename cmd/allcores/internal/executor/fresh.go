@@ -18,7 +18,7 @@ type Isolation int
 
 // The isolations.
 const (
-	// NewSession works everywhere. But on a Linux desktop it makes each job a scheduling group, where nice is void.
+	// NewSession works everywhere. But a Linux desktop schedules each session as a group, so nice has no effect.
 	NewSession Isolation = iota
 	// NewGroup is enough if this process has no controlling terminal.
 	NewGroup
@@ -29,7 +29,7 @@ type Fresh struct {
 	isolation Isolation
 	clock     clock
 
-	// starting is shared while a process starts, and taken by Suspend, so that none starts unnoticed.
+	// starting is read-locked while a process starts. Suspend locks it, so that it cannot miss a new process.
 	starting sync.RWMutex
 	mu       sync.Mutex
 	running  map[*process]bool
@@ -42,7 +42,7 @@ func NewFresh(isolation Isolation) *Fresh {
 
 // Run implements job.Executor.
 func (f *Fresh) Run(ctx context.Context, spec *job.Spec) job.Result {
-	p, err := f.start(ctx, func() (*process, error) { return startProcess(spec, f.isolation) })
+	p, err := f.startSpec(ctx, spec)
 	if err != nil {
 		return startFailure(ctx, spec, err)
 	}
@@ -64,7 +64,13 @@ func (f *Fresh) Suspend(wait func()) {
 	}
 }
 
-// start waits out a shortage of processes, files or memory, for as long as other jobs may relieve it.
+// startSpec starts a spec's process in the ordinary way: with no gate, and not from a warm copy.
+func (f *Fresh) startSpec(ctx context.Context, spec *job.Spec) (*process, error) {
+	return f.start(ctx, func() (*process, error) { return startProcess(spec, f.isolation) })
+}
+
+// start calls startOnce. It retries after a shortage of processes, files or memory: without limit while other jobs
+// run, because they free those when they end, and otherwise a few times.
 func (f *Fresh) start(ctx context.Context, startOnce func() (*process, error)) (*process, error) {
 	const mostTriesAlone = 12
 	triesAlone := 0

@@ -7,7 +7,7 @@ const mostHeldBatches = 16
 
 // A Batcher joins records of one field each into batches.
 type Batcher struct {
-	// Room is what a batch may take, and Cost is what one input takes of that.
+	// Room limits the total Cost of the inputs in one batch.
 	Room int
 	Cost func(input string) int
 	// Workers is the least number of batches, where there are that many inputs.
@@ -42,7 +42,10 @@ func (b Batcher) Batches(singles Records) Records {
 			held = append(held, heldInput{value: record.Fields[0], seq: record.Seq, cost: cost})
 			heldCost += cost
 			// Enough stays behind to give every worker a part, should the list end now.
-			if heldCost > min(b.Workers, mostHeldBatches)*b.Room && !emit(len(held)) {
+			if heldCost <= min(b.Workers, mostHeldBatches)*b.Room {
+				continue
+			}
+			if !emit(len(held)) {
 				return
 			}
 		}

@@ -120,7 +120,8 @@ func (s *Suite) replacedBy(updates []Update, others *Owners) map[string]bool {
 	return replaced
 }
 
-// shareAll puts the suite's files into a store, also those that it cannot read: they may be someone's unfinished work.
+// shareAll links or copies the suite's files into a store, except those in leaveOut. It includes files that are no
+// part of any outcome, because they may be someone's unfinished work.
 func (s *Suite) shareAll(ctx context.Context, into Store, leaveOut map[string]bool) error {
 	var names []string
 	err := s.Store.walk("", ".", func(name string) error {
@@ -163,8 +164,8 @@ func (s *Suite) apply(draft *Draft, update Update, found Store) error {
 	}
 	err := draft.Add(update.New, storeOf)
 	if errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.ENOTDIR) {
-		return fmt.Errorf("a name of %s is a file's in one result and a directory's in another: accept both together",
-			NameOf(update.Input))
+		return fmt.Errorf("%s needs a path that is a file in one result and a directory in another: "+
+			"accept both together", NameOf(update.Input))
 	}
 	return err
 }
