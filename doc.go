@@ -38,7 +38,7 @@
 // Every nested call has at least one worker, since calls that run side by side may depend on each other. So a callback
 // that has several going at once, such as the stages of a pipeline or loops in the tasks of [Do], adds one worker to
 // the limit for each beyond the first. The body of a range over a stream also runs beside the stream's workers. For a
-// number of callbacks that is never exceeded, use [Within].
+// strict limit on the callbacks of some calls, give each of them [Within].
 //
 // # Threads
 //

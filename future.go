@@ -16,7 +16,8 @@ type Future[T any] struct {
 //
 // The task's context has the values, the deadline and the profiler labels of ctx. It ends with ctx, when the pool
 // stops, and when the task returns. The task's error or panic goes to its future alone: it does not stop the pool, and
-// [Pool.Wait] does not report it.
+// [Pool.Wait] does not report it. The exception is a panic that no Wait of the future has raised by then: Pool.Wait
+// returns that as an error, so that a bug cannot go unnoticed.
 //
 // A future always resolves. If the pool refuses the task or stops, or if ctx ends, before the task has started, the
 // task never runs, and the future has the reason as its error. It keeps its place in the queue until its turn.

@@ -42,6 +42,13 @@ func TestAFuturesFailureIsItsOwn(t *testing.T) {
 	}
 }
 
+func TestAPanicThatNobodyWaitsForIsThePoolsError(t *testing.T) {
+	pool := allcores.NewPool(t.Context(), allcores.KeepGoing())
+	allcores.Submit(t.Context(), pool, func(context.Context) (int, error) { panic(errBoom) })
+	crash, _ := errors.AsType[*allcores.PanicError](pool.Wait())
+	is(t, crash, errBoom)
+}
+
 func TestAFutureAlwaysResolves(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		never := func(context.Context) (int, error) { return 0, mustNotRun(t)(t.Context(), 0) }

@@ -21,7 +21,8 @@ func NewLimit(n int) *Limit {
 // not keep a short one waiting. The call has as many workers as l has places, unless [Workers] or [Adaptive] allow
 // fewer.
 //
-// A nested loop or stream is within l too, unless it has Workers or Adaptive and no Within.
+// A nested loop or stream is within l too, unless it has Workers, Adaptive or a Within of its own. Its callbacks then
+// do not count towards l, and the callback that has made the call keeps its one place in l.
 //
 // A callback lends its place to the calls within l that get its context, for as long as they run. So nesting under
 // one limit cannot deadlock, provided that the context is passed on. Two limits that are taken in opposite

@@ -13,7 +13,10 @@ package sched
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime/pprof"
+	"slices"
+	"sync"
 	"sync/atomic"
 )
 
@@ -26,6 +29,34 @@ type poolFutures struct {
 	// guests counts the waiters from outside that are running a future. Wait must wait for those too.
 	guests    atomic.Int64
 	guestLeft notifier
+
+	mu sync.Mutex
+	// unseenPanics has the panics that no future's Wait has repeated so far, the oldest first.
+	unseenPanics []error
+}
+
+func (p *poolFutures) notePanic(crash error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.unseenPanics) < maxPoolErrors {
+		p.unseenPanics = append(p.unseenPanics, crash)
+	}
+}
+
+func (p *poolFutures) noteSeen(crash error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unseenPanics = slices.DeleteFunc(p.unseenPanics, func(other error) bool { return other == crash })
+}
+
+// unseenPanic returns the first panic that nobody has been told of, or nil.
+func (p *poolFutures) unseenPanic() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.unseenPanics) == 0 {
+		return nil
+	}
+	return fmt.Errorf("allcores: a task of Submit panicked, and nobody has waited for it: %w", p.unseenPanics[0])
 }
 
 func (p *poolFutures) awaitGuests() {
@@ -106,6 +137,9 @@ func (f *Future[T]) run(host, labelsAfter context.Context) {
 		if !returned {
 			f.crash = crashOf(recover())
 		}
+		if f.crash != nil && f.crash != errGoexit {
+			c.pool.futures.notePanic(f.crash)
+		}
 		if f.err != nil || f.crash != nil {
 			c.pool.futures.failed.Add(1)
 		}
@@ -131,6 +165,9 @@ func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 			var zero T
 			return zero, contextError(ctx)
 		}
+	}
+	if f.crash != nil {
+		f.context.pool.futures.noteSeen(f.crash)
 	}
 	repeat(f.crash)
 	return f.value, f.err

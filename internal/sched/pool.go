@@ -256,6 +256,10 @@ func (p *Pool) closeAndWait() {
 	if p.config.KeepGoing && dropped > 0 {
 		p.err = errors.Join(p.err, fmt.Errorf("and %d more tasks failed", dropped))
 	}
+	unseen := p.futures.unseenPanic()
+	if unseen != nil {
+		p.err = errors.Join(p.err, unseen)
+	}
 }
 
 // Counters describe a pool. They have the fields of allcores.Counters, which documents them.

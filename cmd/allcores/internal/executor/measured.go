@@ -37,6 +37,7 @@ func (m Measured) Run(ctx context.Context, spec *job.Spec) job.Result {
 
 	wasStopped := watchForStops()
 	var result job.Result
+	hasStarted := false
 	throttling, err := m.Host.UnderQuota(m.Place.Quota, func(leave func() error) error {
 		var held *gated
 		err := m.Place.OnThread(func() error {
@@ -47,6 +48,7 @@ func (m Measured) Run(ctx context.Context, spec *job.Spec) job.Result {
 		if err != nil {
 			return err
 		}
+		hasStarted = true
 		// Under the quota, this process could be held up just when it should read the clock.
 		leaveErr := leave()
 		peakTogether := watchMemory(held.process, m.MindsMemory)
@@ -57,6 +59,11 @@ func (m Measured) Run(ctx context.Context, spec *job.Spec) job.Result {
 	})
 	if wasStopped() {
 		result.Paused = true
+	}
+	if err != nil && hasStarted {
+		result.Kind = job.Broken
+		result.Cause = err
+		return result
 	}
 	if err != nil {
 		return startFailure(ctx, spec, err)

@@ -31,6 +31,7 @@ type process struct {
 	mu       sync.Mutex
 	isClosed bool
 	writeErr error
+	readErr  error
 }
 
 func startProcess(spec *job.Spec, _ Isolation) (*process, error) {
@@ -52,7 +53,7 @@ func startProcess(spec *job.Spec, _ Isolation) (*process, error) {
 		defer file.Close() // The process gets a handle of its own.
 		p.cmd.Stdin = file
 	} else if spec.Stdin != nil {
-		p.cmd.Stdin = spec.Stdin.NewReader()
+		p.cmd.Stdin = stdinReader{block: spec.Stdin.NewReader(), process: p}
 	}
 	if spec.StdoutFile != nil {
 		p.cmd.Stdout = spec.StdoutFile
@@ -80,6 +81,22 @@ func startProcess(spec *job.Spec, _ Isolation) (*process, error) {
 		close(p.allCopied)
 	}()
 	return p, nil
+}
+
+// A stdinReader remembers why a block could not be read. The job sees only an early end, and may well succeed.
+type stdinReader struct {
+	block   io.Reader
+	process *process
+}
+
+func (r stdinReader) Read(buffer []byte) (int, error) {
+	n, err := r.block.Read(buffer)
+	if err != nil && !errors.Is(err, io.EOF) {
+		r.process.mu.Lock()
+		defer r.process.mu.Unlock()
+		r.process.readErr = err
+	}
+	return n, err
 }
 
 func (p *process) startInGroup() error {
@@ -189,7 +206,7 @@ func (p *process) addUsage(result *job.Result) {
 func (p *process) outputError() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.writeErr
+	return errors.Join(p.readErr, p.writeErr)
 }
 
 // signal ends the job at once, whatever the signal, because Windows has no way to ask it to end.
