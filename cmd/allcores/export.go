@@ -19,15 +19,16 @@ const stdoutName = "-"
 type export struct {
 	name   string
 	render func(io.Writer) error
-	// mode is that of an earlier file which has been removed already, or 0.
+	// mode holds the permissions of the earlier report that dropEarlier removed, so that the new report gets them too.
+	// It is 0 if there was no such report.
 	mode fs.FileMode
-	// replacesOther says that a file has this name which is not an earlier report.
+	// replacesOther is true if a file with this name exists, and is not an earlier report.
 	replacesOther bool
 }
 
 func (e export) isFile() bool { return e.name != "" && e.name != stdoutName }
 
-// check finds a bad name before the work, and not after it.
+// check refuses a file that cannot or should not be written. Call it before the work, so that a bad name wastes no run.
 func (e export) check() error {
 	if !e.isFile() {
 		return nil
@@ -38,7 +39,8 @@ func (e export) check() error {
 	return store.CheckWritable(e.name)
 }
 
-// dropEarlier is check for a report of verdicts. It also removes the earlier one, which could pass for the new.
+// dropEarlier checks the name of a golden report, and removes an earlier report of that name. If this run were killed,
+// the earlier report could be mistaken for its result.
 func (e *export) dropEarlier() error {
 	if err := e.check(); err != nil || !e.isFile() {
 		return err
@@ -59,7 +61,8 @@ func (e *export) dropEarlier() error {
 	return nil
 }
 
-// checkSpares refuses to replace a file in some places, other than an earlier report.
+// checkSpares refuses to overwrite a file inside any of the places, unless that file is an earlier report. what names
+// the places in the error. Call dropEarlier first.
 func (e export) checkSpares(what string, places ...string) error {
 	for _, place := range places {
 		if e.replacesOther && store.IsWithin(e.name, place) {
@@ -84,7 +87,8 @@ func (e export) write(con *ui.Console) error {
 		return err
 	}
 	if e.mode != 0 {
-		_ = os.Chmod(e.name, e.mode) // This fails only for the earlier file itself, which has that mode.
+		// Chmod can fail only if the earlier file was reused, and that file has this mode already.
+		_ = os.Chmod(e.name, e.mode)
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ type resultExports []resultExport
 type resultExport struct {
 	name  string
 	write func(io.Writer, []*tune.Results) error
-	// hasSamples marks a file from which all else could be made again.
+	// hasSamples is true for the format that holds every sample. allcores report can make the other formats from it.
 	hasSamples bool
 }
 
@@ -95,7 +95,7 @@ func (f resultExports) checkNotAmong(words []string) error {
 	return nil
 }
 
-// isAmong reports whether a regular file exists, and some word names it in any way.
+// isAmong reports whether file is an existing regular file, and one of the words is a path to it.
 func isAmong(file string, words []string) bool {
 	target, err := os.Stat(file)
 	return err == nil && target.Mode().IsRegular() && slices.ContainsFunc(words, func(word string) bool {
@@ -104,7 +104,7 @@ func isAmong(file string, words []string) bool {
 	})
 }
 
-// streamForPeople keeps out of the way of an export to stdout.
+// streamForPeople returns the stream for the terminal report: stdout, or stderr if an export goes to stdout.
 func (f resultExports) streamForPeople(con *ui.Console) *ui.Stream {
 	if slices.ContainsFunc(f, func(format resultExport) bool { return format.name == stdoutName }) {
 		return con.Err
@@ -123,7 +123,7 @@ func (f resultExports) write(con *ui.Console, all []*tune.Results) error {
 		return slices.ContainsFunc(results.Settings, func(setting *tune.Setting) bool { return len(setting.Samples) > 0 })
 	})
 	for _, e := range f.exports(all) {
-		// A mistyped command must not cost the results of an earlier one.
+		// A run without samples keeps an existing file, so that a mistyped command does not destroy earlier results.
 		if info, err := os.Stat(e.name); !hasSamples && err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 			con.NoteExportKept(e.name)
 			continue

@@ -49,7 +49,7 @@ func (c *reportCommand) Run(con *ui.Console) error {
 	return errors.Join(showErr, exports.write(con, all))
 }
 
-// readResults also closes the file, and refuses an export that would overwrite it.
+// readResults reads and closes a results file. It returns an error if one of the exports would overwrite that file.
 func readResults(file *os.File, exports resultExports) ([]*tune.Results, error) {
 	defer file.Close()
 	all, err := tune.Read(file)
@@ -86,8 +86,9 @@ func (c *reportCommand) showChanges(con *ui.Console, older []*tune.Results) erro
 	return errors.Join(showErr, export{name: c.Export.Markdown, render: pair.Markdown}.write(con))
 }
 
-// givenName undoes the parser's making a name absolute, for a file below the current directory.
+// givenName returns a file's name relative to the current directory, if the file lies below it. The flag parser has
+// made the name absolute.
 func givenName(file *os.File) string {
-	here, _ := os.Getwd() // Without it, the absolute name will do.
+	here, _ := os.Getwd() // If this fails, the absolute name will do.
 	return strings.TrimPrefix(file.Name(), here+string(filepath.Separator))
 }

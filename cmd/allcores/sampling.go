@@ -1,6 +1,6 @@
 package main
 
-// This file has what tune and compare share: how a sample is fed, and the way from a plan to its report.
+// This file has what tune and compare share: the flags that say how a sample runs, and the running of a plan.
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/ui/report"
 )
 
-// nullName is the word for an input or output that is empty.
+// nullName is the value of --input or --output that stands for the null device.
 const nullName = "null"
 
 // sampleFlags say how each sample is run.
@@ -39,14 +39,15 @@ func (f sampleFlags) newRunner(h *host) *sampler.Runner {
 	}
 }
 
-// connectInput gives the runner its stdin. It may read allcores' own, so the host must not start anew after it.
+// connectInput gives the runner its stdin. It may consume allcores' own stdin, so call it only after the placements
+// are prepared, since preparing a quota can restart this process.
 func (f sampleFlags) connectInput(ctx context.Context, runner *sampler.Runner, scratch *store.TempDir) error {
 	var err error
 	switch {
 	case f.Input == "":
 		runner.UserHasPiped = stdinHasData
 	case f.Input == nullName:
-	case input.IsPipe(f.Input): // Only the first sample could read that.
+	case input.IsPipe(f.Input): // A pipe can be read only once, so the samples read a copy.
 		runner.Stdin, err = input.SavePipe(ctx, f.Input, scratch)
 	case input.IsDirectory(f.Input):
 		err = fmt.Errorf("%s is a directory", f.Input)

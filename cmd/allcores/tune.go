@@ -109,7 +109,8 @@ func (c *tuneCommand) Run(ctx context.Context, h *host, con *ui.Console) (err er
 	return failedUnless(results.Best != nil)
 }
 
-// checkIsOneCommand refuses words that are likely several commands, of which only the first would be timed.
+// checkIsOneCommand refuses arguments that all look like commands, as in tune 'gzip -1 x' 'gzip -9 x'. The user
+// probably wants to compare them, but tune would time only the first.
 func (c *tuneCommand) checkIsOneCommand() error {
 	isCommand := func(line string) bool {
 		words, isPlain := template.PlainWords(line)
@@ -128,7 +129,7 @@ func (c *tuneCommand) checkIsOneCommand() error {
 		"allcores compare %s; if the arguments are meant, write -- %[1]s", line)
 }
 
-// axes returns the axes that the flags give, or those of the machine if they give none.
+// axes returns the axes that the flags give. If there are none, it returns the default axes for this machine.
 func (c *tuneCommand) axes() ([]space.Axis, error) {
 	flags := []struct {
 		kind space.Kind
@@ -197,7 +198,8 @@ func (c *tuneCommand) plan(
 	}, nil
 }
 
-// aim returns what counts of a sample, and how to read it. The wall time needs no reader.
+// aim returns the objective, and the reader that finds its value in a sample's output. The reader is nil for wall time
+// and peak memory, which are measured directly.
 func (c *tuneCommand) aim() (tune.Objective, sampler.Reader, error) {
 	pattern := c.Minimize
 	if c.Maximize != "" {

@@ -1,6 +1,6 @@
 package lab
 
-// This file is what an experiment declares its settings with.
+// This file has the types with which an experiment declares its settings.
 
 import (
 	"github.com/allcores/allcores/cmd/allcores/internal/executor"
@@ -21,14 +21,15 @@ type experiment struct {
 	findings func(reading) []Finding
 }
 
-// A sweep gives each parameter to the workload as --NAME=VALUE, unless flags has other words for that value.
+// A sweep is a set of settings to measure. The workload gets each parameter as --NAME=VALUE, unless flags has other
+// arguments for that value.
 type sweep struct {
 	title string
 	axes  []space.Axis
 	flags map[string][]string
 }
 
-// A setup is what an experiment chooses its sweeps by.
+// A setup holds the facts about this machine and this run from which an experiment chooses its sweeps.
 type setup struct {
 	machine.Budget
 	host      executor.Host

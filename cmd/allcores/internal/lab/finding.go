@@ -39,7 +39,7 @@ func (a Advice) For(found Order) string {
 	return map[Order]string{Faster: a.IfFaster, Level: a.IfLevel, Slower: a.IfSlower}[found]
 }
 
-// answering makes a comparison a part of the experiment's answer. It passes nil on.
+// answering marks a comparison as part of the experiment's answer. It returns nil for a nil finding.
 func answering(finding Finding, advice Advice) Finding {
 	comparison, ok := finding.(Comparison)
 	if !ok {

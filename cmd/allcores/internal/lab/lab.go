@@ -63,10 +63,10 @@ type Lab struct {
 	cache *store.TempDir // The workloads keep compiled programs and generated inputs here.
 }
 
-// New plans the named experiments, or all if none is named. Close must follow.
+// New plans the named experiments, or all if none is named. Call Close afterwards.
 //
-// All are planned before anything runs or a file is made, since getting the right to set a quota may start this
-// program anew.
+// All are planned before anything runs or a file is made, since getting the right to set a quota can restart this
+// process.
 func New(names []string, options Options) (*Lab, error) {
 	if len(names) == 0 {
 		names = Names()
@@ -155,7 +155,8 @@ type Omission struct {
 	Advice  string
 }
 
-// Run runs the experiment. When ctx ends, it reads the samples so far. Its two functions are those of a [race.Plan].
+// Run runs the experiment. If ctx ends first, the findings rest on the samples so far. onEvent and save become the
+// OnEvent and Save of the [race.Plan].
 func (p *Plan) Run(ctx context.Context, onEvent func(race.Event), save func(*tune.Results)) (*Outcome, error) {
 	e := p.experiment
 	outcome := &Outcome{Name: e.name, Question: e.question, Published: e.published, Omissions: p.omissions}

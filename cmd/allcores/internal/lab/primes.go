@@ -92,7 +92,7 @@ func primesFindings(r reading) []Finding {
 	}
 }
 
-// HelpfulControls names the thread controls that are proven faster than none. There may be no such one.
+// HelpfulControls names the thread controls that are proven faster than using no control. The list may be empty.
 type HelpfulControls struct{ Names []string }
 
 func (HelpfulControls) isFinding() {}

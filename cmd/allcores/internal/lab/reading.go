@@ -1,7 +1,7 @@
 package lab
 
-// This file is what an experiment reads its measurements with. Any setting may be missing, since it could not run or
-// the lab was interrupted. A missing setting is nil, and a finding that needs it is nil too.
+// This file has the helpers with which an experiment reads its measurements. Any setting may be missing, because it
+// could not run or the lab was interrupted. A missing setting is nil, and a finding that needs it is nil too.
 
 import (
 	"cmp"
@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// minDifference is the smallest difference that is worth a word, however sure it is.
+	// minDifference is the smallest difference that is reported. A smaller one is ignored even if it is proven.
 	minDifference = 0.03
-	// widestLevel is the most by which two times may differ, for all that the samples show, and be called level.
+	// widestLevel bounds the interval of two times' ratio. They are called equal only if all of it is within this
+	// factor of 1.
 	widestLevel = 1.15
 )
 
@@ -74,7 +75,8 @@ func fastest(line []*tune.Setting) *tune.Setting {
 }
 
 // knee returns the first setting of a line that is about as fast as the fastest. It returns nil unless the samples
-// show that the gain ends there: those before it are proven slower, or it is the first and is level with the fastest.
+// show that the gain ends there. For that, the setting before the knee must be proven slower. If the knee is the first
+// setting, the second must be proven to gain little.
 func (r reading) knee(line []*tune.Setting) *tune.Setting {
 	best := fastest(line)
 	at := slices.IndexFunc(line, func(s *tune.Setting) bool {

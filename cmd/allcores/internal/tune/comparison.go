@@ -20,7 +20,7 @@ type Gate struct {
 // HasLimit reports whether the gate limits time or memory.
 func (g Gate) HasLimit() bool { return g.MaxSlowdown != nil || g.MaxMemoryGrowth != nil }
 
-// A Ruling says whether a demand is met. They are in order, so that the largest of several is the ruling on them all.
+// A Ruling says whether a demand is met. A worse ruling is larger, so max combines several into one.
 type Ruling int
 
 // The rulings.
@@ -33,9 +33,9 @@ const (
 
 // A Growth is how many times more of something a command takes than the baseline.
 type Growth struct {
-	// Ratio is that of the usual run. Its Value is 0 if it is not known.
+	// Ratio is the ratio of the medians. Its Value is 0 if it is not known.
 	stats.Ratio
-	// OfMeans is the ratio of all runs together, in which a few slow ones show.
+	// OfMeans is the ratio of the means. Unlike the medians, it shows a few very slow runs.
 	OfMeans float64
 }
 
@@ -63,8 +63,8 @@ type Likeness int
 
 // The likenesses.
 const (
-	Unseen    Likeness = iota // It went where allcores does not look.
-	Unsteady                  // The baseline's own differs from run to run.
+	Unseen    Likeness = iota // Stdout went to a file, so allcores did not read it.
+	Unsteady                  // The baseline's stdout differs from run to run.
 	Empty                     // Neither printed anything.
 	Same                      // Every sample of both printed the same.
 	Different                 // Some sample printed something else.
@@ -75,7 +75,7 @@ type Rival struct {
 	*Setting
 	Time, Memory Growth
 	Output       Likeness
-	// EndsDifferently says that its exit codes are not the baseline's, which takes --ignore-failure.
+	// EndsDifferently is true if its exit codes differ from the baseline's. That can happen only with --ignore-failure.
 	EndsDifferently bool
 }
 
@@ -120,7 +120,8 @@ func (g Gate) OnTime(r Rival) Ruling { return r.Time.Against(g.MaxSlowdown) }
 // OnMemory rules on a rival's memory.
 func (g Gate) OnMemory(r Rival) Ruling { return r.Memory.Against(g.MaxMemoryGrowth) }
 
-// OnOutput rules on a rival's stdout. No output is no proof, since the commands' work must then lie elsewhere.
+// OnOutput rules on a rival's stdout. Empty output proves nothing, since the commands must then write their results
+// somewhere else.
 func (g Gate) OnOutput(r Rival) Ruling {
 	switch {
 	case !g.SameOutput:

@@ -41,15 +41,16 @@ func fit(settings []*Setting, objective Objective, keep func(Sample) bool) *Mode
 type Evidence struct {
 	// All is the model of all samples.
 	All *Model
-	// proving is the model of the samples that claims may rest on. Those of a race flatter the settings that it chose.
+	// proving is the model of the samples that claims may rest on. It leaves out a race's own samples, which are
+	// biased in favour of the settings that the race chose.
 	proving *Model
 	// risk is the chance that one end of one interval is wrong.
 	risk float64
-	// isSequential says that the sampling could stop because of what it showed.
+	// isSequential is true if the sampling was allowed to stop early because of the results so far.
 	isSequential bool
 }
 
-// NewEvidence models the samples of one of so many contests.
+// NewEvidence models the samples of one contest. contests is the number of contests that share [ClaimRisk].
 func (r *Record) NewEvidence(settings []*Setting, contests int) Evidence {
 	e := Evidence{All: Fit(settings, r.Objective), isSequential: r.Method != Exhaustive}
 	e.proving = e.All
@@ -63,7 +64,7 @@ func (r *Record) NewEvidence(settings []*Setting, contests int) Evidence {
 		return e.proving.Samples(s) > 0 || s.HasFailed() && len(s.Samples) >= stats.MinRounds
 	}))
 	e.risk = ClaimRisk / float64(contests*max(2, finalists*(finalists-1)))
-	if r.Experiment != nil { // Its questions are fixed beforehand, and each is answered on its own.
+	if r.Experiment != nil { // An experiment's questions are fixed beforehand, and each is answered on its own.
 		e.risk = ClaimRisk / 2
 	}
 	return e

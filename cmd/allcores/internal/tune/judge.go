@@ -31,7 +31,7 @@ func (c *Contest) Winner() *Setting {
 	return c.Ranked[0]
 }
 
-// judge computes all that follows from the samples.
+// judge computes each setting's summary and standing from the samples, and finds the best setting.
 func (r *Results) judge() {
 	for _, s := range r.Settings {
 		s.summarize()
@@ -101,8 +101,8 @@ func (r *Record) Choose(evidence Evidence, ranked []*Setting) *Setting {
 	return r.BreakTie(evidence.All, candidates, func(s *Setting) bool { return evidence.IsBehind(s, candidates[0]) })
 }
 
-// correctForDrift gives a setting the median that it would have had when the winner ran, so that medians
-// and gaps tell one story. A small correction is left out, so that on a steady machine a median is that of its samples.
+// correctForDrift gives a setting the median that it would have had when the winner ran, so that the medians agree
+// with the gaps. It skips a small correction, so that on a steady machine the median is exactly that of the samples.
 func (r *Results) correctForDrift(model *Model, s, winner *Setting) {
 	factor := model.DriftFactor(s) / model.DriftFactor(winner)
 	if math.Abs(math.Log(factor)) > Tolerance {

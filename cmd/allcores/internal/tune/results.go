@@ -46,7 +46,7 @@ type Record struct {
 type Experiment struct {
 	Name     string `json:"name"`
 	Question string `json:"question"`
-	// Answer has a few sentences. Comparisons and Findings, which are sentences too, have the evidence.
+	// Answer answers the question in a few sentences. Comparisons and Findings give the evidence for it.
 	Answer      []string        `json:"answer,omitempty"`
 	Comparisons []ComparisonRow `json:"comparisons,omitempty"`
 	Findings    []string        `json:"findings"`
@@ -62,7 +62,7 @@ type ComparisonRow struct {
 	Published string `json:"published,omitempty"`
 }
 
-// A Method is how samples were dealt to settings.
+// A Method is how the samples were divided among the settings.
 type Method string
 
 // The methods, as results files store them.
@@ -78,7 +78,7 @@ type Objective struct {
 	Name    string `json:"name"` // a heading for people
 	Seconds bool   `json:"seconds"`
 	Bytes   bool   `json:"bytes,omitempty"`
-	// Unit is that of a printed number, if it has one.
+	// Unit is the unit of the number that the command prints, if it has one.
 	Unit     string `json:"unit,omitempty"`
 	Maximize bool   `json:"maximize"`
 }
@@ -90,12 +90,12 @@ var (
 	PeakMemory    = Objective{Name: "peak memory", Bytes: true}
 )
 
-// A FatalError is that of a sample which puts the whole tuning in doubt, and not only its own setting.
+// A FatalError ends the whole tuning. Any other error from a sample fails only that sample's setting.
 type FatalError struct{ Err error }
 
 func (e FatalError) Error() string { return e.Err.Error() }
 
-// ErrNoMemoryPeak ends a tuning that depends on the peak memory, where that is not known.
+// ErrNoMemoryPeak ends a tuning that needs the peak memory on a system that cannot measure it.
 var ErrNoMemoryPeak = FatalError{errors.New("the command's peak memory cannot be measured here")}
 
 // IsFatal reports whether an error wraps a FatalError.
@@ -202,7 +202,7 @@ func (r *Results) Find(sweep int, params space.Params) *Setting {
 	return r.settings[r.key(sweep, params)]
 }
 
-// Along returns the usable settings that differ from one only on an axis, in the axis's order.
+// Along returns the usable settings that equal from on all axes but the given one, in the order of that axis's values.
 func (r *Results) Along(sweep int, from space.Params, axis space.Axis) []*Setting {
 	var line []*Setting
 	for _, value := range axis.Values {

@@ -27,11 +27,11 @@ type Summary struct {
 	Standing   Standing          `json:"standing"`
 	Error      string            `json:"error,omitempty"` // why a sample failed, if one did
 	Wall       float64           `json:"median_s"`
-	// Median is that of the objective. Low and High are its 95% interval, or the range of fewer than six samples.
+	// Median is the objective's median. Low and High are its 95% interval, or the range of fewer than six samples.
 	Median float64 `json:"median"`
 	Low    float64 `json:"low"`
 	High   float64 `json:"high"`
-	// Gap is how much worse than the best's the median is, such as 0.1 for 10%.
+	// Gap is how much worse the median is than the winner's, such as 0.1 for 10%.
 	Gap float64 `json:"gap"`
 }
 
@@ -53,7 +53,7 @@ type Sample struct {
 	Round      int                `json:"round"`
 	Confirming bool               `json:"confirming,omitempty"` // It was taken after the race.
 	Value      float64            `json:"value"`                // of the objective
-	Unit       string             `json:"-"`                    // of Value, on its way into the objective
+	Unit       string             `json:"-"`                    // of Value; a file stores it once, in the Objective
 	Wall       float64            `json:"wall_s"`
 	User       float64            `json:"user_s"`
 	System     float64            `json:"system_s"`
@@ -86,7 +86,7 @@ func (s *Setting) HasFailed() bool { return s.Error != "" }
 // Usable reports whether the setting has samples and never failed. A nil setting is not usable.
 func (s *Setting) Usable() bool { return s != nil && !s.HasFailed() && len(s.Samples) > 0 }
 
-// MedianOf returns the median of something that each sample has.
+// MedianOf returns the median of a measure over the samples.
 func (s *Setting) MedianOf(measure func(Sample) float64) float64 {
 	return stats.Median(s.Collect(measure))
 }
@@ -96,7 +96,7 @@ func (s *Setting) Metric(unit string) float64 {
 	return s.MedianOf(func(sample Sample) float64 { return sample.Metrics[unit] })
 }
 
-// Collect returns something that each sample has.
+// Collect returns a measure of each sample.
 func (s *Setting) Collect(measure func(Sample) float64) []float64 {
 	values := make([]float64, len(s.Samples))
 	for i, sample := range s.Samples {
@@ -105,7 +105,8 @@ func (s *Setting) Collect(measure func(Sample) float64) []float64 {
 	return values
 }
 
-// summarize computes all that does not depend on other settings. A usable setting gets its standing when it is ranked.
+// summarize computes the parts of the summary that do not depend on other settings. A usable setting gets its standing
+// later, when it is ranked.
 func (s *Setting) summarize() {
 	s.Gap = 0
 	s.correction = 1

@@ -1,7 +1,7 @@
 package tune
 
-// Among settings that are equally fast, the one that uses least wins. Otherwise noise would choose between 4 workers
-// and 64, and choose differently each time.
+// Among settings that are equally fast, the one that uses the fewest resources wins. Otherwise noise would choose
+// between 4 workers and 64, and choose differently each time.
 
 import (
 	"math"
@@ -13,8 +13,8 @@ import (
 // maxTieLoss is how much worse than the leader a setting may look, and still win by using less.
 const maxTieLoss = 0.015
 
-// BreakTie returns the setting that uses least among those level with the first of the ranked ones. A setting for
-// which isBehind is true is never level.
+// BreakTie returns the setting that uses the fewest resources among those that tie with ranked[0]. A setting for which
+// isBehind is true never ties.
 func (r *Record) BreakTie(model *Model, ranked []*Setting, isBehind func(*Setting) bool) *Setting {
 	leader := ranked[0]
 	choice := leader
@@ -44,7 +44,8 @@ func (r *Record) usesLess(a, b *Setting) bool {
 	}
 }
 
-// cpuTimesDiffer asks for 10% and 5 ms, since the kernel counts CPU time coarsely.
+// cpuTimesDiffer reports whether two CPU times differ by at least 10% and 5 ms. The kernel counts CPU time coarsely,
+// so a smaller difference means nothing.
 func cpuTimesDiffer(a, b float64) bool { return math.Abs(a-b) >= max(0.1*max(a, b), 0.005) }
 
 type usage struct {

@@ -16,11 +16,11 @@ type TradeOff struct {
 type TradeOffPoint struct {
 	Setting     *Setting
 	Time, Other float64
-	// IsUnbeaten says that no setting looks better on both.
+	// IsUnbeaten is true if no setting looks better in both Time and Other. Such points form the Pareto front.
 	IsUnbeaten bool
 }
 
-// TradeOff returns that of a contest, or nil if there is nothing to weigh.
+// TradeOff returns a contest's trade-off, or nil if there is nothing to weigh.
 func (r *Results) TradeOff(c *Contest) *TradeOff {
 	if r.Experiment != nil || r.Objective == OperationTime {
 		return nil // What the whole process took says nothing about the part that was timed.
@@ -64,13 +64,13 @@ func (t *TradeOff) isWorthTheTime(slower, faster float64) bool {
 	return t.Other.Prefers(slower, faster)
 }
 
-// IsMuchMoreMemory reports whether one peak is above another by enough to be worth a word.
+// IsMuchMoreMemory reports whether one peak is so far above another that a report should mention it.
 func IsMuchMoreMemory(peak, other float64) bool {
 	const megabyte = 1e6
 	return peak > other*(1+TieWidth) && peak > other+megabyte
 }
 
-// Unbeaten returns the settings that nothing beats on both, the fastest first.
+// Unbeaten returns the points of the Pareto front, the fastest first.
 func (t *TradeOff) Unbeaten() []TradeOffPoint {
 	return slices.DeleteFunc(slices.Clone(t.Points), func(point TradeOffPoint) bool { return !point.IsUnbeaten })
 }

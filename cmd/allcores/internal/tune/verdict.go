@@ -15,7 +15,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
 )
 
-// evidentGap is too large to be called no difference, even where it is not proven.
+// evidentGap is the gap above which a verdict never says "no difference", even if the gap is not proven.
 const evidentGap = 0.25
 
 // An Outcome is how a contest ended.
@@ -40,15 +40,15 @@ type Verdict struct {
 	Unclear []*Setting
 	// Command runs the winner, without the axes that make no difference.
 	Command  string
-	Baseline *Baseline // nil if it did not run
+	Baseline *Baseline // nil if the baseline failed or did not run
 	evidence Evidence
 
 	// The other fields are set only if the outcome is Decided.
 
 	// TiedUsesLess is true if a tied setting uses less than the winner, which then won by its slight lead.
 	TiedUsesLess bool
-	// Lead is that over the baseline if that is behind, and otherwise over the nearest setting that is. It is nil if
-	// none is.
+	// Lead is the winner's lead over the baseline, if the baseline is proven to be behind. Otherwise it is the lead
+	// over the nearest setting that is proven to be behind, or nil if there is no such setting.
 	Lead     *Lead
 	Effects  []Effect
 	Scalings []Scaling
@@ -118,7 +118,8 @@ func (c *Contest) Drift() float64 {
 // A Baseline is the setting that has each axis at its default.
 type Baseline struct {
 	*Setting
-	// IsDefault is true if it is what the command gets without tuning. That is not known of a parameter.
+	// IsDefault is true if the baseline is what the command gets without tuning. It is false if an axis is a
+	// parameter, because allcores does not know a parameter's default.
 	IsDefault bool
 }
 
@@ -157,8 +158,8 @@ func (c *Contest) lead(baseline *Baseline) *Lead {
 	return lead
 }
 
-// advice returns the winner's command. An axis that can be left as inherited is, unless some value of it is proven
-// to be worse. Otherwise the line would carry a GOMAXPROCS for a program that never reads it.
+// advice returns the winner's command line. It leaves out each axis that the command can inherit, unless some value of
+// that axis is proven to be worse. Otherwise the line would set GOMAXPROCS for a program that never reads it.
 func (r *Results) advice(c *Contest, outcome Outcome) string {
 	winner := c.Winner()
 	sweep := r.Sweeps[c.Sweep]
@@ -180,7 +181,8 @@ func (r *Results) advice(c *Contest, outcome Outcome) string {
 	return sweep.Prefix(needed) + program
 }
 
-// An Effect is the most that is lost by changing one axis of a contest's winner: that is proven to be, if any is.
+// An Effect is the most that is lost by changing one axis of a contest's winner. Worst is chosen among the settings
+// that are proven to be behind, if there are any.
 type Effect struct {
 	Axis  space.Axis
 	Worst *Setting
@@ -260,7 +262,7 @@ func (r *Results) cpusOf(s *Setting) float64 {
 	return cpus
 }
 
-// HasShortRunUnderQuota reports whether some setting ran under a quota for too few periods to feel it in full.
+// HasShortRunUnderQuota reports whether some setting ran under a quota for too few periods to be fully throttled.
 func (r *Results) HasShortRunUnderQuota() bool {
 	const enoughPeriods = 10
 	return slices.ContainsFunc(r.Settings, func(s *Setting) bool {

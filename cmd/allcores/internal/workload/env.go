@@ -10,14 +10,14 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
-// A Host is this process, as the place in which other programs run.
+// A Host starts the other programs that a workload needs.
 type Host interface {
 	Executor() job.Executor
 	// WithPool calls use with a pool, and with this process set up as it is for allcores run.
 	WithPool(limit job.Limit, place machine.Placement, use func(*job.Pool) error) error
 }
 
-// An Env is what a workload may use besides its flags. Close must follow its use.
+// An Env is what a workload may use besides its flags. Call Close afterwards.
 type Env struct {
 	// Full selects the published sizes.
 	Full bool

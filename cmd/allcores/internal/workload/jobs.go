@@ -99,7 +99,7 @@ func runSerially(ctx context.Context, loop *job.Loop, records input.Records) err
 	return nil
 }
 
-// countLines ends the run at a job that fails.
+// countLines returns a listener that counts the lines that jobs print. It ends the run if a job fails.
 func countLines(lines *atomic.Int64) job.Listener {
 	return func(event job.Event) error {
 		finished, ok := event.(job.Finished)
@@ -116,7 +116,8 @@ func countLines(lines *atomic.Int64) job.Listener {
 	}
 }
 
-// addLoads adds a metric for the load of each allowed CPU. Of many CPUs it adds three, since each is a column.
+// addLoads adds a metric for the load of each allowed CPU. Each metric is a column in the report, so with many CPUs it
+// adds only the lowest, the median and the highest load.
 func addLoads(m *Measurement, before machine.Usage) {
 	const maxListedCPUs = 8
 	now := machine.ReadUsage()

@@ -1,7 +1,7 @@
 package workload
 
-// The contenders in C and C++ are embedded as source, and compiled on demand. Each times its own work, so that
-// starting a process does not count, and prints its answer and the nanoseconds.
+// The workloads in C and C++ are embedded as source, and compiled on demand. Each times its own work, so that starting
+// a process does not count, and prints its answer and the nanoseconds.
 
 import (
 	"context"
@@ -21,7 +21,7 @@ import (
 //go:embed native
 var nativeSources embed.FS
 
-// A nativeProgram is a compiled contender.
+// A nativeProgram is a compiled workload in C or C++.
 type nativeProgram struct {
 	path     string
 	executor job.Executor

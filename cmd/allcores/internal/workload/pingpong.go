@@ -66,7 +66,7 @@ func (p *PingPong) NewTrial(ctx context.Context, env *Env) (*Trial, error) {
 		}
 	default:
 		trial.Run = func(ctx context.Context, _ *Measurement) (err error) {
-			if p.CPU == SameCPU { // A goroutine that is not locked cannot be pinned, but it can be left one thread.
+			if p.CPU == SameCPU { // Unlocked goroutines cannot be pinned, but GOMAXPROCS=1 makes them share a thread.
 				previous := runtime.GOMAXPROCS(1)
 				defer runtime.GOMAXPROCS(previous)
 			}

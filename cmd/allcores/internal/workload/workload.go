@@ -57,7 +57,8 @@ func (c Count) or(byDefault int) int {
 	return int(c)
 }
 
-// defaultWorkers follows a GOMAXPROCS that was set, as by go test -cpu. Go's own choice may be above the budget.
+// defaultWorkers returns GOMAXPROCS if someone has changed it, as go test -cpu does. Otherwise it returns the CPU
+// budget, since Go's default can be above the budget.
 func defaultWorkers() int {
 	budget := machine.ReadBudget()
 	procs := runtime.GOMAXPROCS(0)

@@ -17,8 +17,9 @@ const (
 	maxConfirmRounds = 30
 	// farBehind is the gap from which a setting is likely to be proven behind in the fewest rounds.
 	farBehind = 0.25
-	// All settings are finalists if there are no more than alwaysConfirmed. So are up to cheaplyConfirmed, if a round
-	// of them takes no longer than cheapRound. More finalists would each need more proof.
+	// A contest of up to alwaysConfirmed settings makes them all finalists. So does one of up to cheaplyConfirmed
+	// settings, if a round takes no longer than cheapRound. The limits are low because finalists share the risk, so
+	// each extra one makes every proof need more samples.
 	alwaysConfirmed  = 3
 	cheaplyConfirmed = 10
 	cheapRound       = 200 * time.Millisecond

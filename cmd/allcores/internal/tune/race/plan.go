@@ -21,7 +21,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/space"
 )
 
-// maxListed is the most settings that are ever listed one by one.
+// maxListed is the largest number of settings that a plan may enumerate. A larger sweep can only be searched.
 const maxListed = 100_000
 
 // A Sampler measures the settings of one sweep.
@@ -45,7 +45,7 @@ type Plan struct {
 	Command   string // It is only recorded.
 	Targets   []Target
 	Objective tune.Objective
-	// Experiment is set for one of the lab, and Gate for a comparison.
+	// Experiment is set for an experiment of the lab, and Gate for a comparison.
 	Experiment *tune.Experiment
 	Gate       *tune.Gate
 
@@ -60,8 +60,8 @@ type Plan struct {
 	MinRuns int
 	// Warmup is the number of unrecorded runs of each setting, besides the one run that comes before all others.
 	Warmup int
-	// SkipFirstRun leaves out that one run, for samples that take long. A race may not, as it
-	// uses that run's time to choose its method.
+	// SkipFirstRun leaves out that first run, which is worth doing when samples take long. Set it only in an exhaustive
+	// plan or a comparison: other plans use the first run's time to choose between a race and a search.
 	SkipFirstRun bool
 	// Budget is the time after which no sample starts. 0 means no limit.
 	Budget time.Duration

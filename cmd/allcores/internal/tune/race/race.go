@@ -1,7 +1,7 @@
 package race
 
-// The race spends samples only on settings that could still win. After each round, a contender drops out if it
-// cannot be better than the leader by tune.Tolerance. Asking whether it is worse would never end for equal settings.
+// The race spends samples only on settings that could still win. After each round, a contender drops out if it cannot
+// be better than the leader by tune.Tolerance. Waiting until it is proven worse would never end for equal settings.
 
 import (
 	"context"

@@ -27,7 +27,7 @@ const (
 func (s *session) search(ctx context.Context) {
 	s.startStage(Searching)
 	for i, c := range s.contests {
-		s.round++ // A search is one long round, since its samples have no partners that could show drift.
+		s.round++ // A search counts as one round, since it has no repeated settings from which to estimate drift.
 		searcher := &searcher{
 			session: s,
 			contest: c,
@@ -76,7 +76,7 @@ func (s *searcher) run(ctx context.Context) {
 
 func (s *searcher) hasTime(ctx context.Context) bool { return s.session.hasTime(ctx, s.until) }
 
-// jump gives so many random axes a random value.
+// jump picks the given number of axes at random, and gives each a random value.
 func (s *searcher) jump(from space.Params, axes int) space.Params {
 	for _, i := range s.pick(axes, len(s.axes)) {
 		axis := s.axes[i]

@@ -12,11 +12,13 @@ import (
 )
 
 const (
-	// leastTimeEach gives a very short command enough samples for a narrow interval.
+	// leastTimeEach is the least time for which each command is sampled. It gives a very short command enough samples
+	// for a narrow interval.
 	leastTimeEach = 250 * time.Millisecond
-	// leastCarefulRounds is for a command alone, and for a gate, which a run that is only sometimes slow could pass.
+	// leastCarefulRounds is the fewest rounds for a single command, and for a gate with a limit. With fewer rounds, a
+	// command that is only sometimes slow could pass the gate.
 	leastCarefulRounds = 10
-	// notWorthFinding is the difference that commands may have, and still not be sampled until it is proven.
+	// notWorthFinding is the size below which a difference is not worth more samples to prove.
 	notWorthFinding = 0.035
 )
 

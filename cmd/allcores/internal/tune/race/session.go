@@ -53,7 +53,8 @@ func (s *session) results(isInterrupted bool) (*tune.Results, error) {
 	return tune.NewResults(s.record)
 }
 
-// saveNowAndThen takes at most a twentieth of the time. A save comes between two samples, and so disturbs neither.
+// saveNowAndThen saves the results so far, but rarely enough that saving takes at most a twentieth of the time. It runs
+// between two samples, so it disturbs neither.
 func (s *session) saveNowAndThen() {
 	const leastPause = 100 * time.Millisecond
 	start := time.Now()
@@ -78,7 +79,7 @@ type session struct {
 	samples int // how many have ended
 	warmed  map[*tune.Setting]bool
 
-	sampledTime time.Duration // that of all samples together
+	sampledTime time.Duration // the wall time of all samples together
 	load        machine.LoadMeter
 	nextSave    time.Time
 	reference   tune.Sample // what SameOutput compares with
@@ -159,7 +160,8 @@ func (s *session) run(ctx context.Context) {
 	}
 }
 
-// runFirst fills the caches. If the run fails, it will fail again when it counts.
+// runFirst runs the baseline once, unrecorded, to fill the caches. Unless SameOutput needs this run as its reference, a
+// failure is ignored, since the first recorded sample will fail in the same way.
 func (s *session) runFirst(ctx context.Context) {
 	first := s.contests[0]
 	sample, err := first.Sampler.Sample(ctx, first.baseline())
@@ -188,7 +190,7 @@ func (s *session) chooseMethod(sampleTime time.Duration) tune.Method {
 		return tune.Race
 	}
 
-	const typicalRounds = 3 // A setting takes about so many to drop out.
+	const typicalRounds = 3 // A losing setting drops out after about this many rounds.
 	raceTime := size * float64(typicalRounds+s.plan.Warmup) * sampleTime.Seconds()
 	fitsBudget := raceTime <= float64(raceDeadline)*s.plan.Budget.Seconds()
 	searchSavesLittle := size <= 2*shortlistSize*contests

@@ -35,8 +35,8 @@ type Command struct {
 	sweep  space.Sweep
 }
 
-// NewCommand parses a command, and checks that every value of the axes can be applied to it. See [executor.Host]
-// for what that check may do.
+// NewCommand parses a command, and checks that every value of the axes can be applied to it. Checking a quota can
+// restart this process: see [executor.Host].
 func NewCommand(config Config, axes []space.Axis) (*Command, error) {
 	c := &Command{config: config, sweep: space.Sweep{Axes: axes}}
 	used, err := c.placeholders()
@@ -80,7 +80,7 @@ func (c *Command) placeholders() ([]string, error) {
 	return used, nil
 }
 
-// A script is one that was given, with its place in a recipe.
+// A script is one of the user's scripts, such as that of --setup. args points to the recipe's field for it.
 type script struct {
 	flag, source string
 	args         *[]string

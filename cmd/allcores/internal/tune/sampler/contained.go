@@ -1,7 +1,8 @@
 package sampler
 
-// A setup that only builds a program in its own directory need not run again at each switch. A wrong guess would time
-// one build twice, and a missed chance only costs time. So any sign that it reaches further counts against it.
+// This file guesses whether a setup only builds a program in its own directory. Such a setup need not run again each
+// time that the sampling switches between commands. A wrong yes would time one build under both names, while a wrong no
+// only costs time. So any sign that the setup reaches outside its directory means no.
 
 import (
 	"debug/elf"
@@ -22,7 +23,8 @@ var reachesOut = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:^|[\s="'<>,]|-[a-zA-Z])(?:/[^d]|/d[^e]|~)|\.\./|\$[{\w]|install`)
 })
 
-// isSelfContained is for a recipe whose setup has just run, from some time on.
+// isSelfContained reports whether a recipe's setup seems to have changed only its own directory. The setup began at
+// start, and has just ended.
 func isSelfContained(recipe Recipe, start time.Time) bool {
 	if !hasOwnProgram(recipe) || reachesOut().MatchString(strings.Join(recipe.Setup[1:], " ")) {
 		return false
@@ -45,8 +47,8 @@ func hasOwnProgram(recipe Recipe) bool {
 	return err == nil && store.IsWithin(program, recipe.Dir) && !store.IsScript(program)
 }
 
-// NewLibraryOutside returns a shared library of a program that lies outside a directory, and has been written since
-// some time. It returns "" if it finds none.
+// NewLibraryOutside returns a shared library that the program needs, that lies outside dir, and that was written after
+// since. It returns "" if it finds none.
 func NewLibraryOutside(program, dir string, since time.Time) string {
 	file, err := elf.Open(program)
 	if err != nil {

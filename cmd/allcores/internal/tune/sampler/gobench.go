@@ -26,7 +26,8 @@ import (
 
 const (
 	benchmarkAxis = "benchmark"
-	// verbose keeps a benchmark's name and its result on one line. Otherwise what it prints comes between them.
+	// verbose keeps a benchmark's name and its result on one line. Without it, the benchmark's own output comes between
+	// them.
 	verbose = "-test.v"
 )
 

@@ -33,7 +33,7 @@ type numberReader struct {
 
 	number, duration, durationPart, thousands, unit, notANumber *regexp.Regexp
 
-	// firstUnit is that of the first sample, to which the later samples are converted. It is nil before that.
+	// firstUnit is the first sample's unit, to which later samples are converted. It is nil until that sample is read.
 	firstUnit *string
 }
 
@@ -98,7 +98,8 @@ func (r *numberReader) find(printed string) (quantity, error) {
 	if len(matches) == 0 {
 		return quantity{}, fmt.Errorf("nothing in its output matches %s", r.pattern)
 	}
-	// A pattern such as [\d.]+ also matches the point that ends a sentence.
+	// The last match that holds a number or a word such as NaN counts. The very last match will not always do, since a
+	// pattern such as [\d.]+ also matches the full stop that ends a sentence.
 	match := matches[len(matches)-1]
 	for _, candidate := range matches {
 		text := printed[candidate[0]:candidate[1]]
@@ -153,7 +154,7 @@ func surroundings(printed string, start, end, matchStart, matchEnd int) (from, t
 	return from, to
 }
 
-// endsInMinusSign is false for the hyphen in x-5 and in 10-20.
+// endsInMinusSign reports whether the text before a number makes it negative. The hyphens in x-5 and 10-20 do not.
 func endsInMinusSign(text string) bool {
 	sign, size := utf8.DecodeLastRuneInString(text)
 	previous, _ := utf8.DecodeLastRuneInString(text[:len(text)-size])

@@ -41,32 +41,33 @@ type Recipe struct {
 	Place machine.Placement
 	// OwnEnv has variables that only Command gets.
 	OwnEnv []string
-	// StdoutFile, if set, takes the command's stdout in place of a pipe.
+	// StdoutFile, if set, is the file that the command's stdout goes to, instead of a pipe.
 	StdoutFile string
 }
 
-// A Runner runs recipes, one at a time. Close must follow, if any has a script.
+// A Runner runs recipes, one at a time. If any recipe has a script, call Close afterwards.
 type Runner struct {
 	Executor executor.Measured
 	Timeout  time.Duration
 	// Stdin is the path of a file that each sample reads, or "".
 	Stdin string
-	// ComparesOutput says that the samples' output must prove something.
+	// ComparesOutput is true under --same-output. The runner then checks that what Conclude prints depends on the
+	// command.
 	ComparesOutput bool
 	// UserHasPiped, if set, reports whether data is waiting on allcores' own stdin. No sample gets any of that.
 	UserHasPiped func() bool
-	// Stdout and Stderr, if set, are shown all that the processes print.
+	// Stdout and Stderr, if set, get a copy of all that the processes print.
 	Stdout, Stderr io.Writer
 	// IgnoreFailure takes a sample whatever its exit status.
 	IgnoreFailure bool
-	// Rewarm is the number of unrecorded runs after a setup that runs again.
+	// Rewarm is the number of unrecorded warm-up runs each time that a setup has to run again.
 	Rewarm int
 	// Read gives a sample its value. If it is nil, the value is the wall time, or with ForMemory the peak memory.
 	Read      Reader
 	ForMemory bool
 
 	stages stages
-	// ignoresStdin has the commands that are known to.
+	// ignoresStdin holds the commands that are known not to read stdin.
 	ignoresStdin     map[string]bool
 	hasTriedConclude bool
 	scratch          store.TempDir
@@ -176,8 +177,8 @@ func (r *Runner) attempt(ctx context.Context, recipe Recipe) (sample tune.Sample
 var errConcludesAnyway = tune.FatalError{Err: errors.New("--same-output would prove nothing, since --conclude prints " +
 	"something even when the command has not run: let it print only the result and then remove it, as in 'cat FILE; rm FILE'")}
 
-// checkConcludeNeedsCommand runs a recipe's scripts without its command. What they print then could be an earlier
-// run's.
+// checkConcludeNeedsCommand runs a recipe's scripts without its command, and fails if --conclude still prints
+// something. That output could be left over from an earlier run, so comparing it would prove nothing.
 func (r *Runner) checkConcludeNeedsCommand(ctx context.Context, recipe Recipe) error {
 	prepared, err := r.runScript(ctx, "--prepare", recipe.Prepare, recipe, nil)
 	defer prepared.End()
@@ -228,7 +229,7 @@ func (r *Runner) newSpec(args []string, recipe Recipe) (job.Spec, error) {
 	return job.Spec{Path: path, Args: args, Dir: recipe.Dir, Env: recipe.Env}, err
 }
 
-// failureOf returns nil for a run that counts.
+// failureOf returns why a run has failed, or nil if it succeeded or IgnoreFailure accepts it.
 func (r *Runner) failureOf(result job.Result, printed *printout) error {
 	const cannotExecute, notFound = 126, 127 // With these, a shell says that the command never ran.
 	isIgnored := r.IgnoreFailure && result.Kind == job.Exited && result.Code != cannotExecute && result.Code != notFound

@@ -23,14 +23,15 @@ var (
 	errMayReadStdin = tune.FatalError{Err: errors.New("stdin is empty in each sample: " + stdinAdvice)}
 )
 
-// checkIgnoresStdin runs a command once with a single newline for its stdin, if the user has piped something in.
+// checkIgnoresStdin returns a fatal error if the user has piped something in and the command reads stdin. To find out,
+// it runs the command once on a pipe that holds a single newline, and looks whether the newline is still there.
 func (r *Runner) checkIgnoresStdin(ctx context.Context, recipe Recipe) error {
 	key := strings.Join(recipe.Command, "\x00")
 	if r.UserHasPiped == nil || r.ignoresStdin[key] || !r.UserHasPiped() {
 		return nil
 	}
 	if runtime.GOOS == "windows" {
-		return errMayReadStdin // A pipe has no path there, by which a sample could get it.
+		return errMayReadStdin // Windows has no /dev/fd, through which the command could get the pipe.
 	}
 	bait, writeEnd, err := os.Pipe()
 	if err != nil {

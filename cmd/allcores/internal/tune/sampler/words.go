@@ -1,7 +1,7 @@
 package sampler
 
-// A parameter's value is one word of data. The value of an axis that splits is any number of words, each of which
-// is data. So its placeholder is first replaced by one for each word: {flags} by {flags#0} {flags#1}.
+// A value of -p is always one argument, and is never read as shell syntax. A value of --args is any number of such
+// arguments. So its placeholder is first replaced by one placeholder for each argument: {flags} by {flags#0} {flags#1}.
 
 import (
 	"fmt"
@@ -46,7 +46,8 @@ func (c *Command) expand(words []string, shell bool, params space.Params) ([]str
 	return parsed.Expand(template.Values{Get: func(name string, _ int) string { return values[name] }})
 }
 
-// replacePlaceholder puts several words where one is only the placeholder. Within a word, it joins them with spaces.
+// replacePlaceholder replaces a word that is only the placeholder by several words. If the placeholder is part of a
+// longer word, the replacements are joined with spaces.
 func replacePlaceholder(words []string, name string, replacement []string) []string {
 	placeholder := "{" + name + "}"
 	// The first two are not placeholders: they stand for the braces themselves, and for a shell's variable.

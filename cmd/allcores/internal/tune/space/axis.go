@@ -54,7 +54,7 @@ type Axis struct {
 	Default string   `json:"default"`
 	// Separate says that the values do not compete: each gets a best setting of its own.
 	Separate bool `json:"separate,omitempty"`
-	// Inherits says that Default is a number or a set which the command would have got anyway.
+	// Inherits is true if the command would get the value Default even without this axis.
 	Inherits bool `json:"inherits,omitempty"`
 	// Splits says that a value of a Param is any number of arguments, written as for a shell.
 	Splits bool `json:"splits,omitempty"`

@@ -1,7 +1,7 @@
 package stats
 
-// The first two distributions here are both cases of the incomplete beta function. They do not come from gonum's distuv,
-// since that imports its matrix package, whose initialisation would add to the start-up time of every subcommand.
+// Student's t and the binomial distribution are both computed from the incomplete beta function. gonum's distuv has
+// them too, but it imports gonum's matrix package, whose initialisation would slow the start of every subcommand.
 
 import (
 	"gonum.org/v1/gonum/mathext"
@@ -17,8 +17,8 @@ func binomialTail(n int, chance float64, k int) float64 {
 	return mathext.RegIncBeta(float64(k+1), float64(n-k), chance)
 }
 
-// rankSumChances returns the chance of each count of pairs in which the first of two equal series is the lower, when
-// each has n samples.
+// rankSumChances returns the distribution of the Mann-Whitney U statistic for two equal series of n samples each.
+// Element k is the chance that the first series has the lower value in exactly k of the n*n pairs.
 func rankSumChances(n int) []float64 {
 	// The counts of orders are the coefficients of the product of (1 - x^(n+i)) / (1 - x^i), for i from 1 to n. They
 	// fit an int64 for n up to 33.

@@ -101,7 +101,8 @@ func rankSumInterval(a, b []float64, risk float64) Interval {
 	return between(differences, safeRanks)
 }
 
-// between returns the median of ordered values, and as its interval the values of a rank from each end, from 1.
+// between returns the median of sorted values, with an interval from the rank-th lowest to the rank-th highest value.
+// Ranks count from 1, and rank 0 gives an unbounded interval.
 func between(ordered []float64, rank int) Interval {
 	if rank == 0 {
 		return Unbounded(Median(ordered))

@@ -73,8 +73,8 @@ func (c Curve) FitLaw(cpus float64) (Law, bool) {
 	if c[0].Workers != 1 {
 		return Law{}, false
 	}
-	// Work that gets no faster than the CPUs allow is taken to compute. Beyond the CPUs, its curve shows the machine
-	// and not the program.
+	// If the speed-up never exceeds the number of CPUs, the work is taken to be CPU-bound. Points with more workers
+	// than CPUs then show the machine's limit and not the program's, so the fit leaves them out.
 	if c.peakSpeed() <= cpus*1.1 {
 		c = slices.DeleteFunc(slices.Clone(c), func(p Point) bool { return p.Workers > cpus })
 	}

@@ -36,7 +36,7 @@ type comparisonWriter struct {
 	contest *tune.Contest
 }
 
-// commandName is in quotes if it has several words, which would otherwise run into the sentence.
+// commandName returns a command's name for use in a sentence. A name of several words is quoted, to set it apart.
 func commandName(s *tune.Setting) string { return quoteName(compare.Label(s)) }
 
 func quoteName(name string) string {
@@ -125,7 +125,7 @@ func timesAs(ratio stats.Ratio, adjective string) string {
 	return fmt.Sprintf("%s (%s to %s)", phrase, formatFactor(ratio.Low), formatFactor(ratio.High))
 }
 
-// formatFactor has a digit more just above 1, so that a small difference does not read as none.
+// formatFactor writes a factor. Just above 1 it adds a digit, so that a small difference does not read as none.
 func formatFactor(factor float64) string {
 	if factor > 1 && factor < 1.01 {
 		return fmt.Sprintf("%.3f", factor)
@@ -196,7 +196,7 @@ func (w comparisonWriter) outputs() []string {
 	}
 }
 
-// bothSizes returns "" for sizes that would read the same.
+// bothSizes writes the sizes of two outputs in parentheses. It returns "" if they would read the same.
 func bothSizes(output, other tune.Output) string {
 	if text.Size(output.Bytes) == text.Size(other.Bytes) {
 		return ""
@@ -226,7 +226,7 @@ func (w comparisonWriter) rulings(rival tune.Rival) []string {
 	return slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" })
 }
 
-// limitSentence returns "" if there is no limit.
+// limitSentence explains the ruling on a limit. It returns "" if there is no limit.
 func limitSentence(ruling tune.Ruling, name, flag string, limit *float64, growth tune.Growth) string {
 	if limit == nil {
 		return ""

@@ -69,7 +69,7 @@ func (r CorpusReport) explain() explanation {
 	times, memory := r.Timing.Overall[compare.Time], r.Timing.Overall[compare.Memory]
 	e.Verdict = timeSentence(old, now, times.Ratio, "on the usual input, ")
 	if worse := r.Timing.Worse(compare.Time); len(worse) > 0 && times.Low <= 1 {
-		// That the usual input is no slower must not hide this.
+		// Inputs that got slower come first, so that a good overall result does not hide them.
 		e.Details = append(e.Details, e.Verdict)
 		e.Verdict = fmt.Sprintf("%s is slower on %s: on %s it takes %s.", now, text.Count(len(worse), "input"),
 			worse[0].Name, timesAs(worse[0].Findings[compare.Time].Ratio, "long"))
@@ -112,7 +112,7 @@ func (r CorpusReport) lapseSentence() string {
 	return sentence
 }
 
-// failures names the inputs on which the same output may be only the same complaint.
+// failures warns of the inputs on which the old command fails. The same output there may be just the same error.
 func (r CorpusReport) failures() []string {
 	failures := r.Recorded.Failures
 	if len(failures) == 0 {
@@ -290,7 +290,7 @@ func (r CorpusReport) JSON(w io.Writer) error {
 	}
 	for result := range r.All() {
 		exported := corpusResult{JSONResult: diffs.NewJSONResult(result)}
-		exported.Seconds = 0 // That of the check is no measurement.
+		exported.Seconds = 0 // This is the time of the output check, which is not a careful measurement.
 		if input := timed[result.Input]; input != nil {
 			times, memory := input.Findings[compare.Time], input.Findings[compare.Memory]
 			exported.Slower = times.IsWorse
@@ -305,7 +305,7 @@ func (r CorpusReport) JSON(w io.Writer) error {
 	return encoder.Encode(file)
 }
 
-// CorpusProgress returns what shows each pass of the timing on a progress line.
+// CorpusProgress returns a function that starts a progress line for one pass of the timing.
 func CorpusProgress(con *ui.Console) func(compare.Step, int) (inputDone, end func()) {
 	labels := []string{compare.Survey: "timing", compare.Screening: "timing again", compare.Confirmation: "timing alone"}
 	return func(step compare.Step, inputs int) (inputDone, end func()) {

@@ -103,7 +103,7 @@ func HyperfineCSV(w io.Writer, r *tune.Results) error {
 	return csv.NewWriter(w).WriteAll(records)
 }
 
-// A TimeUnit is that of a HyperfineTable. The zero TimeUnit suits the first command.
+// A TimeUnit is the unit of a HyperfineTable's times. If it is empty, the first command's mean chooses the unit.
 type TimeUnit string
 
 // A HyperfineTable is the table that hyperfine exports in three markup languages.

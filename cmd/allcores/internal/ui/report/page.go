@@ -1,5 +1,5 @@
-// Package report words and shows what tune, compare, lab and work found: in a terminal, as a web page, and in formats for
-// other tools.
+// Package report shows what tune, compare, lab and work found: in a terminal, as a web page, and in formats for other
+// tools.
 //
 // Those packages return only data. Here it first becomes a page of sentences and table cells, which the terminal,
 // Markdown and HTML then lay out, so that all three say the same. CSV and benchstat are written from the samples.
@@ -114,10 +114,11 @@ func machineCaveats(r *tune.Results) []string {
 	return sentences
 }
 
-// isBusy goes by a quarter of the CPUs, but overlooks the odd daemon on a small machine.
+// isBusy reports whether other programs used a quarter of the CPUs. They must also have used half a CPU, so that a
+// daemon on a small machine does not count.
 func isBusy(r *tune.Results) bool { return r.OtherLoad >= max(0.5, float64(len(r.Machine.Allowed))/4) }
 
-// ignoredFailures names the settings that have a sample only by --ignore-failure.
+// ignoredFailures names the settings that exited with an error, and count only because of --ignore-failure.
 func ignoredFailures(r *tune.Results) []string {
 	var names []string
 	for _, s := range r.Settings {

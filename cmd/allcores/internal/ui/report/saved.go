@@ -105,7 +105,7 @@ func (p SavedPair) explain(saved *compare.Saved) explanation {
 	return e
 }
 
-// sizeOf is the same for a halving and a doubling.
+// sizeOf returns the relative size of a change. A halving and a doubling have the same size.
 func sizeOf(shift compare.Shift) float64 {
 	return math.Abs(shift.New-shift.Old) / (math.Abs(shift.New) + math.Abs(shift.Old))
 }

@@ -23,7 +23,7 @@ type table struct {
 	Header    []string
 	Axes      int // how many of the first columns are axes
 	HasNoBars bool
-	// IsRanking says that the best come first, so that the last may be left out.
+	// IsRanking is true if the best rows come first, so that a terminal may leave out the last rows.
 	IsRanking bool
 	Rows      []row
 	Failures  []string // why settings failed
@@ -35,8 +35,8 @@ type row struct {
 	Standing tune.Standing
 }
 
-// newTables returns a table for each sweep that has settings. A tuning's is a ranking. An experiment's is in the order
-// of the axes, since it is read as a curve, and a comparison's in that of its commands.
+// newTables returns a table for each sweep that has settings. A tuning's rows are ranked. An experiment's rows follow
+// the axes, since they are read as a curve, and a comparison's rows follow the order of its commands.
 func newTables(r *tune.Results) []table {
 	ordered := r.Settings
 	if r.Experiment == nil && r.Gate == nil {
@@ -211,7 +211,8 @@ func formatSpread(s *tune.Setting) string {
 	return text.Percent(max(s.High-s.Median, s.Median-s.Low) / math.Abs(s.Median))
 }
 
-// formatGap gives no figure unless all values are positive.
+// formatGap writes how far a setting is behind the winner. It gives a figure only if hasRatios, which means that all
+// values are positive.
 func formatGap(s *tune.Setting, hasRatios bool) string {
 	switch s.Standing {
 	case tune.Best:

@@ -17,7 +17,7 @@ var (
 	vermilion = color.RGBA{R: 0xD5, G: 0x5E, B: 0x00, A: 0xFF}
 )
 
-// tradeOffSentence returns nothing where one setting is best on both.
+// tradeOffSentence names the two ends of a trade-off. It returns nil if one setting is best in both respects.
 func tradeOffSentence(t *tune.TradeOff, name func(*tune.Setting) string) []string {
 	if t == nil {
 		return nil

@@ -27,7 +27,7 @@ type explanation struct {
 	IsBad    bool
 }
 
-// safe returns the explanation with users' text made harmless.
+// safe returns the explanation with its text made safe to print, since names and errors come from the user's commands.
 func (e explanation) safe() explanation {
 	e.Verdict = text.Safe(e.Verdict)
 	e.Details = safeAll(e.Details)
@@ -200,7 +200,7 @@ func (w verdictWriter) unclear() []string {
 	return sentences
 }
 
-// baseline has nothing to add where the first sentence has named it.
+// baseline says so if the baseline has won or tied. If it is behind, the headline has said that already.
 func (w verdictWriter) baseline() []string {
 	switch baseline := w.verdict.Baseline; {
 	case baseline == nil:
