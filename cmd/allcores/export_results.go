@@ -120,7 +120,7 @@ func (f resultExports) show(con *ui.Console, results *tune.Results) error {
 func (f resultExports) write(con *ui.Console, all []*tune.Results) error {
 	var errs []error
 	hasSamples := slices.ContainsFunc(all, func(results *tune.Results) bool {
-		return slices.ContainsFunc(results.Settings, func(setting *tune.Setting) bool { return len(setting.Samples) > 0 })
+		return slices.ContainsFunc(results.Settings, func(s *tune.Setting) bool { return len(s.Samples) > 0 })
 	})
 	for _, e := range f.exports(all) {
 		// A run without samples keeps an existing file, so that a mistyped command does not destroy earlier results.

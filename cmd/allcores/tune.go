@@ -119,9 +119,11 @@ func (c *tuneCommand) checkIsOneCommand() error {
 		}
 		_, err := template.Find(words[0])
 		// A bare word, as in "make test", is more likely an argument that happens to name a program.
-		return err == nil && (len(words) > 1 || words[0] != filepath.Base(words[0]) && store.IsProgram(words[0]))
+		isPath := words[0] != filepath.Base(words[0])
+		return err == nil && (len(words) > 1 || isPath && store.IsProgram(words[0]))
 	}
-	if c.Shell || len(c.Command) < 2 || slices.ContainsFunc(c.Command, func(word string) bool { return !isCommand(word) }) {
+	isArgument := func(word string) bool { return !isCommand(word) }
+	if c.Shell || len(c.Command) < 2 || slices.ContainsFunc(c.Command, isArgument) {
 		return nil
 	}
 	line := text.ShellLine(c.Command...)
@@ -174,7 +176,13 @@ func (c *tuneCommand) plan(
 	runner.Read = read
 	runner.ForMemory = objective == tune.PeakMemory
 	runner.Executor.MindsMemory = runner.ForMemory || c.MaxMemory > 0
-	config := sampler.Config{Runner: runner, Setup: c.Setup, Prepare: c.Prepare, Conclude: c.Conclude, Cleanup: c.Cleanup}
+	config := sampler.Config{
+		Runner:   runner,
+		Setup:    c.Setup,
+		Prepare:  c.Prepare,
+		Conclude: c.Conclude,
+		Cleanup:  c.Cleanup,
+	}
 
 	var target race.Target
 	if c.GoBench != "" {

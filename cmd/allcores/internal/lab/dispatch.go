@@ -47,12 +47,12 @@ func dispatchFindings(r reading) []Finding {
 	cpp := r.at(allCPUs, mostTasks, "cpp")
 	return []Finding{
 		r.compare("a channel at GOMAXPROCS=1", serialChannel, "the C++ pool", cpp, Faster),
-		r.compare("a channel on all CPUs", channel, "the C++ pool", cpp, Level),
+		r.compare("a channel on all CPUs", channel, "the C++ pool", cpp, Equal),
 		r.compare("a channel on all CPUs", channel, "one at GOMAXPROCS=1", serialChannel, Slower),
 		answering(r.compare("a goroutine for each task", goroutines, "a channel to workers", channel, Unknown), Advice{
 			IfSlower: "For tiny tasks, use a pool.",
 			IfFaster: "A pool saves no time here.",
-			IfLevel:  "A pool saves no time here.",
+			IfEqual:  "A pool saves no time here.",
 		}),
 		answering(r.compare("allcores' Pool", pool, "a channel to workers", channel, Unknown), Advice{}),
 	}

@@ -13,7 +13,7 @@ type Order int
 const (
 	Unknown Order = iota // The samples cannot tell, or nothing is commonly reported.
 	Faster
-	Level
+	Equal
 	Slower
 )
 
@@ -32,11 +32,11 @@ type Comparison struct {
 }
 
 // Advice says what to do, for each order that may be found. It may have nothing to say for one.
-type Advice struct{ IfFaster, IfLevel, IfSlower string }
+type Advice struct{ IfFaster, IfEqual, IfSlower string }
 
 // For returns the advice for an order.
 func (a Advice) For(found Order) string {
-	return map[Order]string{Faster: a.IfFaster, Level: a.IfLevel, Slower: a.IfSlower}[found]
+	return map[Order]string{Faster: a.IfFaster, Equal: a.IfEqual, Slower: a.IfSlower}[found]
 }
 
 // answering marks a comparison as part of the experiment's answer. It returns nil for a nil finding.

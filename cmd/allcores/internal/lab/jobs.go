@@ -32,11 +32,11 @@ func jobsFindings(r reading) []Finding {
 	perCPU := r.at(0, r.cpus())
 	fourPerCPU := r.at(0, strconv.Itoa(4*r.Machine.Workers))
 	return []Finding{
-		r.compare("one job at a time", r.at(0, "1"), "a plain loop", loop, Level),
+		r.compare("one job at a time", r.at(0, "1"), "a plain loop", loop, Equal),
 		answering(r.compare("running four jobs per CPU", fourPerCPU, "a plain loop", loop, Faster), Advice{}),
 		answering(r.compare("running four jobs per CPU", fourPerCPU, "one per CPU", perCPU, Unknown), Advice{
 			IfFaster: "Raise -j above the CPUs, or use -j auto.",
-			IfLevel:  "Keep the default, which is one job for each CPU.",
+			IfEqual:  "Keep the default, which is one job for each CPU.",
 			IfSlower: "Keep the default, which is one job for each CPU.",
 		}),
 		r.compare("-j auto", r.at(0, "auto"), "one job per CPU", perCPU, Unknown),

@@ -81,7 +81,7 @@ func TestOppositeDataGivesTheOppositeFinding(t *testing.T) {
 		{"memory", "reading on all CPUs", "workers", strconv.Itoa(budget.Workers()), Unknown},
 		{"cache", "a step after changing", "mode", "hop", Slower},
 	} {
-		for factor, want := range map[float64]Order{2: Slower, 0.5: Faster, 1: Level} {
+		for factor, want := range map[float64]Order{2: Slower, 0.5: Faster, 1: Equal} {
 			outcome := runExperiment(t, c.name, fakeSampler{seconds: func(p space.Params) float64 {
 				if p[c.axis] == c.value {
 					return factor
@@ -89,7 +89,7 @@ func TestOppositeDataGivesTheOppositeFinding(t *testing.T) {
 				return 1
 			}})
 			got := firstFinding(t, outcome, func(f Comparison) bool { return strings.HasPrefix(f.Subject, c.subject) })
-			ratioIsWrong := want != Level && math.Abs(got.Ratio.Value-2) > 0.05
+			ratioIsWrong := want != Equal && math.Abs(got.Ratio.Value-2) > 0.05
 			if got.Found != want || got.Reported != c.reported || ratioIsWrong {
 				t.Errorf("with %g times the time: %+v", factor, got)
 			}
@@ -98,7 +98,7 @@ func TestOppositeDataGivesTheOppositeFinding(t *testing.T) {
 }
 
 func TestCostOfAnExtraGoroutine(t *testing.T) {
-	for slope, want := range map[float64]Order{5e-6: Slower, -5e-6: Faster, 0: Level} {
+	for slope, want := range map[float64]Order{5e-6: Slower, -5e-6: Faster, 0: Equal} {
 		outcome := runExperiment(t, "workers", fakeSampler{seconds: func(p space.Params) float64 {
 			workers, _ := strconv.Atoi(p["workers"])
 			return 0.02 + slope*float64(workers)

@@ -20,7 +20,7 @@ func memorySweeps(s *setup) []sweep {
 
 func memoryFindings(r reading) []Finding {
 	comparison := r.compare("reading on all CPUs", r.at(0, r.cpus()), "reading on one", r.at(0, "1"), Unknown)
-	scaling := answering(comparison, Advice{IfLevel: "More workers will not help such work: make its data smaller."})
+	scaling := answering(comparison, Advice{IfEqual: "More workers will not help such work: make its data smaller."})
 	knee := r.knee(r.line(0))
 	if knee == nil {
 		return []Finding{scaling}

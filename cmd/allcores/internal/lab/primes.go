@@ -78,12 +78,12 @@ func primesFindings(r reading) []Finding {
 	return []Finding{
 		answering(r.compare("allcores' loop on all CPUs", scheduled, "a serial loop", r.at(serial), Faster), Advice{
 			IfFaster: "Give CPU-bound work one worker for each CPU, as allcores does by default.",
-			IfLevel:  "Check with allcores cpus that this process has the CPUs that you expect.",
+			IfEqual:  "Check with allcores cpus that this process has the CPUs that you expect.",
 		}),
 		r.compare("1,000 equal ranges", ranges1000, "one range for each CPU", rangePerCPU, Faster),
 		r.compare("50,000 equal ranges", ranges50000, "50 ranges", ranges50, Faster),
-		r.compare("locked threads", r.at(controls, "lock threads"), "free threads", plain, Level),
-		r.compare("a higher nice value", r.at(controls, "nice"), "free threads", plain, Level),
+		r.compare("locked threads", r.at(controls, "lock threads"), "free threads", plain, Equal),
+		r.compare("a higher nice value", r.at(controls, "nice"), "free threads", plain, Equal),
 		r.compare("pinning to one CPU", r.at(controls, "pin to one CPU"), "free threads", plain, Slower),
 		r.compare("pinning to all CPUs", r.at(controls, "pin to all"), "free threads", plain, Unknown),
 		r.compare("pinning in place", r.at(controls, "pin in place"), "free threads", plain, Unknown),

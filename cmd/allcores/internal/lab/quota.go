@@ -80,7 +80,7 @@ func findingsUnderQuota(r reading, value string) []Finding {
 	findings := []Finding{
 		answering(r.compare("Go's default"+under, byDefault, "GOMAXPROCS="+fittingProcs, fitting, reported), Advice{
 			IfSlower: "Set GOMAXPROCS to the limit, as allcores exec does.",
-			IfLevel:  "There is no need to set GOMAXPROCS.",
+			IfEqual:  "There is no need to set GOMAXPROCS.",
 		}),
 		r.compare("GOMAXPROCS=8"+under, excessive, "GOMAXPROCS="+fittingProcs, fitting, Slower),
 	}

@@ -14,9 +14,9 @@ import (
 const (
 	// minDifference is the smallest difference that is reported. A smaller one is ignored even if it is proven.
 	minDifference = 0.03
-	// widestLevel bounds the interval of two times' ratio. They are called equal only if all of it is within this
+	// maxEqualRatio bounds the interval of two times' ratio. They are called equal only if all of it is within this
 	// factor of 1.
-	widestLevel = 1.15
+	maxEqualRatio = 1.15
 )
 
 type reading struct {
@@ -80,7 +80,7 @@ func fastest(line []*tune.Setting) *tune.Setting {
 func (r reading) knee(line []*tune.Setting) *tune.Setting {
 	best := fastest(line)
 	at := slices.IndexFunc(line, func(s *tune.Setting) bool {
-		return r.order(s, best) != Slower && s.Median < widestLevel*best.Median
+		return r.order(s, best) != Slower && s.Median < maxEqualRatio*best.Median
 	})
 	if at < 0 || len(line) < 2 {
 		return nil
@@ -90,7 +90,7 @@ func (r reading) knee(line []*tune.Setting) *tune.Setting {
 		return nil
 	}
 	// The next count of workers must be shown to gain nothing much, or the knee could as well lie there.
-	if at == 0 && r.evidence.Ratio(knee, line[1]).High > widestLevel {
+	if at == 0 && r.evidence.Ratio(knee, line[1]).High > maxEqualRatio {
 		return nil
 	}
 	return knee
@@ -104,8 +104,8 @@ func (r reading) order(a, b *tune.Setting) Order {
 		return Slower
 	case ratio.High < 1 && ratio.Value < 1-minDifference:
 		return Faster
-	case ratio.Low > 1/widestLevel && ratio.High < widestLevel:
-		return Level
+	case ratio.Low > 1/maxEqualRatio && ratio.High < maxEqualRatio:
+		return Equal
 	default:
 		return Unknown
 	}

@@ -59,7 +59,7 @@ func workersFindings(r reading) []Finding {
 	findings := []Finding{
 		r.compare("a worker for each CPU", counting, "one worker", r.at(units, "count", "1"), Faster),
 		goroutineCost(r, "without allocation", r.line(units, "count"), Slower),
-		goroutineCost(r, "with allocation", r.line(units, "string"), Level),
+		goroutineCost(r, "with allocation", r.line(units, "string"), Equal),
 		answering(r.compare("hashing new strings", strings, "hashing bytes in a buffer", buffer, Unknown),
 			Advice{IfSlower: "Give each worker a buffer to reuse, as MapWith does."}),
 		r.compare("a new buffer for each unit", bytes, "one for each worker", buffer, Unknown),
@@ -97,7 +97,7 @@ func goroutineCost(r reading, condition string, line []*tune.Setting, reported O
 	if !cost.IsBounded() {
 		return nil
 	}
-	finding := GoroutineCost{Condition: condition, Seconds: cost, Found: Level, Reported: reported}
+	finding := GoroutineCost{Condition: condition, Seconds: cost, Found: Equal, Reported: reported}
 	switch {
 	case cost.Low > 0:
 		finding.Found = Slower

@@ -33,9 +33,9 @@ const (
 
 // A Growth is how many times more of something a command takes than the baseline.
 type Growth struct {
-	// Ratio is the ratio of the medians. Its Value is 0 if it is not known.
+	// Ratio compares a typical run of each. Its Value is 0 if it is not known.
 	stats.Ratio
-	// OfMeans is the ratio of the means. Unlike the medians, it shows a few very slow runs.
+	// OfMeans is the ratio of the means. Unlike Ratio, it shows a few very slow runs.
 	OfMeans float64
 }
 
@@ -63,7 +63,7 @@ type Likeness int
 
 // The likenesses.
 const (
-	Unseen    Likeness = iota // Stdout went to a file, so allcores did not read it.
+	Unseen    Likeness = iota // --output sent stdout where allcores does not read it.
 	Unsteady                  // The baseline's stdout differs from run to run.
 	Empty                     // Neither printed anything.
 	Same                      // Every sample of both printed the same.

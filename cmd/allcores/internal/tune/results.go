@@ -35,7 +35,7 @@ type Record struct {
 	Method      Method              `json:"method"`
 	Interrupted bool                `json:"interrupted,omitempty"`
 	OutOfBudget bool                `json:"out_of_budget,omitempty"`
-	OtherLoad   float64             `json:"other_load,omitempty"` // the CPUs that other programs kept busy, on average
+	OtherLoad   float64             `json:"other_load,omitempty"` // the mean number of CPUs that other programs used
 	Objective   Objective           `json:"objective"`
 	Sweeps      []space.Sweep       `json:"sweeps"`
 	Best        *Summary            `json:"best"` // NewResults sets it, to nil if no setting worked.

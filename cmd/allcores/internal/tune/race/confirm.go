@@ -82,7 +82,7 @@ func (s *session) finalists(c *contest) []*tune.Setting {
 		add(ranked[2])
 	}
 	for _, axis := range c.Sweep.Competing().Axes {
-		add(c.witness(model, likelyWinner, axis, finalists))
+		add(c.worseNeighbour(model, likelyWinner, axis, finalists))
 	}
 	return finalists
 }
@@ -100,9 +100,11 @@ func moveToFront(settings []*tune.Setting, first *tune.Setting) []*tune.Setting 
 	return slices.Insert(others, 0, first)
 }
 
-// witness returns a setting that differs from the winner on one axis, and looks clearly worse. It prefers one that is
-// a finalist anyway, and then the least slow. It returns nil if the axis seems to make no difference.
-func (c *contest) witness(model *tune.Model, winner *tune.Setting, axis space.Axis, finalists []*tune.Setting) *tune.Setting {
+// worseNeighbour returns a setting that differs from the winner on one axis, and looks clearly worse. It prefers one
+// that is a finalist anyway, and then the least slow. It returns nil if the axis seems to make no difference.
+func (c *contest) worseNeighbour(
+	model *tune.Model, winner *tune.Setting, axis space.Axis, finalists []*tune.Setting,
+) *tune.Setting {
 	var line []*tune.Setting
 	for _, value := range axis.Values {
 		line = append(line, c.find(winner.Params.With(axis.Name, value)))
@@ -113,7 +115,8 @@ func (c *contest) witness(model *tune.Model, winner *tune.Setting, axis space.Ax
 	if widestGap <= tune.TieWidth {
 		return nil
 	}
-	line = slices.DeleteFunc(line, func(setting *tune.Setting) bool { return gapOf(setting) < min(farBehind, widestGap) })
+	clearGap := min(farBehind, widestGap)
+	line = slices.DeleteFunc(line, func(setting *tune.Setting) bool { return gapOf(setting) < clearGap })
 	for _, setting := range line {
 		if slices.Contains(finalists, setting) {
 			return setting

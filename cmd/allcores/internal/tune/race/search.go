@@ -27,7 +27,7 @@ const (
 func (s *session) search(ctx context.Context) {
 	s.startStage(Searching)
 	for i, c := range s.contests {
-		s.round++ // A search counts as one round, since it has no repeated settings from which to estimate drift.
+		s.round++ // A search is one round: drift shows only if the same settings run in several rounds.
 		searcher := &searcher{
 			session: s,
 			contest: c,

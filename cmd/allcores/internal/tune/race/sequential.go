@@ -22,15 +22,15 @@ const (
 	notWorthFinding = 0.035
 )
 
-// A patience is how long an open question is sampled: until both the rounds and the time have passed.
-type patience struct {
+// A samplingLimit says when to give up on an undecided comparison: once both the rounds and the time have passed.
+type samplingLimit struct {
 	rounds   int
 	timeEach time.Duration
 }
 
 var (
-	forAnswer = patience{rounds: 30, timeEach: 2 * time.Second}
-	forGate   = patience{rounds: 100, timeEach: 10 * time.Second}
+	answerLimit = samplingLimit{rounds: 30, timeEach: 2 * time.Second}
+	gateLimit   = samplingLimit{rounds: 100, timeEach: 10 * time.Second}
 )
 
 func (s *session) sampleUntilAnswered(ctx context.Context) {
@@ -64,7 +64,7 @@ func (s *session) mayStop(rounds int) bool {
 	timeEach := s.sampledTime / time.Duration(len(s.record.Settings))
 	// Scripts around a short command can take far longer than it does.
 	timeEach = max(timeEach, s.elapsed()/time.Duration(4*len(s.record.Settings)))
-	isOver := func(p patience) bool { return rounds >= p.rounds && timeEach >= p.timeEach }
+	hasReached := func(limit samplingLimit) bool { return rounds >= limit.rounds && timeEach >= limit.timeEach }
 
 	switch {
 	case comparison.Ruling == tune.Broken:
@@ -74,10 +74,10 @@ func (s *session) mayStop(rounds int) bool {
 	case len(comparison.Rivals) == 0:
 		return rounds >= leastCarefulRounds
 	case comparison.HasLimit():
-		isOutOfPatience := s.plan.Budget == 0 && s.plan.Runs == 0 && isOver(forGate)
-		return rounds >= leastCarefulRounds && areLimitsDecided(comparison) || isOutOfPatience
+		givesUp := s.plan.Budget == 0 && s.plan.Runs == 0 && hasReached(gateLimit)
+		return rounds >= leastCarefulRounds && areLimitsDecided(comparison) || givesUp
 	default:
-		return isAnswered(results.Contests()[0], comparison) || isOver(forAnswer)
+		return isAnswered(results.Contests()[0], comparison) || hasReached(answerLimit)
 	}
 }
 

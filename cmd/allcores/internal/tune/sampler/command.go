@@ -45,7 +45,8 @@ func NewCommand(config Config, axes []space.Axis) (*Command, error) {
 	}
 	for _, axis := range axes {
 		if axis.Kind == space.Param && !slices.Contains(used, axis.Name) {
-			return nil, fmt.Errorf("the command does not use the parameter %s: write {%[1]s} where its value goes", axis.Name)
+			return nil, fmt.Errorf("the command does not use the parameter %s: write {%[1]s} where its value goes",
+				axis.Name)
 		}
 		if err := c.checkWords(axis); err != nil {
 			return nil, err

@@ -59,14 +59,15 @@ func NewLibraryOutside(program, dir string, since time.Time) string {
 	needed, _ := file.ImportedLibraries()
 	runPath, _ := file.DynString(elf.DT_RUNPATH)
 	oldRunPath, _ := file.DynString(elf.DT_RPATH)
-	searchPath := strings.Join(slices.Concat(runPath, oldRunPath, []string{os.Getenv("LD_LIBRARY_PATH"), "/usr/local/lib"}), ":")
+	otherPaths := []string{os.Getenv("LD_LIBRARY_PATH"), "/usr/local/lib"}
+	searchPath := strings.Join(slices.Concat(runPath, oldRunPath, otherPaths), ":")
+	since = since.Add(-time.Second) // A file's modification time can lag behind the clock.
 
 	for _, place := range filepath.SplitList(strings.ReplaceAll(searchPath, "$ORIGIN", filepath.Dir(program))) {
 		for _, name := range needed {
 			library := filepath.Join(place, name)
 			info, err := os.Stat(library)
-			// The times of files lag behind the clock.
-			if err == nil && filepath.IsAbs(place) && info.ModTime().After(since.Add(-time.Second)) && !store.IsWithin(library, dir) {
+			if err == nil && filepath.IsAbs(place) && info.ModTime().After(since) && !store.IsWithin(library, dir) {
 				return library
 			}
 		}

@@ -82,9 +82,9 @@ func (r *numberReader) read(stdout, stderr []byte) (Reading, error) {
 	}
 	factor, ok := Conversion(found.unit, *r.firstUnit)
 	if !ok {
-		return Reading{}, tune.FatalError{Err: fmt.Errorf("the number's unit is %q in one sample and %q in another, and "+
-			"allcores cannot convert between those; if that text is no unit, end the pattern with (?P<unit>)",
-			*r.firstUnit, found.unit)}
+		err := fmt.Errorf("the number's unit is %q in one sample and %q in another, and allcores cannot convert "+
+			"between those; if that text is no unit, end the pattern with (?P<unit>)", *r.firstUnit, found.unit)
+		return Reading{}, tune.FatalError{Err: err}
 	}
 	value := found.value * factor
 	if math.IsInf(value, 0) {
@@ -127,7 +127,8 @@ func (r *numberReader) find(printed string) (quantity, error) {
 			printed[start:end])
 	}
 	line := printed[from:to]
-	before, written, after := line[:overlapping[0][0]], line[overlapping[0][0]:overlapping[0][1]], line[overlapping[0][1]:]
+	numberStart, numberEnd := overlapping[0][0], overlapping[0][1]
+	before, written, after := line[:numberStart], line[numberStart:numberEnd], line[numberEnd:]
 	found, err := r.parse(written, after)
 	if endsInMinusSign(before) {
 		found.value = -found.value

@@ -66,7 +66,7 @@ type Runner struct {
 	Read      Reader
 	ForMemory bool
 
-	stages stages
+	setups setups
 	// ignoresStdin holds the commands that are known not to read stdin.
 	ignoresStdin     map[string]bool
 	hasTriedConclude bool
@@ -93,6 +93,15 @@ type Failure struct {
 	ending string // such as "exit 3" or "timed out"
 }
 
+// newFailure describes a failed process by its stderr, or by the last line of its stdout if stderr says nothing.
+func newFailure(result job.Result, stdout, stderr *job.Tail) *Failure {
+	failure := &Failure{ExitCode: result.Code, Output: stderr.Gist(), ending: result.Err().Error()}
+	if failure.Output == "" {
+		failure.Output = stdout.LastLine()
+	}
+	return failure
+}
+
 func (f *Failure) Error() string {
 	if f.Output == "" {
 		return f.ending
@@ -102,14 +111,14 @@ func (f *Failure) Error() string {
 
 // Sample runs a recipe once. If a process does not succeed, the error wraps a [Failure].
 func (r *Runner) Sample(ctx context.Context, recipe Recipe) (tune.Sample, error) {
-	isAgain, err := r.enterStage(ctx, recipe)
+	ranAgain, err := r.ensureSetup(ctx, recipe)
 	if err != nil {
 		return tune.Sample{}, err
 	}
 	if err := r.checkIgnoresStdin(ctx, recipe); err != nil {
 		return tune.Sample{}, err
 	}
-	for i := 0; isAgain && i < r.Rewarm; i++ {
+	for i := 0; ranAgain && i < r.Rewarm; i++ {
 		if _, _, err := r.attempt(ctx, recipe); err != nil {
 			return tune.Sample{}, err
 		}
@@ -131,13 +140,13 @@ func (r *Runner) attempt(ctx context.Context, recipe Recipe) (sample tune.Sample
 		return tune.Sample{}, false, err
 	}
 
-	printed := r.newPrintout()
+	printed := r.newCapture()
 	result, err := r.measure(ctx, recipe, printed)
 	if err != nil {
 		return tune.Sample{}, false, err
 	}
 	failure := r.failureOf(result, printed)
-	if failure == nil && (prepared.HasFailed() || r.stages.shared != nil && r.stages.shared.background.HasFailed()) {
+	if failure == nil && (prepared.HasFailed() || r.setups.shared != nil && r.setups.shared.background.HasFailed()) {
 		failure = errServerFailed
 	}
 	// This runs after a failure too, since it may undo what the preparation did.
@@ -174,8 +183,10 @@ func (r *Runner) attempt(ctx context.Context, recipe Recipe) (sample tune.Sample
 	return sample, result.Paused, err
 }
 
-var errConcludesAnyway = tune.FatalError{Err: errors.New("--same-output would prove nothing, since --conclude prints " +
-	"something even when the command has not run: let it print only the result and then remove it, as in 'cat FILE; rm FILE'")}
+var errConcludesAnyway = tune.FatalError{
+	Err: errors.New("--same-output would prove nothing, since --conclude prints something even when the command has " +
+		"not run: let it print only the result and then remove it, as in 'cat FILE; rm FILE'"),
+}
 
 // checkConcludeNeedsCommand runs a recipe's scripts without its command, and fails if --conclude still prints
 // something. That output could be left over from an earlier run, so comparing it would prove nothing.
@@ -194,7 +205,7 @@ func (r *Runner) checkConcludeNeedsCommand(ctx context.Context, recipe Recipe) e
 	return nil
 }
 
-func (r *Runner) measure(ctx context.Context, recipe Recipe, printed *printout) (job.Result, error) {
+func (r *Runner) measure(ctx context.Context, recipe Recipe, printed *capture) (job.Result, error) {
 	// The program is looked for only now, since a script may have made it.
 	spec, err := r.newSpec(recipe.Command, recipe)
 	if err != nil {
@@ -230,20 +241,16 @@ func (r *Runner) newSpec(args []string, recipe Recipe) (job.Spec, error) {
 }
 
 // failureOf returns why a run has failed, or nil if it succeeded or IgnoreFailure accepts it.
-func (r *Runner) failureOf(result job.Result, printed *printout) error {
+func (r *Runner) failureOf(result job.Result, printed *capture) error {
 	const cannotExecute, notFound = 126, 127 // With these, a shell says that the command never ran.
-	isIgnored := r.IgnoreFailure && result.Kind == job.Exited && result.Code != cannotExecute && result.Code != notFound
-	if result.OK() || isIgnored {
+	hasRun := result.Kind == job.Exited && result.Code != cannotExecute && result.Code != notFound
+	if result.OK() || r.IgnoreFailure && hasRun {
 		return nil
 	}
-	failure := &Failure{ExitCode: result.Code, Output: printed.stderr.Gist(), ending: result.Err().Error()}
-	if failure.Output == "" {
-		failure.Output = printed.stdout.LastLine()
-	}
-	return failure
+	return newFailure(result, printed.stdout, printed.stderr)
 }
 
-func (r *Runner) readValue(sample *tune.Sample, printed *printout) error {
+func (r *Runner) readValue(sample *tune.Sample, printed *capture) error {
 	switch {
 	case r.Read != nil:
 		reading, err := r.Read(printed.stdout.Bytes(), printed.stderr.Bytes())
@@ -261,16 +268,16 @@ func (r *Runner) readValue(sample *tune.Sample, printed *printout) error {
 	return nil
 }
 
-// A printout is what is kept of a sample's output. Its stdout is a pipe that is read to the end, as it would be in
+// A capture is what is kept of a sample's output. Its stdout is a pipe that is read to the end, as it would be in
 // real use: a program such as grep does less work for /dev/null.
-type printout struct {
+type capture struct {
 	stdout, stderr             *job.Tail
 	digest                     *digest
 	stdoutWriter, stderrWriter io.Writer
 }
 
-func (r *Runner) newPrintout() *printout {
-	p := &printout{stdout: &job.Tail{Limit: keptOutput}, stderr: &job.Tail{Limit: keptOutput}, digest: new(digest)}
+func (r *Runner) newCapture() *capture {
+	p := &capture{stdout: &job.Tail{Limit: keptOutput}, stderr: &job.Tail{Limit: keptOutput}, digest: new(digest)}
 	p.stdoutWriter = p.digest
 	if r.Read != nil { // Keeping the text takes time, which would be measured too.
 		p.stdoutWriter = io.MultiWriter(p.digest, p.stdout)

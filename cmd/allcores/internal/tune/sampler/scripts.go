@@ -1,8 +1,8 @@
 package sampler
 
-// A stage is the state that a setup script leaves: a build, a database, a running server. Samples are interleaved, so
-// where two recipes have different setups, the stage is cleaned up and set anew at each switch between them.
-// Otherwise both would be timed on whichever build came last.
+// This file runs the user's scripts. A setup script leaves some state behind: a build, a database, a running server.
+// Samples are interleaved, so if two recipes have different setups, each switch between them cleans up one and runs the
+// other again. Otherwise both would be timed on whichever build came last.
 
 import (
 	"context"
@@ -19,122 +19,128 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 )
 
-type stage struct {
+// An activeSetup is a setup that has run, and has not been cleaned up yet.
+type activeSetup struct {
 	key        string
 	background executor.Background
-	// cleanup is a recipe with the script that undoes the stage. It is empty until the setup has succeeded.
+	// cleanup is a recipe with the script that undoes the setup. It is empty until the setup has succeeded.
 	cleanup Recipe
 }
 
-type stages struct {
-	// shared is the one stage that may have changed anything outside its own directory, or nil.
-	shared *stage
-	// private has those that no other stage can disturb.
-	private []*stage
-	wasSet  map[string]bool
+// setups is what a Runner knows of the setups so far. The maps are keyed by setupKey.
+type setups struct {
+	// shared is the one active setup that may have changed anything outside its own directory, or nil.
+	shared *activeSetup
+	// private has the active setups that no other setup can disturb.
+	private []*activeSetup
+	hasRun  map[string]bool
 	// failed has the setups that have failed, which are not tried again.
 	failed map[string]error
 }
 
-func stageKey(recipe Recipe) string {
+// setupKey is equal for recipes that can share a setup.
+func setupKey(recipe Recipe) string {
 	switch {
 	case recipe.Setup != nil:
 		return fmt.Sprintf("%q %q %q %q", recipe.Setup, recipe.Cleanup, recipe.Dir, recipe.Env)
-	case recipe.Cleanup != nil: // It can only be meant for what the command itself leaves, such as a cache.
+	case recipe.Cleanup != nil: // Without a setup, it must undo what the command leaves, such as a cache.
 		return fmt.Sprintf("%q %q %q %q", recipe.Command, recipe.Cleanup, recipe.Dir, recipe.Env)
 	default:
 		return ""
 	}
 }
 
-// enterStage makes sure that a recipe's setup is in force. isAgain says that it had to run once more for that.
-func (r *Runner) enterStage(ctx context.Context, recipe Recipe) (isAgain bool, err error) {
-	s := &r.stages
-	key := stageKey(recipe)
-	for _, set := range append(slices.Clip(s.private), s.shared) {
-		if set != nil && set.key == key {
+// ensureSetup runs a recipe's setup, unless it is active already. ranAgain is true if this was not its first run.
+func (r *Runner) ensureSetup(ctx context.Context, recipe Recipe) (ranAgain bool, err error) {
+	s := &r.setups
+	key := setupKey(recipe)
+	for _, setup := range append(slices.Clip(s.private), s.shared) {
+		if setup != nil && setup.key == key {
 			return false, nil
 		}
 	}
-	if s.wasSet == nil {
-		s.wasSet = map[string]bool{}
+	if s.hasRun == nil {
+		s.hasRun = map[string]bool{}
 		s.failed = map[string]error{}
 	}
 	if err := s.failed[key]; err != nil {
 		return false, err
 	}
-	if err := r.leaveShared(ctx); err != nil {
+	if err := r.cleanUpShared(ctx); err != nil {
 		return false, tune.FatalError{Err: err} // Whatever ran next could meet what the last one has left.
 	}
 
 	hadProgram := hasOwnProgram(recipe)
 	start := time.Now()
-	set := &stage{key: key}
-	set.background, err = r.runScript(ctx, "--setup", recipe.Setup, recipe, nil)
+	setup := &activeSetup{key: key}
+	setup.background, err = r.runScript(ctx, "--setup", recipe.Setup, recipe, nil)
 	if err != nil {
-		set.background.End()
+		setup.background.End()
 		s.failed[key] = err
 		return false, err
 	}
-	set.cleanup = recipe
-	if !hadProgram && set.background.IsEmpty() && isSelfContained(recipe, start) {
-		s.private = append(s.private, set)
+	setup.cleanup = recipe
+	if !hadProgram && setup.background.IsEmpty() && isSelfContained(recipe, start) {
+		s.private = append(s.private, setup)
 	} else {
-		s.shared = set
+		s.shared = setup
 	}
-	isAgain = s.wasSet[key]
-	s.wasSet[key] = true
-	return isAgain, nil
+	ranAgain = s.hasRun[key]
+	s.hasRun[key] = true
+	return ranAgain, nil
 }
 
 // SetUp runs only a recipe's setup. Close undoes it.
 func (r *Runner) SetUp(ctx context.Context, recipe Recipe) error {
-	set := &stage{key: stageKey(recipe)}
-	r.stages.private = append(r.stages.private, set)
+	setup := &activeSetup{key: setupKey(recipe)}
+	r.setups.private = append(r.setups.private, setup)
 	var err error
-	set.background, err = r.runScript(ctx, "--setup", recipe.Setup, recipe, nil)
+	setup.background, err = r.runScript(ctx, "--setup", recipe.Setup, recipe, nil)
 	if err == nil {
-		set.cleanup = recipe
+		setup.cleanup = recipe
 	}
 	return err
 }
 
-func (r *Runner) leaveShared(ctx context.Context) error {
-	set := r.stages.shared
-	r.stages.shared = nil
-	return r.leave(ctx, set)
+func (r *Runner) cleanUpShared(ctx context.Context) error {
+	setup := r.setups.shared
+	r.setups.shared = nil
+	return r.cleanUp(ctx, setup)
 }
 
-// leave runs a stage's cleanup also after a signal, since that is when it is needed most.
-func (r *Runner) leave(ctx context.Context, set *stage) error {
-	if set == nil {
+// cleanUp runs a setup's cleanup script. It does so even after a signal, since that is when it is needed most.
+func (r *Runner) cleanUp(ctx context.Context, setup *activeSetup) error {
+	if setup == nil {
 		return nil
 	}
-	defer set.background.End()
-	left, err := r.runScript(context.WithoutCancel(ctx), "--cleanup", set.cleanup.Cleanup, set.cleanup, nil)
+	defer setup.background.End()
+	left, err := r.runScript(context.WithoutCancel(ctx), "--cleanup", setup.cleanup.Cleanup, setup.cleanup, nil)
 	left.End()
 	return err
 }
 
 // Close runs the cleanups that are due, and ends what the setups have left running.
 func (r *Runner) Close(ctx context.Context) error {
-	errs := []error{r.leaveShared(ctx)}
-	for _, set := range r.stages.private {
-		errs = append(errs, r.leave(ctx, set))
+	errs := []error{r.cleanUpShared(ctx)}
+	for _, setup := range r.setups.private {
+		errs = append(errs, r.cleanUp(ctx, setup))
 	}
-	r.stages.private = nil
+	r.setups.private = nil
 	return errors.Join(append(errs, r.scratch.Remove())...)
 }
 
-// runScript runs one of a recipe's scripts, if it has that one, and copies its stdout to a writer, if that is set.
-// The script prints into files, so that a server which it starts neither holds it up nor loses its own output.
+// runScript runs a script of a recipe, unless args is nil, and returns the processes that it has left running.
+// If stdout is not nil, it gets a copy of the script's stdout.
+//
+// The script prints into files and not pipes. A server that it starts would keep a pipe open, and could no longer print
+// once the pipe was closed.
 func (r *Runner) runScript(
 	ctx context.Context, flag string, args []string, recipe Recipe, stdout io.Writer,
 ) (left executor.Background, err error) {
 	if args == nil {
 		return left, nil
 	}
-	spec, err := r.newSpec(mindingBackground(args), recipe)
+	spec, err := r.newSpec(withBackgroundCheck(args), recipe)
 	if err != nil {
 		return left, fmt.Errorf("%s: %w", flag, err)
 	}
@@ -150,23 +156,20 @@ func (r *Runner) runScript(
 	}
 
 	result, left := r.Executor.RunScript(ctx, &spec)
-	printed := &job.Tail{Limit: keptOutput}
-	complaints := &job.Tail{Limit: keptOutput}
-	err = errors.Join(replay(spec.StdoutFile, printed, stdout, r.Stdout), replay(spec.StderrFile, complaints, r.Stderr))
-	if result.OK() {
-		return left, err
+	stdoutTail := &job.Tail{Limit: keptOutput}
+	stderrTail := &job.Tail{Limit: keptOutput}
+	stdoutErr := replay(spec.StdoutFile, stdoutTail, stdout, r.Stdout)
+	stderrErr := replay(spec.StderrFile, stderrTail, r.Stderr)
+	if !result.OK() {
+		return left, fmt.Errorf("%s: %w", flag, newFailure(result, stdoutTail, stderrTail))
 	}
-	failure := &Failure{ExitCode: result.Code, Output: complaints.Gist(), ending: result.Err().Error()}
-	if failure.Output == "" {
-		failure.Output = printed.LastLine()
-	}
-	return left, fmt.Errorf("%s: %w", flag, failure)
+	return left, errors.Join(stdoutErr, stderrErr)
 }
 
-// mindingBackground makes a script of bash fail if what it has last started with & has failed by then, as a server does
-// whose port is taken. The samples would otherwise time whatever has that port. The status 127 means that the script
-// has waited for it already.
-func mindingBackground(args []string) []string {
+// withBackgroundCheck makes a bash script fail if the last process that it started with & has already failed when the
+// script ends. That catches a server whose port is taken: the samples would otherwise time whatever has that port.
+// The status 127 from wait means that the script has waited for the process itself.
+func withBackgroundCheck(args []string) []string {
 	last := len(args) - 1
 	if args[0] != "bash" || last == 0 || !strings.Contains(args[last], "&") {
 		return args
@@ -195,7 +198,7 @@ func discard(file *os.File) {
 	_ = os.Remove(file.Name()) // If a server holds it on Windows, it goes with its directory.
 }
 
-// replay copies what a file holds so far to those of some writers that are set.
+// replay copies what a file holds so far to each writer that is not nil.
 func replay(file *os.File, to ...io.Writer) error {
 	info, err := file.Stat()
 	if err != nil {

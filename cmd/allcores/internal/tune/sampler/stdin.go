@@ -19,7 +19,9 @@ const stdinAdvice = "to give the command what you have piped in, add --input -, 
 	"--input null keeps it empty"
 
 var (
-	errReadsStdin   = tune.FatalError{Err: errors.New("the command reads stdin, which is empty in each sample: " + stdinAdvice)}
+	errReadsStdin = tune.FatalError{
+		Err: errors.New("the command reads stdin, which is empty in each sample: " + stdinAdvice),
+	}
 	errMayReadStdin = tune.FatalError{Err: errors.New("stdin is empty in each sample: " + stdinAdvice)}
 )
 
@@ -33,20 +35,21 @@ func (r *Runner) checkIgnoresStdin(ctx context.Context, recipe Recipe) error {
 	if runtime.GOOS == "windows" {
 		return errMayReadStdin // Windows has no /dev/fd, through which the command could get the pipe.
 	}
-	bait, writeEnd, err := os.Pipe()
+	readEnd, writeEnd, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer bait.Close()
+	defer readEnd.Close()
 	_, writeErr := writeEnd.WriteString("\n")
 	if err := errors.Join(writeErr, writeEnd.Close()); err != nil {
 		return err
 	}
 
-	r.Stdin = fmt.Sprint("/dev/fd/", bait.Fd())
+	r.Stdin = fmt.Sprint("/dev/fd/", readEnd.Fd())
 	_, _, _ = r.attempt(ctx, recipe) // If it fails, it will fail again when it counts.
 	r.Stdin = ""
-	if left, _ := bait.Read(make([]byte, 1)); left == 0 {
+	unread, _ := readEnd.Read(make([]byte, 1))
+	if unread == 0 {
 		return errReadsStdin
 	}
 	if r.ignoresStdin == nil {

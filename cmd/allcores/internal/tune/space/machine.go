@@ -8,9 +8,9 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
 )
 
-// MachineAxes returns the default axes, for a tuning that names none: GOMAXPROCS and pinning. The sets to pin to are one
-// thread of each core, one NUMA node and one socket, where these are smaller than the allowed CPUs. If none of them is,
-// one CPU is compared with all.
+// MachineAxes returns the default axes, for a tuning that names none: GOMAXPROCS and pinning. The sets to pin to are
+// one thread of each core, one NUMA node and one socket, where these are smaller than the allowed CPUs. If none of them
+// is, one CPU is compared with all.
 func MachineAxes(budget machine.Budget, topology []allcores.CPU) []Axis {
 	var allowed []allcores.CPU
 	for _, place := range topology {

@@ -69,11 +69,11 @@ func (w comparisonWriter) headline() string {
 		return fmt.Sprintf("Too few runs for a proof among %d commands: %s leads. Leave out --runs, or raise it.",
 			1+len(w.Rivals), commandName(winner))
 	}
-	if slices.ContainsFunc(ranked[1:], func(s *tune.Setting) bool { return s.Usable() && s.Standing != tune.Behind }) {
-		level := slices.DeleteFunc(slices.Clone(ranked), func(s *tune.Setting) bool {
-			return !s.Usable() || s.Standing == tune.Behind
-		})
-		return fmt.Sprintf("No one command is proven fastest: the samples cannot tell %s apart.", commandNames(level))
+	leaders := slices.DeleteFunc(slices.Clone(ranked), func(s *tune.Setting) bool {
+		return !s.Usable() || s.Standing == tune.Behind
+	})
+	if len(leaders) > 1 {
+		return fmt.Sprintf("No one command is proven fastest: the samples cannot tell %s apart.", commandNames(leaders))
 	}
 	return fmt.Sprintf("%s is fastest: the next, %s, takes %s.",
 		commandName(winner), commandName(second), timesAs(ratio, "long"))
@@ -142,11 +142,13 @@ func (w comparisonWriter) timesAgainstBaseline() []string {
 		switch ratio := rival.Time.Ratio; {
 		case !ratio.HasInterval():
 		case !rival.Time.Differs():
-			sentences = append(sentences, name+" is not measurably different from the baseline, "+commandName(w.Baseline)+".")
+			sentences = append(sentences,
+				name+" is not measurably different from the baseline, "+commandName(w.Baseline)+".")
 		case ratio.Value > 1:
 			sentences = append(sentences, name+" is slower than the baseline: it takes "+timesAs(ratio, "long")+".")
 		default:
-			sentences = append(sentences, name+" is faster than the baseline: it is "+timesAs(ratio.Inverse(), "fast")+".")
+			sentences = append(sentences,
+				name+" is faster than the baseline: it is "+timesAs(ratio.Inverse(), "fast")+".")
 		}
 	}
 	return sentences
@@ -250,7 +252,8 @@ func limitSentence(ruling tune.Ruling, name, flag string, limit *float64, growth
 		return fmt.Sprintf("Undecided: %s is usually within %s, but a few runs bring its total to %s.",
 			name, demand, formatChange(growth.OfMeans))
 	default:
-		return fmt.Sprintf("Undecided: on some inputs, %s looks beyond %s. A larger --budget may decide it.", name, demand)
+		return fmt.Sprintf("Undecided: on some inputs, %s looks beyond %s. A larger --budget may decide it.",
+			name, demand)
 	}
 }
 

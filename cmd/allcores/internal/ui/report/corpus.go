@@ -57,7 +57,7 @@ func (r CorpusReport) page() page {
 
 func (r CorpusReport) explain() explanation {
 	old, now := quoteName(r.OldName), quoteName(r.NewName)
-	outputs := "The output is the same on all " + text.Count(len(r.Same)+len(r.Findings), "input") + "."
+	outputs := "The output is the same on all " + text.Count(len(r.Same), "input") + "."
 	if !r.Passed() || len(r.Findings) > 0 {
 		outputs = "The output is not the same: " + r.diffs().Summary() + "."
 	}
@@ -76,10 +76,12 @@ func (r CorpusReport) explain() explanation {
 	}
 	if times.Value > 0 {
 		e.Details = append(e.Details, fmt.Sprintf("All %s together take %s with %s, and %s with %s.",
-			text.Count(len(r.Timing.Inputs), "timed input"), text.Seconds(times.Old), old, text.Seconds(times.New), now))
+			text.Count(len(r.Timing.Inputs), "timed input"),
+			text.Seconds(times.Old), old, text.Seconds(times.New), now))
 	}
 	if memory.Value > 0 {
-		e.Details = append(e.Details, fmt.Sprintf("On the usual input, %s needs %s.", now, timesAs(memory.Ratio, "much memory")))
+		e.Details = append(e.Details,
+			fmt.Sprintf("On the usual input, %s needs %s.", now, timesAs(memory.Ratio, "much memory")))
 	}
 	e.Details = slices.Concat(e.Details, r.singleInputs(), []string{outputs}, r.failures())
 
@@ -105,7 +107,8 @@ func (r CorpusReport) lapseSentence() string {
 	if first.IsNew {
 		name = r.NewName
 	}
-	sentence := fmt.Sprintf("Failed: %s fails only in some of its runs on %s: %v.", quoteName(name), first.Input, first.Err)
+	sentence := fmt.Sprintf("Failed: %s fails only in some of its runs on %s: %v.",
+		quoteName(name), first.Input, first.Err)
 	if more := len(r.Lapses) - 1; more > 0 {
 		sentence += " Runs also failed on " + text.Count(more, "other input") + "."
 	}
@@ -119,8 +122,9 @@ func (r CorpusReport) failures() []string {
 		return nil
 	}
 	first := failures[0]
-	return []string{fmt.Sprintf("%s fails on %s, such as %s: %s", quoteName(r.OldName), text.Count(len(failures), "input"),
-		first.Input, strings.TrimSuffix(first.Failure.Error()+": "+first.Complaint, ": "))}
+	reason := strings.TrimSuffix(first.Failure.Error()+": "+first.Complaint, ": ")
+	return []string{fmt.Sprintf("%s fails on %s, such as %s: %s",
+		quoteName(r.OldName), text.Count(len(failures), "input"), first.Input, reason)}
 }
 
 // singleInputs says how many inputs are proven worse, and what could have gone unnoticed.
@@ -141,8 +145,8 @@ func (r CorpusReport) singleInputs() []string {
 		if unproven := r.Timing.Unproven(compare.Cost(cost)); unproven > 0 {
 			sentence += ", and " + text.Int(unproven) + " looked so without proof (a larger --budget may bring it)"
 		}
-		sentences = append(sentences,
-			fmt.Sprintf("%s. A change below %s on one input could be missed.", sentence, formatChange(overall.Resolution)))
+		sentence += ". A change below " + formatChange(overall.Resolution) + " on one input could be missed."
+		sentences = append(sentences, sentence)
 	}
 	return sentences
 }
@@ -307,7 +311,11 @@ func (r CorpusReport) JSON(w io.Writer) error {
 
 // CorpusProgress returns a function that starts a progress line for one pass of the timing.
 func CorpusProgress(con *ui.Console) func(compare.Step, int) (inputDone, end func()) {
-	labels := []string{compare.Survey: "timing", compare.Screening: "timing again", compare.Confirmation: "timing alone"}
+	labels := []string{
+		compare.Survey:       "timing",
+		compare.Screening:    "timing again",
+		compare.Confirmation: "timing alone",
+	}
 	return func(step compare.Step, inputs int) (inputDone, end func()) {
 		line := con.Progress(labels[step])
 		line.Total.Store(int64(inputs))

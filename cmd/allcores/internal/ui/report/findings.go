@@ -69,7 +69,7 @@ func addFinding(e *tune.Experiment, finding lab.Finding) {
 func comparisonSentence(c lab.Comparison) string {
 	subject := capitalised(c.Subject)
 	switch c.Found {
-	case lab.Level:
+	case lab.Equal:
 		return fmt.Sprintf("%s takes about as long as %s.", subject, c.Object)
 	case lab.Faster:
 		return fmt.Sprintf("%s is %s times as fast as %s.", subject, formatFactor(c.Ratio.Value), c.Object)
@@ -88,15 +88,15 @@ func capitalised(phrase string) string {
 	return strings.ToUpper(phrase[:1]) + phrase[1:]
 }
 
-var orderWords = map[lab.Order]string{lab.Faster: "faster", lab.Level: "the same", lab.Slower: "slower"}
+var orderWords = map[lab.Order]string{lab.Faster: "faster", lab.Equal: "the same", lab.Slower: "slower"}
 
 func comparisonRow(c lab.Comparison) tune.ComparisonRow {
 	row := tune.ComparisonRow{Subject: c.Subject, Object: c.Object, Published: orderWords[c.Reported]}
 	switch c.Found {
 	case lab.Unknown:
 		row.Here = "not proven"
-	case lab.Level:
-		row.Here = orderWords[lab.Level]
+	case lab.Equal:
+		row.Here = orderWords[lab.Equal]
 	default:
 		row.Here = fmt.Sprintf("%sx %s (%s to %s)",
 			formatFactor(c.Ratio.Value), orderWords[c.Found], formatFactor(c.Ratio.Low), formatFactor(c.Ratio.High))
@@ -105,12 +105,16 @@ func comparisonRow(c lab.Comparison) tune.ComparisonRow {
 }
 
 func goroutineCostRow(cost lab.GoroutineCost) tune.ComparisonRow {
-	row := tune.ComparisonRow{Subject: "more goroutines than CPUs", Object: "fewer, " + cost.Condition, Here: "not proven"}
-	if cost.Found != lab.Level {
+	row := tune.ComparisonRow{
+		Subject:   "more goroutines than CPUs",
+		Object:    "fewer, " + cost.Condition,
+		Here:      "not proven",
+		Published: orderWords[cost.Reported],
+	}
+	if cost.Found != lab.Equal {
 		row.Here = fmt.Sprintf("%s (%s to %s)",
 			orderWords[cost.Found], text.Seconds(cost.Seconds.Low), text.Seconds(cost.Seconds.High))
 	}
-	row.Published = orderWords[cost.Reported]
 	return row
 }
 

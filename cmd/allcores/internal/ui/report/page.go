@@ -59,7 +59,8 @@ func newPage(r *tune.Results) page {
 	p.Findings = safeAll(experiment.Findings)
 	p.Answer = safeAll(experiment.Answer)
 	p.Comparisons = comparisonTable(experiment)
-	p.Published = "Others have published this, for other machines and older versions of Go. " + text.Safe(experiment.Published)
+	p.Published = "Others have published this, for other machines and older versions of Go. " +
+		text.Safe(experiment.Published)
 	p.Caveats = append(p.Caveats, safeAll(experiment.LeftOut)...)
 	return p
 }

@@ -80,7 +80,8 @@ func (p SavedPair) explain(saved *compare.Saved) explanation {
 	}
 	switch {
 	case broken != nil:
-		e.Verdict = fmt.Sprintf("In %s, %s failed or exited with another status.", p.NewName, text.List(broken, maxNamed))
+		e.Verdict = fmt.Sprintf("In %s, %s failed or exited with another status.",
+			p.NewName, text.List(broken, maxNamed))
 		return e
 	case largest != nil:
 		word := bad
@@ -91,7 +92,8 @@ func (p SavedPair) explain(saved *compare.Saved) explanation {
 			quoteName(settingName(saved.New, largest.New)), formatValue(objective, largest.Value.Old),
 			formatValue(objective, largest.Value.New), formatShift(largest.Value))
 	case couldProve:
-		e.Verdict = fmt.Sprintf("No measurable difference in %s between %s and %s.", objective.Name, p.OldName, p.NewName)
+		e.Verdict = fmt.Sprintf("No measurable difference in %s between %s and %s.",
+			objective.Name, p.OldName, p.NewName)
 	default:
 		e.Verdict = fmt.Sprintf("Too few samples to tell %s from %s.", p.NewName, p.OldName)
 	}
@@ -174,7 +176,8 @@ func (p SavedPair) caveats(saved *compare.Saved) []string {
 			sentences = append(sentences, "Only "+side.name+" has "+text.List(names, maxNamed)+".")
 		}
 		if failing := ignoredFailures(side.results); failing != nil {
-			sentences = append(sentences, "In "+side.name+", these count although they failed: "+text.List(failing, maxNamed)+".")
+			sentences = append(sentences,
+				"In "+side.name+", these count although they failed: "+text.List(failing, maxNamed)+".")
 		}
 		if isBusy(side.results) {
 			sentences = append(sentences, "The machine was busy during "+side.name+".")

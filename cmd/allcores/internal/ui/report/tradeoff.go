@@ -28,7 +28,8 @@ func tradeOffSentence(t *tune.TradeOff, name func(*tune.Setting) string) []strin
 		return nil
 	}
 	describe := func(point tune.TradeOffPoint) string {
-		return fmt.Sprintf("%s (%s, %s)", name(point.Setting), text.Seconds(point.Time), formatValue(t.Other, point.Other))
+		return fmt.Sprintf("%s (%s, %s)",
+			name(point.Setting), text.Seconds(point.Time), formatValue(t.Other, point.Other))
 	}
 	return []string{fmt.Sprintf("By their medians, the trade-off between time and %s runs from %s to %s.",
 		t.Other.Name, describe(fastest), describe(thriftiest))}
@@ -58,7 +59,8 @@ func tradeOffChart(r *tune.Results, contest *tune.Contest) *chart {
 	c.addDots(unbeaten, vermilion, 3.5)
 	const mostNamed = 8
 	c.keys = []legendKey{{Name: "Nothing beats these on both", Colour: cssColour(vermilion)}}
-	c.caption = "Each dot is a setting's medians. From the left, the marked ones are " + text.List(names, mostNamed) + "."
+	c.caption = "Each dot is a setting's medians. From the left, the marked ones are " +
+		text.List(names, mostNamed) + "."
 	c.scaleValues(&c.X, tune.WallTime, true)
 	c.scaleValues(&c.Y, t.Other, t.Other == tune.PeakMemory)
 	return c

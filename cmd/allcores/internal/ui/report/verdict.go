@@ -208,7 +208,7 @@ func (w verdictWriter) baseline() []string {
 	case baseline.Standing == tune.Best:
 		return []string{"That is " + w.baselineRole() + ", so there is nothing to change."}
 	case baseline.Standing == tune.Tied:
-		return []string{fmt.Sprintf("There is no measurable gain over %s, %s.", w.baselineRole(), w.name(baseline.Setting))}
+		return []string{"There is no measurable gain over " + w.baselineRole() + ", " + w.name(baseline.Setting) + "."}
 	default:
 		return nil
 	}
@@ -231,7 +231,8 @@ func effectSentences(effects []tune.Effect) []string {
 		name := effect.Axis.Name
 		switch effect.Worst.Standing {
 		case tune.Behind:
-			sentences = append(sentences, fmt.Sprintf("%s matters: with %[1]s=%s and all else the same, the result is %s worse.",
+			sentences = append(sentences, fmt.Sprintf(
+				"%s matters: with %[1]s=%s and all else the same, the result is %s worse.",
 				name, effect.Worst.Params[name], text.Percent(effect.Worst.Gap)))
 		case tune.Tied:
 			idle = append(idle, name)

@@ -93,8 +93,8 @@ func TestFindingsBecomeSentences(t *testing.T) {
 		Results: new(tune.Results),
 		Findings: []lab.Finding{
 			comparison(lab.Faster, lab.Faster),
-			comparison(lab.Slower, lab.Level),
-			comparison(lab.Level, lab.Unknown),
+			comparison(lab.Slower, lab.Equal),
+			comparison(lab.Equal, lab.Unknown),
 			comparison(lab.Unknown, lab.Slower),
 			lab.GoroutineCost{Condition: "Here", Seconds: cost, Found: lab.Slower, Reported: lab.Slower},
 			lab.BandwidthKnee{Workers: 1, GBPerSecond: 12, SpareCPUs: 3},
