@@ -20,7 +20,7 @@ func (*Quota) Help() string { return example("quota --primes 1000") }
 func (q *Quota) NewTrial(_ context.Context, env *Env) (*Trial, error) {
 	n := int(q.Primes)
 	if n > 100_000 {
-		return nil, errors.New("the most primes is 100,000")
+		return nil, errors.New("--primes can be at most 100,000")
 	}
 	repeat := q.Repeat.or(env.size(2, 10))
 	var prime int

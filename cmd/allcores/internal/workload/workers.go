@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/murmur3"
 
 	"github.com/allcores/allcores"
+	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
 // Workers runs small units on a classic pool, which starts all its goroutines. allcores would start only those that
@@ -46,7 +47,7 @@ func (w *Workers) NewTrial(_ context.Context, env *Env) (*Trial, error) {
 	units := int(w.Units)
 	workers := w.Workers.or(defaultWorkers())
 	if workers > maxWorkers || units > maxWorkers {
-		return nil, fmt.Errorf("the most workers, and the most units, is %d", maxWorkers)
+		return nil, fmt.Errorf("--workers and --units can each be at most %s", text.Int(maxWorkers))
 	}
 	rounds := w.Rounds.or(env.size(100, 10_000))
 	compute := w.Unit.function(rounds)

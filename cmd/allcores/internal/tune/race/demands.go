@@ -10,6 +10,10 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 )
 
+var errUnsteadyBaseline = tune.FatalError{
+	Err: errors.New("--same-output cannot be met: the baseline's stdout or exit status differs from run to run"),
+}
+
 // setReference makes the baseline's first run the one that all samples must agree with.
 func (s *session) setReference(sample tune.Sample, err error) error {
 	if err != nil {
@@ -40,7 +44,7 @@ func (s *session) checkDemands(setting *tune.Setting, sample tune.Sample) error 
 	case sample.Output == s.reference.Output && sample.ExitCode == s.reference.ExitCode:
 		return nil
 	case setting == first.find(first.baseline()):
-		return tune.FatalError{Err: errors.New("--same-output cannot be met: the baseline's own differs from run to run")}
+		return errUnsteadyBaseline
 	case sample.ExitCode != s.reference.ExitCode:
 		return fmt.Errorf("it exits with %d, and the baseline with %d", sample.ExitCode, s.reference.ExitCode)
 	default:

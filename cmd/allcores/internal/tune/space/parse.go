@@ -30,16 +30,21 @@ func IsName(name string) bool { return namePattern().MatchString(name) }
 // ParseAxes reads all uses of one flag. Those of Param and Env are NAME=VALUES, and give an axis for each name.
 // Those of any other kind together give one axis.
 func ParseAxes(kind Kind, uses []string) ([]Axis, error) {
+	return parseAxes("--"+string(kind), kind, uses)
+}
+
+// parseAxes is ParseAxes with the flag that its errors name.
+func parseAxes(flag string, kind Kind, uses []string) ([]Axis, error) {
 	var names []string
 	valuesOf := map[string][]string{}
 	for _, use := range uses {
 		name, list, ok := splitName(kind, use)
 		if !ok {
-			return nil, fmt.Errorf("--%s %s: write NAME=VALUES, such as workers=1,2,4", kind, use)
+			return nil, fmt.Errorf("%s %s: write NAME=VALUES, such as workers=1,2,4", flag, use)
 		}
 		values, err := appendValues(valuesOf[name], kind, list)
 		if err != nil {
-			return nil, fmt.Errorf("--%s %s: %w", kind, use, err)
+			return nil, fmt.Errorf("%s %s: %w", flag, use, err)
 		}
 		if valuesOf[name] == nil {
 			names = append(names, name)
@@ -56,7 +61,7 @@ func ParseAxes(kind Kind, uses []string) ([]Axis, error) {
 
 // ParseArgumentAxes is ParseAxes for parameters whose values are any number of arguments.
 func ParseArgumentAxes(uses []string) ([]Axis, error) {
-	axes, err := ParseAxes(Param, uses)
+	axes, err := parseAxes("--args", Param, uses)
 	for i := range axes {
 		axes[i].Splits = true
 	}

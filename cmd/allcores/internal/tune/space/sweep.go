@@ -38,8 +38,11 @@ func (s Sweep) Validate() error {
 		if axis.Kind == Env && name == "GOMAXPROCS" {
 			name = string(GoMaxProcs)
 		}
-		if seen[name] || len(axis.Values) == 0 {
-			return fmt.Errorf("the axis %s is given in two ways, or has no values", axis.Name)
+		if seen[name] {
+			return fmt.Errorf("the axis %s is given by two different flags: use only one of them", axis.Name)
+		}
+		if len(axis.Values) == 0 {
+			return fmt.Errorf("the axis %s has no values", axis.Name)
 		}
 		seen[name] = true
 	}

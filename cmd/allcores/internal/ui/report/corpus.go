@@ -143,7 +143,7 @@ func (r CorpusReport) singleInputs() []string {
 			sentence = text.Int(worse) + " inputs are proven to " + what
 		}
 		if unproven := r.Timing.Unproven(compare.Cost(cost)); unproven > 0 {
-			sentence += ", and " + text.Int(unproven) + " looked so without proof (a larger --budget may bring it)"
+			sentence += ", and " + text.Int(unproven) + " looked worse without proof (try a larger --budget)"
 		}
 		sentence += ". A change below " + formatChange(overall.Resolution) + " on one input could be missed."
 		sentences = append(sentences, sentence)
@@ -232,7 +232,7 @@ func (r CorpusReport) inputsChart(cost compare.Cost) *chart {
 	c.addDots(usual, paleBlue, 2)
 	c.addDots(worse, vermilion, 3)
 	c.caption = "The " + objective.Name + " of each input. Above the line, the new command takes more. " +
-		"An orange dot is proven to."
+		"For an orange dot, that is proven."
 	c.scaleValues(&c.X, objective, false)
 	c.scaleValues(&c.Y, objective, false)
 	return c

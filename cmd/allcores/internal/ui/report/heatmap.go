@@ -50,7 +50,7 @@ func heatMapChart(r *tune.Results, sweep int, axes []space.Axis) *chart {
 	c.caption = "From " + formatValue(r.Objective, grid.best) + " (darkest) to " +
 		formatValue(r.Objective, grid.worst) + " (palest)."
 	if len(grid.cells) < columns*rows {
-		c.caption += " White failed or was not tried."
+		c.caption += " A white cell failed or was not tried."
 	}
 	if len(axes) > 2 {
 		c.caption += " Each cell is the best over the other axes."

@@ -92,7 +92,8 @@ func caveats(r *tune.Results) []string {
 	}
 	if r.HasShortRunUnderQuota() {
 		sentences = append(sentences,
-			"A sample under a second feels a quota only in part, since it starts with a full 100 ms period to spend.")
+			"A sample shorter than a second is throttled less than a long run would be, since it starts with the "+
+				"quota of a full 100 ms period.")
 	}
 	return sentences
 }

@@ -31,11 +31,10 @@ func samplesChart(r *tune.Results, contest *tune.Contest) *chart {
 		c.addSamples(s, float64(row))
 	}
 
-	namedBy := "nothing"
+	c.caption = "Samples and median of the leading settings."
 	if len(axes) > 0 {
-		namedBy = text.Safe(text.List(axes, len(axes)))
+		c.caption += " Each row is labelled with its " + text.Safe(text.List(axes, len(axes))) + "."
 	}
-	c.caption = "Samples and median of the leading settings, named by " + namedBy + "."
 	c.scaleValues(&c.X, r.Objective, false)
 	c.setRows(names, rowHeight)
 	return c

@@ -98,7 +98,8 @@ func (p SavedPair) explain(saved *compare.Saved) explanation {
 		e.Verdict = fmt.Sprintf("Too few samples to tell %s from %s.", p.NewName, p.OldName)
 	}
 	if len(saved.Matches) > 1 && largest != nil {
-		e.Details = append(e.Details, fmt.Sprintf("That is the largest change. Of %d, %d are %s and %d %s.",
+		e.Details = append(e.Details, fmt.Sprintf(
+			"That is the largest change. Of %d compared, %d got %s and %d got %s.",
 			len(saved.Matches), len(better), good, len(worse), bad))
 	}
 	if mean := saved.MeanRatio(); len(saved.Matches) > 1 && mean > 0 {

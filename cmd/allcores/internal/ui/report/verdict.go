@@ -279,5 +279,5 @@ func lawSentence(scaling tune.Scaling) string {
 	if isPeak {
 		return fits + fmt.Sprintf("the speed-up peaks at %sx near %s=%.0f.", speedUp, name, point.Workers)
 	}
-	return fits + fmt.Sprintf("%s=%.0f would give %sx, given the CPUs.", name, point.Workers, speedUp)
+	return fits + fmt.Sprintf("%s=%.0f would give %sx, with enough CPUs.", name, point.Workers, speedUp)
 }
