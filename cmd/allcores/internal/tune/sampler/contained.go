@@ -18,15 +18,25 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
 )
 
-// reachesOut matches an absolute path, a way up or home, a variable, and the word for putting a build elsewhere.
-var reachesOut = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[\s="'<>,]|-[a-zA-Z])(?:/[^d]|/d[^e]|~)|\.\./|\$[{\w]|install`)
+// outwardSign matches an absolute path, a path through ~ or .., a variable, and the word "install".
+var outwardSign = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[\s="'<>,]|-[a-zA-Z])(?:/|~|\.\.)|\.\./|\$[{\w]|install`)
 })
+
+// statelessDevice matches the absolute paths in which a setup can leave nothing behind. /dev/shm is not among them.
+var statelessDevice = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`/dev/(?:null|zero|u?random|stdin|stdout|stderr|tty|fd/\d+)\b`)
+})
+
+// reachesOut reports whether a script shows any sign of changing something outside its directory.
+func reachesOut(script string) bool {
+	return outwardSign().MatchString(statelessDevice().ReplaceAllString(script, "device"))
+}
 
 // isSelfContained reports whether a recipe's setup seems to have changed only its own directory. The setup began at
 // start, and has just ended.
 func isSelfContained(recipe Recipe, start time.Time) bool {
-	if !hasOwnProgram(recipe) || reachesOut().MatchString(strings.Join(recipe.Setup[1:], " ")) {
+	if !hasOwnProgram(recipe) || reachesOut(strings.Join(recipe.Setup[1:], " ")) {
 		return false
 	}
 	program, _ := template.FindFrom(recipe.Dir, recipe.Command[0]) // hasOwnProgram has found it.
