@@ -17,8 +17,9 @@ const (
 	maxConfirmRounds = 30
 	// farBehind is the gap from which a setting is likely to be proven behind in the fewest rounds.
 	farBehind = 0.25
-	// All settings are finalists if there are no more than alwaysConfirmed. So are up to cheaplyConfirmed, if a round
-	// of them takes no longer than cheapRound. More finalists would each need more proof.
+	// A contest of up to alwaysConfirmed settings makes them all finalists. So does one of up to cheaplyConfirmed
+	// settings, if a round takes no longer than cheapRound. The limits are low because finalists share the risk, so
+	// each extra one makes every proof need more samples.
 	alwaysConfirmed  = 3
 	cheaplyConfirmed = 10
 	cheapRound       = 200 * time.Millisecond
@@ -81,7 +82,7 @@ func (s *session) finalists(c *contest) []*tune.Setting {
 		add(ranked[2])
 	}
 	for _, axis := range c.Sweep.Competing().Axes {
-		add(c.witness(model, likelyWinner, axis, finalists))
+		add(c.worseNeighbour(model, likelyWinner, axis, finalists))
 	}
 	return finalists
 }
@@ -99,9 +100,11 @@ func moveToFront(settings []*tune.Setting, first *tune.Setting) []*tune.Setting 
 	return slices.Insert(others, 0, first)
 }
 
-// witness returns a setting that differs from the winner on one axis, and looks clearly worse. It prefers one that is
-// a finalist anyway, and then the least slow. It returns nil if the axis seems to make no difference.
-func (c *contest) witness(model *tune.Model, winner *tune.Setting, axis space.Axis, finalists []*tune.Setting) *tune.Setting {
+// worseNeighbour returns a setting that differs from the winner on one axis, and looks clearly worse. It prefers one
+// that is a finalist anyway, and then the least slow. It returns nil if the axis seems to make no difference.
+func (c *contest) worseNeighbour(
+	model *tune.Model, winner *tune.Setting, axis space.Axis, finalists []*tune.Setting,
+) *tune.Setting {
 	var line []*tune.Setting
 	for _, value := range axis.Values {
 		line = append(line, c.find(winner.Params.With(axis.Name, value)))
@@ -112,7 +115,8 @@ func (c *contest) witness(model *tune.Model, winner *tune.Setting, axis space.Ax
 	if widestGap <= tune.TieWidth {
 		return nil
 	}
-	line = slices.DeleteFunc(line, func(setting *tune.Setting) bool { return gapOf(setting) < min(farBehind, widestGap) })
+	clearGap := min(farBehind, widestGap)
+	line = slices.DeleteFunc(line, func(setting *tune.Setting) bool { return gapOf(setting) < clearGap })
 	for _, setting := range line {
 		if slices.Contains(finalists, setting) {
 			return setting

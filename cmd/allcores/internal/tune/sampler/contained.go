@@ -1,7 +1,8 @@
 package sampler
 
-// A setup that only builds a program in its own directory need not run again at each switch. A wrong guess would time
-// one build twice, and a missed chance only costs time. So any sign that it reaches further counts against it.
+// This file guesses whether a setup only builds a program in its own directory. Such a setup need not run again each
+// time that the sampling switches between commands. A wrong yes would time one build under both names, while a wrong no
+// only costs time. So any sign that the setup reaches outside its directory means no.
 
 import (
 	"debug/elf"
@@ -17,14 +18,25 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
 )
 
-// reachesOut matches an absolute path, a way up or home, a variable, and the word for putting a build elsewhere.
-var reachesOut = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[\s="'<>,]|-[a-zA-Z])(?:/[^d]|/d[^e]|~)|\.\./|\$[{\w]|install`)
+// outwardSign matches an absolute path, a path through ~ or .., a variable, and the word "install".
+var outwardSign = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[\s="'<>,]|-[a-zA-Z])(?:/|~|\.\.)|\.\./|\$[{\w]|install`)
 })
 
-// isSelfContained is for a recipe whose setup has just run, from some time on.
+// statelessDevice matches the absolute paths in which a setup can leave nothing behind. /dev/shm is not among them.
+var statelessDevice = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`/dev/(?:null|zero|u?random|stdin|stdout|stderr|tty|fd/\d+)\b`)
+})
+
+// reachesOut reports whether a script shows any sign of changing something outside its directory.
+func reachesOut(script string) bool {
+	return outwardSign().MatchString(statelessDevice().ReplaceAllString(script, "device"))
+}
+
+// isSelfContained reports whether a recipe's setup seems to have changed only its own directory. The setup began at
+// start, and has just ended.
 func isSelfContained(recipe Recipe, start time.Time) bool {
-	if !hasOwnProgram(recipe) || reachesOut().MatchString(strings.Join(recipe.Setup[1:], " ")) {
+	if !hasOwnProgram(recipe) || reachesOut(strings.Join(recipe.Setup[1:], " ")) {
 		return false
 	}
 	program, _ := template.FindFrom(recipe.Dir, recipe.Command[0]) // hasOwnProgram has found it.
@@ -45,8 +57,8 @@ func hasOwnProgram(recipe Recipe) bool {
 	return err == nil && store.IsWithin(program, recipe.Dir) && !store.IsScript(program)
 }
 
-// NewLibraryOutside returns a shared library of a program that lies outside a directory, and has been written since
-// some time. It returns "" if it finds none.
+// NewLibraryOutside returns a shared library that the program needs, that lies outside dir, and that was written after
+// since. It returns "" if it finds none.
 func NewLibraryOutside(program, dir string, since time.Time) string {
 	file, err := elf.Open(program)
 	if err != nil {
@@ -57,14 +69,15 @@ func NewLibraryOutside(program, dir string, since time.Time) string {
 	needed, _ := file.ImportedLibraries()
 	runPath, _ := file.DynString(elf.DT_RUNPATH)
 	oldRunPath, _ := file.DynString(elf.DT_RPATH)
-	searchPath := strings.Join(slices.Concat(runPath, oldRunPath, []string{os.Getenv("LD_LIBRARY_PATH"), "/usr/local/lib"}), ":")
+	otherPaths := []string{os.Getenv("LD_LIBRARY_PATH"), "/usr/local/lib"}
+	searchPath := strings.Join(slices.Concat(runPath, oldRunPath, otherPaths), ":")
+	since = since.Add(-time.Second) // A file's modification time can lag behind the clock.
 
 	for _, place := range filepath.SplitList(strings.ReplaceAll(searchPath, "$ORIGIN", filepath.Dir(program))) {
 		for _, name := range needed {
 			library := filepath.Join(place, name)
 			info, err := os.Stat(library)
-			// The times of files lag behind the clock.
-			if err == nil && filepath.IsAbs(place) && info.ModTime().After(since.Add(-time.Second)) && !store.IsWithin(library, dir) {
+			if err == nil && filepath.IsAbs(place) && info.ModTime().After(since) && !store.IsWithin(library, dir) {
 				return library
 			}
 		}

@@ -33,7 +33,7 @@ type numberReader struct {
 
 	number, duration, durationPart, thousands, unit, notANumber *regexp.Regexp
 
-	// firstUnit is that of the first sample, to which the later samples are converted. It is nil before that.
+	// firstUnit is the first sample's unit, to which later samples are converted. It is nil until that sample is read.
 	firstUnit *string
 }
 
@@ -82,9 +82,9 @@ func (r *numberReader) read(stdout, stderr []byte) (Reading, error) {
 	}
 	factor, ok := Conversion(found.unit, *r.firstUnit)
 	if !ok {
-		return Reading{}, tune.FatalError{Err: fmt.Errorf("the number's unit is %q in one sample and %q in another, and "+
-			"allcores cannot convert between those; if that text is no unit, end the pattern with (?P<unit>)",
-			*r.firstUnit, found.unit)}
+		err := fmt.Errorf("the number's unit is %q in one sample and %q in another, and allcores cannot convert "+
+			"between those; if that text is no unit, end the pattern with (?P<unit>)", *r.firstUnit, found.unit)
+		return Reading{}, tune.FatalError{Err: err}
 	}
 	value := found.value * factor
 	if math.IsInf(value, 0) {
@@ -98,7 +98,8 @@ func (r *numberReader) find(printed string) (quantity, error) {
 	if len(matches) == 0 {
 		return quantity{}, fmt.Errorf("nothing in its output matches %s", r.pattern)
 	}
-	// A pattern such as [\d.]+ also matches the point that ends a sentence.
+	// The last match that holds a number or a word such as NaN counts. The very last match will not always do, since a
+	// pattern such as [\d.]+ also matches the full stop that ends a sentence.
 	match := matches[len(matches)-1]
 	for _, candidate := range matches {
 		text := printed[candidate[0]:candidate[1]]
@@ -126,7 +127,8 @@ func (r *numberReader) find(printed string) (quantity, error) {
 			printed[start:end])
 	}
 	line := printed[from:to]
-	before, written, after := line[:overlapping[0][0]], line[overlapping[0][0]:overlapping[0][1]], line[overlapping[0][1]:]
+	numberStart, numberEnd := overlapping[0][0], overlapping[0][1]
+	before, written, after := line[:numberStart], line[numberStart:numberEnd], line[numberEnd:]
 	found, err := r.parse(written, after)
 	if endsInMinusSign(before) {
 		found.value = -found.value
@@ -153,7 +155,7 @@ func surroundings(printed string, start, end, matchStart, matchEnd int) (from, t
 	return from, to
 }
 
-// endsInMinusSign is false for the hyphen in x-5 and in 10-20.
+// endsInMinusSign reports whether the text before a number makes it negative. The hyphens in x-5 and 10-20 do not.
 func endsInMinusSign(text string) bool {
 	sign, size := utf8.DecodeLastRuneInString(text)
 	previous, _ := utf8.DecodeLastRuneInString(text[:len(text)-size])

@@ -19,33 +19,37 @@ const stdinAdvice = "to give the command what you have piped in, add --input -, 
 	"--input null keeps it empty"
 
 var (
-	errReadsStdin   = tune.FatalError{Err: errors.New("the command reads stdin, which is empty in each sample: " + stdinAdvice)}
+	errReadsStdin = tune.FatalError{
+		Err: errors.New("the command reads stdin, which is empty in each sample: " + stdinAdvice),
+	}
 	errMayReadStdin = tune.FatalError{Err: errors.New("stdin is empty in each sample: " + stdinAdvice)}
 )
 
-// checkIgnoresStdin runs a command once with a single newline for its stdin, if the user has piped something in.
+// checkIgnoresStdin returns a fatal error if the user has piped something in and the command reads stdin. To find out,
+// it runs the command once on a pipe that holds a single newline, and looks whether the newline is still there.
 func (r *Runner) checkIgnoresStdin(ctx context.Context, recipe Recipe) error {
 	key := strings.Join(recipe.Command, "\x00")
 	if r.UserHasPiped == nil || r.ignoresStdin[key] || !r.UserHasPiped() {
 		return nil
 	}
 	if runtime.GOOS == "windows" {
-		return errMayReadStdin // A pipe has no path there, by which a sample could get it.
+		return errMayReadStdin // Windows has no /dev/fd, through which the command could get the pipe.
 	}
-	bait, writeEnd, err := os.Pipe()
+	readEnd, writeEnd, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer bait.Close()
+	defer readEnd.Close()
 	_, writeErr := writeEnd.WriteString("\n")
 	if err := errors.Join(writeErr, writeEnd.Close()); err != nil {
 		return err
 	}
 
-	r.Stdin = fmt.Sprint("/dev/fd/", bait.Fd())
+	r.Stdin = fmt.Sprint("/dev/fd/", readEnd.Fd())
 	_, _, _ = r.attempt(ctx, recipe) // If it fails, it will fail again when it counts.
 	r.Stdin = ""
-	if left, _ := bait.Read(make([]byte, 1)); left == 0 {
+	unread, _ := readEnd.Read(make([]byte, 1))
+	if unread == 0 {
 		return errReadsStdin
 	}
 	if r.ignoresStdin == nil {

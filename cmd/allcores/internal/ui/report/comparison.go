@@ -36,7 +36,7 @@ type comparisonWriter struct {
 	contest *tune.Contest
 }
 
-// commandName is in quotes if it has several words, which would otherwise run into the sentence.
+// commandName returns a command's name for use in a sentence. A name of several words is quoted, to set it apart.
 func commandName(s *tune.Setting) string { return quoteName(compare.Label(s)) }
 
 func quoteName(name string) string {
@@ -69,11 +69,11 @@ func (w comparisonWriter) headline() string {
 		return fmt.Sprintf("Too few runs for a proof among %d commands: %s leads. Leave out --runs, or raise it.",
 			1+len(w.Rivals), commandName(winner))
 	}
-	if slices.ContainsFunc(ranked[1:], func(s *tune.Setting) bool { return s.Usable() && s.Standing != tune.Behind }) {
-		level := slices.DeleteFunc(slices.Clone(ranked), func(s *tune.Setting) bool {
-			return !s.Usable() || s.Standing == tune.Behind
-		})
-		return fmt.Sprintf("No one command is proven fastest: the samples cannot tell %s apart.", commandNames(level))
+	leaders := slices.DeleteFunc(slices.Clone(ranked), func(s *tune.Setting) bool {
+		return !s.Usable() || s.Standing == tune.Behind
+	})
+	if len(leaders) > 1 {
+		return fmt.Sprintf("No one command is proven fastest: the samples cannot tell %s apart.", commandNames(leaders))
 	}
 	return fmt.Sprintf("%s is fastest: the next, %s, takes %s.",
 		commandName(winner), commandName(second), timesAs(ratio, "long"))
@@ -125,7 +125,7 @@ func timesAs(ratio stats.Ratio, adjective string) string {
 	return fmt.Sprintf("%s (%s to %s)", phrase, formatFactor(ratio.Low), formatFactor(ratio.High))
 }
 
-// formatFactor has a digit more just above 1, so that a small difference does not read as none.
+// formatFactor writes a factor. Just above 1 it adds a digit, so that a small difference does not read as none.
 func formatFactor(factor float64) string {
 	if factor > 1 && factor < 1.01 {
 		return fmt.Sprintf("%.3f", factor)
@@ -142,11 +142,13 @@ func (w comparisonWriter) timesAgainstBaseline() []string {
 		switch ratio := rival.Time.Ratio; {
 		case !ratio.HasInterval():
 		case !rival.Time.Differs():
-			sentences = append(sentences, name+" is not measurably different from the baseline, "+commandName(w.Baseline)+".")
+			sentences = append(sentences,
+				name+" is not measurably different from the baseline, "+commandName(w.Baseline)+".")
 		case ratio.Value > 1:
 			sentences = append(sentences, name+" is slower than the baseline: it takes "+timesAs(ratio, "long")+".")
 		default:
-			sentences = append(sentences, name+" is faster than the baseline: it is "+timesAs(ratio.Inverse(), "fast")+".")
+			sentences = append(sentences,
+				name+" is faster than the baseline: it is "+timesAs(ratio.Inverse(), "fast")+".")
 		}
 	}
 	return sentences
@@ -196,7 +198,7 @@ func (w comparisonWriter) outputs() []string {
 	}
 }
 
-// bothSizes returns "" for sizes that would read the same.
+// bothSizes writes the sizes of two outputs in parentheses. It returns "" if they would read the same.
 func bothSizes(output, other tune.Output) string {
 	if text.Size(output.Bytes) == text.Size(other.Bytes) {
 		return ""
@@ -226,7 +228,7 @@ func (w comparisonWriter) rulings(rival tune.Rival) []string {
 	return slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" })
 }
 
-// limitSentence returns "" if there is no limit.
+// limitSentence explains the ruling on a limit. It returns "" if there is no limit.
 func limitSentence(ruling tune.Ruling, name, flag string, limit *float64, growth tune.Growth) string {
 	if limit == nil {
 		return ""
@@ -250,7 +252,8 @@ func limitSentence(ruling tune.Ruling, name, flag string, limit *float64, growth
 		return fmt.Sprintf("Undecided: %s is usually within %s, but a few runs bring its total to %s.",
 			name, demand, formatChange(growth.OfMeans))
 	default:
-		return fmt.Sprintf("Undecided: on some inputs, %s looks beyond %s. A larger --budget may decide it.", name, demand)
+		return fmt.Sprintf("Undecided: on some inputs, %s looks beyond %s. A larger --budget may decide it.",
+			name, demand)
 	}
 }
 

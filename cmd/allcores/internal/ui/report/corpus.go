@@ -57,7 +57,7 @@ func (r CorpusReport) page() page {
 
 func (r CorpusReport) explain() explanation {
 	old, now := quoteName(r.OldName), quoteName(r.NewName)
-	outputs := "The output is the same on all " + text.Count(len(r.Same)+len(r.Findings), "input") + "."
+	outputs := "The output is the same on all " + text.Count(len(r.Same), "input") + "."
 	if !r.Passed() || len(r.Findings) > 0 {
 		outputs = "The output is not the same: " + r.diffs().Summary() + "."
 	}
@@ -69,17 +69,19 @@ func (r CorpusReport) explain() explanation {
 	times, memory := r.Timing.Overall[compare.Time], r.Timing.Overall[compare.Memory]
 	e.Verdict = timeSentence(old, now, times.Ratio, "on the usual input, ")
 	if worse := r.Timing.Worse(compare.Time); len(worse) > 0 && times.Low <= 1 {
-		// That the usual input is no slower must not hide this.
+		// Inputs that got slower come first, so that a good overall result does not hide them.
 		e.Details = append(e.Details, e.Verdict)
 		e.Verdict = fmt.Sprintf("%s is slower on %s: on %s it takes %s.", now, text.Count(len(worse), "input"),
 			worse[0].Name, timesAs(worse[0].Findings[compare.Time].Ratio, "long"))
 	}
 	if times.Value > 0 {
 		e.Details = append(e.Details, fmt.Sprintf("All %s together take %s with %s, and %s with %s.",
-			text.Count(len(r.Timing.Inputs), "timed input"), text.Seconds(times.Old), old, text.Seconds(times.New), now))
+			text.Count(len(r.Timing.Inputs), "timed input"),
+			text.Seconds(times.Old), old, text.Seconds(times.New), now))
 	}
 	if memory.Value > 0 {
-		e.Details = append(e.Details, fmt.Sprintf("On the usual input, %s needs %s.", now, timesAs(memory.Ratio, "much memory")))
+		e.Details = append(e.Details,
+			fmt.Sprintf("On the usual input, %s needs %s.", now, timesAs(memory.Ratio, "much memory")))
 	}
 	e.Details = slices.Concat(e.Details, r.singleInputs(), []string{outputs}, r.failures())
 
@@ -105,22 +107,24 @@ func (r CorpusReport) lapseSentence() string {
 	if first.IsNew {
 		name = r.NewName
 	}
-	sentence := fmt.Sprintf("Failed: %s fails only in some of its runs on %s: %v.", quoteName(name), first.Input, first.Err)
+	sentence := fmt.Sprintf("Failed: %s fails only in some of its runs on %s: %v.",
+		quoteName(name), first.Input, first.Err)
 	if more := len(r.Lapses) - 1; more > 0 {
 		sentence += " Runs also failed on " + text.Count(more, "other input") + "."
 	}
 	return sentence
 }
 
-// failures names the inputs on which the same output may be only the same complaint.
+// failures warns of the inputs on which the old command fails. The same output there may be just the same error.
 func (r CorpusReport) failures() []string {
 	failures := r.Recorded.Failures
 	if len(failures) == 0 {
 		return nil
 	}
 	first := failures[0]
-	return []string{fmt.Sprintf("%s fails on %s, such as %s: %s", quoteName(r.OldName), text.Count(len(failures), "input"),
-		first.Input, strings.TrimSuffix(first.Failure.Error()+": "+first.Complaint, ": "))}
+	reason := strings.TrimSuffix(first.Failure.Error()+": "+first.Complaint, ": ")
+	return []string{fmt.Sprintf("%s fails on %s, such as %s: %s",
+		quoteName(r.OldName), text.Count(len(failures), "input"), first.Input, reason)}
 }
 
 // singleInputs says how many inputs are proven worse, and what could have gone unnoticed.
@@ -139,10 +143,10 @@ func (r CorpusReport) singleInputs() []string {
 			sentence = text.Int(worse) + " inputs are proven to " + what
 		}
 		if unproven := r.Timing.Unproven(compare.Cost(cost)); unproven > 0 {
-			sentence += ", and " + text.Int(unproven) + " looked so without proof (a larger --budget may bring it)"
+			sentence += ", and " + text.Int(unproven) + " looked worse without proof (try a larger --budget)"
 		}
-		sentences = append(sentences,
-			fmt.Sprintf("%s. A change below %s on one input could be missed.", sentence, formatChange(overall.Resolution)))
+		sentence += ". A change below " + formatChange(overall.Resolution) + " on one input could be missed."
+		sentences = append(sentences, sentence)
 	}
 	return sentences
 }
@@ -228,7 +232,7 @@ func (r CorpusReport) inputsChart(cost compare.Cost) *chart {
 	c.addDots(usual, paleBlue, 2)
 	c.addDots(worse, vermilion, 3)
 	c.caption = "The " + objective.Name + " of each input. Above the line, the new command takes more. " +
-		"An orange dot is proven to."
+		"For an orange dot, that is proven."
 	c.scaleValues(&c.X, objective, false)
 	c.scaleValues(&c.Y, objective, false)
 	return c
@@ -290,7 +294,7 @@ func (r CorpusReport) JSON(w io.Writer) error {
 	}
 	for result := range r.All() {
 		exported := corpusResult{JSONResult: diffs.NewJSONResult(result)}
-		exported.Seconds = 0 // That of the check is no measurement.
+		exported.Seconds = 0 // This is the time of the output check, which is not a careful measurement.
 		if input := timed[result.Input]; input != nil {
 			times, memory := input.Findings[compare.Time], input.Findings[compare.Memory]
 			exported.Slower = times.IsWorse
@@ -305,9 +309,13 @@ func (r CorpusReport) JSON(w io.Writer) error {
 	return encoder.Encode(file)
 }
 
-// CorpusProgress returns what shows each pass of the timing on a progress line.
+// CorpusProgress returns a function that starts a progress line for one pass of the timing.
 func CorpusProgress(con *ui.Console) func(compare.Step, int) (inputDone, end func()) {
-	labels := []string{compare.Survey: "timing", compare.Screening: "timing again", compare.Confirmation: "timing alone"}
+	labels := []string{
+		compare.Survey:       "timing",
+		compare.Screening:    "timing again",
+		compare.Confirmation: "timing alone",
+	}
 	return func(step compare.Step, inputs int) (inputDone, end func()) {
 		line := con.Progress(labels[step])
 		line.Total.Store(int64(inputs))

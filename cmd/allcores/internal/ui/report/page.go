@@ -1,5 +1,5 @@
-// Package report words and shows what tune, compare, lab and work found: in a terminal, as a web page, and in formats for
-// other tools.
+// Package report shows what tune, compare, lab and work found: in a terminal, as a web page, and in formats for other
+// tools.
 //
 // Those packages return only data. Here it first becomes a page of sentences and table cells, which the terminal,
 // Markdown and HTML then lay out, so that all three say the same. CSV and benchstat are written from the samples.
@@ -59,7 +59,8 @@ func newPage(r *tune.Results) page {
 	p.Findings = safeAll(experiment.Findings)
 	p.Answer = safeAll(experiment.Answer)
 	p.Comparisons = comparisonTable(experiment)
-	p.Published = "Others have published this, for other machines and older versions of Go. " + text.Safe(experiment.Published)
+	p.Published = "Others have published this, for other machines and older versions of Go. " +
+		text.Safe(experiment.Published)
 	p.Caveats = append(p.Caveats, safeAll(experiment.LeftOut)...)
 	return p
 }
@@ -91,7 +92,8 @@ func caveats(r *tune.Results) []string {
 	}
 	if r.HasShortRunUnderQuota() {
 		sentences = append(sentences,
-			"A sample under a second feels a quota only in part, since it starts with a full 100 ms period to spend.")
+			"A sample shorter than a second is throttled less than a long run would be, since it starts with the "+
+				"quota of a full 100 ms period.")
 	}
 	return sentences
 }
@@ -114,10 +116,11 @@ func machineCaveats(r *tune.Results) []string {
 	return sentences
 }
 
-// isBusy goes by a quarter of the CPUs, but overlooks the odd daemon on a small machine.
+// isBusy reports whether other programs used a quarter of the CPUs. They must also have used half a CPU, so that a
+// daemon on a small machine does not count.
 func isBusy(r *tune.Results) bool { return r.OtherLoad >= max(0.5, float64(len(r.Machine.Allowed))/4) }
 
-// ignoredFailures names the settings that have a sample only by --ignore-failure.
+// ignoredFailures names the settings that exited with an error, and count only because of --ignore-failure.
 func ignoredFailures(r *tune.Results) []string {
 	var names []string
 	for _, s := range r.Settings {

@@ -80,7 +80,8 @@ func (p SavedPair) explain(saved *compare.Saved) explanation {
 	}
 	switch {
 	case broken != nil:
-		e.Verdict = fmt.Sprintf("In %s, %s failed or exited with another status.", p.NewName, text.List(broken, maxNamed))
+		e.Verdict = fmt.Sprintf("In %s, %s failed or exited with another status.",
+			p.NewName, text.List(broken, maxNamed))
 		return e
 	case largest != nil:
 		word := bad
@@ -91,12 +92,14 @@ func (p SavedPair) explain(saved *compare.Saved) explanation {
 			quoteName(settingName(saved.New, largest.New)), formatValue(objective, largest.Value.Old),
 			formatValue(objective, largest.Value.New), formatShift(largest.Value))
 	case couldProve:
-		e.Verdict = fmt.Sprintf("No measurable difference in %s between %s and %s.", objective.Name, p.OldName, p.NewName)
+		e.Verdict = fmt.Sprintf("No measurable difference in %s between %s and %s.",
+			objective.Name, p.OldName, p.NewName)
 	default:
 		e.Verdict = fmt.Sprintf("Too few samples to tell %s from %s.", p.NewName, p.OldName)
 	}
 	if len(saved.Matches) > 1 && largest != nil {
-		e.Details = append(e.Details, fmt.Sprintf("That is the largest change. Of %d, %d are %s and %d %s.",
+		e.Details = append(e.Details, fmt.Sprintf(
+			"That is the largest change. Of %d compared, %d got %s and %d got %s.",
 			len(saved.Matches), len(better), good, len(worse), bad))
 	}
 	if mean := saved.MeanRatio(); len(saved.Matches) > 1 && mean > 0 {
@@ -105,7 +108,7 @@ func (p SavedPair) explain(saved *compare.Saved) explanation {
 	return e
 }
 
-// sizeOf is the same for a halving and a doubling.
+// sizeOf returns the relative size of a change. A halving and a doubling have the same size.
 func sizeOf(shift compare.Shift) float64 {
 	return math.Abs(shift.New-shift.Old) / (math.Abs(shift.New) + math.Abs(shift.Old))
 }
@@ -174,7 +177,8 @@ func (p SavedPair) caveats(saved *compare.Saved) []string {
 			sentences = append(sentences, "Only "+side.name+" has "+text.List(names, maxNamed)+".")
 		}
 		if failing := ignoredFailures(side.results); failing != nil {
-			sentences = append(sentences, "In "+side.name+", these count although they failed: "+text.List(failing, maxNamed)+".")
+			sentences = append(sentences,
+				"In "+side.name+", these count although they failed: "+text.List(failing, maxNamed)+".")
 		}
 		if isBusy(side.results) {
 			sentences = append(sentences, "The machine was busy during "+side.name+".")

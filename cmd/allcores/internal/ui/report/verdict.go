@@ -27,7 +27,7 @@ type explanation struct {
 	IsBad    bool
 }
 
-// safe returns the explanation with users' text made harmless.
+// safe returns the explanation with its text made safe to print, since names and errors come from the user's commands.
 func (e explanation) safe() explanation {
 	e.Verdict = text.Safe(e.Verdict)
 	e.Details = safeAll(e.Details)
@@ -200,7 +200,7 @@ func (w verdictWriter) unclear() []string {
 	return sentences
 }
 
-// baseline has nothing to add where the first sentence has named it.
+// baseline says so if the baseline has won or tied. If it is behind, the headline has said that already.
 func (w verdictWriter) baseline() []string {
 	switch baseline := w.verdict.Baseline; {
 	case baseline == nil:
@@ -208,7 +208,7 @@ func (w verdictWriter) baseline() []string {
 	case baseline.Standing == tune.Best:
 		return []string{"That is " + w.baselineRole() + ", so there is nothing to change."}
 	case baseline.Standing == tune.Tied:
-		return []string{fmt.Sprintf("There is no measurable gain over %s, %s.", w.baselineRole(), w.name(baseline.Setting))}
+		return []string{"There is no measurable gain over " + w.baselineRole() + ", " + w.name(baseline.Setting) + "."}
 	default:
 		return nil
 	}
@@ -231,7 +231,8 @@ func effectSentences(effects []tune.Effect) []string {
 		name := effect.Axis.Name
 		switch effect.Worst.Standing {
 		case tune.Behind:
-			sentences = append(sentences, fmt.Sprintf("%s matters: with %[1]s=%s and all else the same, the result is %s worse.",
+			sentences = append(sentences, fmt.Sprintf(
+				"%s matters: with %[1]s=%s and all else the same, the result is %s worse.",
 				name, effect.Worst.Params[name], text.Percent(effect.Worst.Gap)))
 		case tune.Tied:
 			idle = append(idle, name)
@@ -278,5 +279,5 @@ func lawSentence(scaling tune.Scaling) string {
 	if isPeak {
 		return fits + fmt.Sprintf("the speed-up peaks at %sx near %s=%.0f.", speedUp, name, point.Workers)
 	}
-	return fits + fmt.Sprintf("%s=%.0f would give %sx, given the CPUs.", name, point.Workers, speedUp)
+	return fits + fmt.Sprintf("%s=%.0f would give %sx, with enough CPUs.", name, point.Workers, speedUp)
 }
