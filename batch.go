@@ -11,12 +11,13 @@ import (
 	"time"
 )
 
-// Batch yields the values of in, in slices of up to size. A batch goes out when it is full, wait after its first
-// value, or when in ends. If wait is negative, time does not count. A batch is never empty, and is the consumer's to
-// keep.
+// Batch yields the values of in, in slices of up to size. It yields a batch when the batch is full, when the duration
+// wait has passed since its first value, or when in ends. A negative wait means no time limit. A batch is never empty,
+// and the consumer may keep it.
 //
-// An error from in is yielded unchanged, after the batch of the values before it. Batch goes on for as long as in and
-// the consumer do. It reads at most one batch ahead, and as with [Stream], a range over it ends only once in returns.
+// An error from in is yielded unchanged, after the batch of the values before it. The error does not end the sequence:
+// Batch goes on until in ends or the consumer stops. It reads at most one batch ahead, and as with [Stream], a range
+// over it ends only once in returns.
 func Batch[T any](in iter.Seq2[T, error], size int, wait time.Duration) iter.Seq2[[]T, error] {
 	return func(yield func([]T, error) bool) {
 		if size < 1 {
@@ -30,7 +31,7 @@ func Batch[T any](in iter.Seq2[T, error], size int, wait time.Duration) iter.Seq
 		reader := NewPool(ctx, Workers(1))
 		defer func() {
 			cancel()
-			_ = reader.Wait() // Its only error is that of cancel.
+			_ = reader.Wait() // It can only report the cancellation.
 		}()
 		_ = reader.Go(ctx, func(ctx context.Context) error { // A new pool takes any task.
 			b.read(ctx, in)
@@ -40,6 +41,7 @@ func Batch[T any](in iter.Seq2[T, error], size int, wait time.Duration) iter.Seq
 	}
 }
 
+// A batcher is the state that the reader and the consumer of one Batch share.
 type batcher[T any] struct {
 	size int
 	wait time.Duration
@@ -50,7 +52,7 @@ type batcher[T any] struct {
 	filling batch[T]
 }
 
-// A batch is some values, and what came after them.
+// A batch is some values, and the error or the end of input that came after them.
 type batch[T any] struct {
 	values []T
 	due    time.Time
@@ -58,6 +60,7 @@ type batch[T any] struct {
 	isLast bool
 }
 
+// signal wakes the goroutine that receives from c. It never blocks.
 func signal(c chan struct{}) {
 	select {
 	case c <- struct{}{}:
@@ -65,6 +68,7 @@ func signal(c chan struct{}) {
 	}
 }
 
+// read adds the input to the batch, and pauses whenever a complete batch has yet to be taken.
 func (b *batcher[T]) read(ctx context.Context, in iter.Seq2[T, error]) {
 	defer func() {
 		b.mu.Lock()
@@ -94,7 +98,7 @@ func (b *batcher[T]) isComplete() bool {
 	return len(b.filling.values) == b.size || b.filling.err != nil || b.filling.isLast
 }
 
-// add reports whether the batch is complete afterwards.
+// add puts a value or an error into the batch, and reports whether that has completed the batch.
 func (b *batcher[T]) add(value T, err error) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -113,9 +117,9 @@ func (b *batcher[T]) add(value T, err error) bool {
 	return isComplete
 }
 
-// begin starts a batch's time. The caller holds b.mu.
+// begin allocates a batch and sets its deadline. The caller holds b.mu.
 func (b *batcher[T]) begin() {
-	const mostReserved = 1024 // The size may be huge, where only the time is meant to count.
+	const mostReserved = 1024 // A caller who batches only by time may give a huge size.
 	b.filling.values = make([]T, 0, min(b.size, mostReserved))
 	if b.wait >= 0 {
 		b.filling.due = time.Now().Add(b.wait)
@@ -138,7 +142,7 @@ func (b *batcher[T]) yieldAll(yield func([]T, error) bool) {
 	}
 }
 
-// take waits until the batch is complete or due.
+// take waits until the batch is complete or due, and leaves an empty one in its place.
 func (b *batcher[T]) take() batch[T] {
 	for {
 		b.mu.Lock()

@@ -1,7 +1,7 @@
 package allcores
 
-// ForChunks, Reduce and Fold are loops whose items are chunks, which are ranges of the caller's items. The chunks depend
-// only on n. Sizing them by the workers or by the clock would make a floating-point sum differ from run to run.
+// ForChunks, Reduce and Fold are loops whose items are chunks, which are ranges of the caller's items. The chunks
+// depend only on n. Sizing them by the workers or by the clock would make a floating-point sum differ from run to run.
 
 import (
 	"context"
@@ -13,9 +13,9 @@ import (
 // maxChunks is part of Reduce's promise: changing it would change users' floating-point results.
 const maxChunks = 1024
 
-// ForChunks calls f in parallel for ranges that together cover 0 to n-1 once: lo is included and hi is not.
-// There are min(n, 1024) ranges of near-equal length. Use it where an item costs less than a function call, or
-// where each call has a cost of its own.
+// ForChunks splits the items from 0 to n-1 into min(n, 1024) ranges of near-equal length, called chunks, and calls f
+// for each in parallel. A range includes lo and excludes hi. Use ForChunks when an item costs less than a function
+// call, or when each call of f has a fixed cost that many items can share.
 func ForChunks(ctx context.Context, n int, f func(ctx context.Context, lo, hi int) error, opts ...Option) error {
 	return eachChunk(ctx, n, opts, func(ctx context.Context, _, lo, hi int) error {
 		return f(ctx, lo, hi)
@@ -26,7 +26,7 @@ func ForChunks(ctx context.Context, n int, f func(ctx context.Context, lo, hi in
 // goroutine. The ranges depend only on n, so the result has the same bits for any number of workers, and merge
 // need not be commutative. If n is 0 or there is an error, the result is the zero value.
 //
-// There is a result for each range, so for a large one, such as a histogram or a map, use [Fold].
+// Reduce keeps a result for each range. If a result is large, such as a histogram or a map, use [Fold].
 func Reduce[T any](ctx context.Context, n int, part func(ctx context.Context, lo, hi int) (T, error),
 	merge func(a, b T) T, opts ...Option,
 ) (T, error) {
@@ -47,11 +47,12 @@ func Reduce[T any](ctx context.Context, n int, part func(ctx context.Context, lo
 	return total, nil
 }
 
-// Fold is [ForChunks] with an accumulator for each worker, such as a histogram or a map. It returns those for the
-// caller to merge, also after an error, and does not close them.
+// Fold is [ForChunks] with a state for each worker, such as a histogram or a map, in which f accumulates results. It
+// returns the states for the caller to merge, even after an error, and does not close them.
 //
-// A worker calls open before its first range, so there is no state if n is 0. An error from open stops the loop, even
-// under [KeepGoing]. Which ranges go into which state differs from run to run; where that matters, use [Reduce].
+// A worker calls open to make its state before its first range, so there is no state if n is 0. An error from open
+// stops the loop, even under [KeepGoing]. Which ranges go into which state differs from run to run; where that matters,
+// use [Reduce].
 func Fold[S any](ctx context.Context, n int, open func(context.Context) (S, error),
 	f func(ctx context.Context, state S, lo, hi int) error, opts ...Option,
 ) ([]S, error) {

@@ -17,7 +17,7 @@ type Budget struct {
 	Topology []CPU
 }
 
-// A CPU is one logical CPU. Those with the same Core are hyperthreads of each other.
+// A CPU is one logical CPU. CPUs with the same Core are hyperthreads of each other.
 type CPU struct {
 	ID     int // ID is the system's number for the CPU, as [PinTo] takes it.
 	Core   int // Core is its physical core. Cores are numbered from 0 across the machine.

@@ -5,8 +5,8 @@ import "github.com/allcores/allcores/internal/cpu"
 // A CPUSet is a list of logical CPU numbers, as [PinTo] takes them.
 type CPUSet []int
 
-// AllowedCPUs returns the CPUs that this process may run on, in order. It is the Allowed of [CPUs], but reads
-// neither cgroups nor the topology, and so is cheap.
+// AllowedCPUs returns the CPUs that this process may run on, in order. The result equals [CPUs]().Allowed, but is
+// cheaper to get, since AllowedCPUs reads neither cgroups nor the topology.
 func AllowedCPUs() CPUSet {
 	return CPUSet(cpu.Allowed())
 }

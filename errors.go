@@ -8,8 +8,8 @@ import (
 )
 
 var (
-	// ErrClosed is returned for a task that comes from outside a [Pool] after Wait was called. Wait then fails
-	// with it too.
+	// ErrClosed is returned when a task is submitted after [Pool.Wait] was called, other than by one of the pool's own
+	// tasks. Wait then returns it too, except under [KeepGoing].
 	ErrClosed = sched.ErrClosed
 	// ErrFull is returned by [Pool.TryGo] when the queue is full.
 	ErrFull = sched.ErrFull
@@ -17,17 +17,18 @@ var (
 
 // An ItemError is the error that the callback returned for one item.
 type ItemError struct {
-	// Index is the item's position in the input. For a chunk, it is that of the chunk's first item.
+	// Index is the item's position in the input. For a chunk, it is the position of the chunk's first item.
 	//
-	// In a [Pool], Index counts the tasks in the order of submission while one goroutine at a time submits. Once
-	// submitters have collided, it only tells tasks apart.
+	// In a [Pool], Index counts the tasks in the order of submission, as long as one goroutine at a time submits. Once
+	// two have submitted at the same moment, Index is still unique but no longer gives the order.
 	Index int
 	// Err is what the callback returned.
 	Err error
 }
 
-// Error returns the callback's message after the item's index, as in "item 3: file not found". The indexes of nested
-// calls come together, as in "item [3][0]: file not found", and those in the middle of a deep recursion are left out.
+// Error returns the callback's message after the item's index, as in "item 3: file not found". Nested calls give one
+// list of indexes, outermost first, as in "item [3][0]: file not found". Of more than three indexes, only the first and
+// the last are shown.
 func (e *ItemError) Error() string {
 	indexes := []int{e.Index}
 	cause := e.Err
@@ -82,12 +83,13 @@ func init() {
 	sched.PanicError = asPanicError
 }
 
-// asItemError needs no allocation, since the two types have the same fields.
+// asItemError converts a failure without an allocation, since the two types have the same fields.
 func asItemError(failure *sched.Failure) error {
 	return (*ItemError)(failure)
 }
 
-// asPanicError must run in the deferred function that recovered the value, while the stack still shows the panic.
+// asPanicError wraps a recovered value. It must run in the deferred function that recovered the value, while the stack
+// still shows the panic.
 func asPanicError(value any) error {
 	nested, ok := value.(*PanicError)
 	if ok && nested != nil {

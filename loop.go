@@ -11,7 +11,7 @@ import (
 	"github.com/allcores/allcores/internal/sched"
 )
 
-// For calls f for each i from 0 to n-1, in parallel, and returns when all calls have.
+// For calls f for each i from 0 to n-1, in parallel, and waits for all calls to return.
 func For(ctx context.Context, n int, f func(ctx context.Context, i int) error, opts ...Option) error {
 	run := func(w *sched.Worker) {
 		lo, hi := w.Next()
@@ -42,8 +42,8 @@ func forBatch(w *sched.Worker, i, hi int, f func(context.Context, int) error) (n
 	}
 }
 
-// Map returns f of each element of in, computed in parallel. The result is as long as in, also after an error:
-// out[i] is what f returned for in[i], or the zero value if f was not called for it.
+// Map calls f for each element of in, in parallel, and returns the results. There is one for each element, even after
+// an error: out[i] is what f returned for in[i], or the zero value if f was not called for it.
 func Map[I, O any](ctx context.Context, in []I, f func(context.Context, I) (O, error), opts ...Option) ([]O, error) {
 	out := make([]O, len(in))
 	run := func(w *sched.Worker) {
@@ -78,9 +78,10 @@ func mapBatch[I, O any](
 
 // MapWith is [Map] with a state for each worker, such as a buffer or a connection.
 //
-// A worker calls open before its first item, on the goroutine that then runs all its items, and so with
-// [LockThreads] on the same thread. If the state is an [io.Closer], it is closed there before MapWith returns, also
-// after a panic. An error from open stops the loop, even under [KeepGoing]; one from Close is returned too.
+// A worker calls open to make its state before its first item. It runs open and all its items on one goroutine, and
+// under [LockThreads] on one thread. If the state is an [io.Closer], that goroutine closes it before MapWith returns,
+// even after a panic. An error from open stops the loop, even under [KeepGoing]. An error from Close is joined to the
+// loop's error.
 func MapWith[S, I, O any](ctx context.Context, in []I, open func(context.Context) (S, error),
 	f func(context.Context, S, I) (O, error), opts ...Option,
 ) ([]O, error) {
@@ -108,8 +109,8 @@ func MapWith[S, I, O any](ctx context.Context, in []I, open func(context.Context
 	return out, err
 }
 
-// openState stops the loop if open fails. The job must go on even then: Continue sees the stop, and gives up the
-// worker's items and slot.
+// openState calls open, and stops the loop if that fails. The job must go on even then: Continue sees the stop, and
+// gives up the worker's items and slot.
 func openState[S any](w *sched.Worker, open func(context.Context) (S, error)) (state S, isOpen bool) {
 	state, err := open(w.Context())
 	if err != nil {

@@ -22,14 +22,15 @@ func Workers(n int) Option {
 	}
 }
 
-// Adaptive finds the number of workers while the work runs, up to most. It is for work that waits.
+// Adaptive chooses the number of workers while the work runs, and never uses more than most. It is for work that waits,
+// such as on a network or a disk.
 //
-// It starts with a worker for each CPU, and grows fourfold for each round of items while throughput follows. From
-// then on it keeps trying small steps both ways, and so follows a change in the work. It does not grow while the
-// process keeps its CPUs full.
+// It starts with a worker for each CPU, and quadruples the number after each round of items for as long as throughput
+// rises with it. From then on it keeps trying slightly more and slightly fewer workers, and so adjusts when the work
+// changes. It adds no workers while the process keeps its CPUs busy.
 //
-// Only items that succeed count as throughput. Under [KeepGoing], and for a [Future], it takes a worker away as soon
-// as that one's items keep failing, as they do when a service refuses more callers.
+// Only items that succeed count as throughput. Under [KeepGoing], and for a [Future], Adaptive removes a worker as soon
+// as that worker's items keep failing, as they do when a service refuses more callers.
 func Adaptive(most int) Option {
 	return func(c *sched.Config) {
 		c.RequireWorkers("Adaptive", most)
@@ -44,13 +45,14 @@ type Load struct {
 	// with the CPU budget of this process, and adds no workers while that is used up.
 	CPUTime time.Duration
 	// MemoryShare is the memory that the running items use, as a share of what they may use, or 0 if that is not
-	// known. Adaptive adds workers only as far as the share would stay below 1, and removes some while it is above.
+	// known. Adaptive adds only as many workers as would keep the share below 1, and removes workers while it is above
+	// 1.
 	MemoryShare float64
 }
 
 // MeasureLoad tells [Adaptive] what the work costs when it runs outside this process, as child processes do. Without
-// it, or if measure is nil, Adaptive watches the CPU time of this process. It may come before or after Adaptive, and
-// has no effect without it.
+// it, or if measure is nil, Adaptive watches the CPU time of this process. MeasureLoad may come before or after
+// Adaptive among the options, and has no effect without Adaptive.
 //
 // Adaptive calls measure while workers are active, from one goroutine at a time and up to about once a
 // millisecond. measure must return quickly, must not panic, and must not use the [Pool] that it measures.
@@ -62,16 +64,18 @@ func MeasureLoad(measure func() Load) Option {
 	return func(c *sched.Config) { c.MeasureLoad = load }
 }
 
-// KeepGoing runs all items despite errors. A loop returns them all, joined in the order of the items; a [Pool] does
-// so for the first 1,000 and counts the rest; a [Stream] yields each in its place. A panic still stops the work.
+// KeepGoing runs all items despite errors. A loop returns all errors, joined in the order of the items. A [Pool]
+// returns the first 1,000 and a count of the rest. A [Stream] yields each error in place of its item's result. A panic
+// still stops the work.
 func KeepGoing() Option {
 	return func(c *sched.Config) { c.KeepGoing = true }
 }
 
-// Queue sets how many items a [Pool] or [Stream] may hold beyond one for each worker. 0 is allowed. Loops have no queue.
+// Queue sets how many items a [Pool] or [Stream] may hold beyond one for each worker. 0 is allowed. Loops have no
+// queue.
 //
-// A pool's default is 4,096. A stream's queue by default starts as long as there are workers, and grows up to 4,096
-// only while that makes the consumer faster.
+// A pool's default is 4,096. By default, a stream's queue starts with room for one item per worker, and grows, up to
+// 4,096, only while that makes the consumer faster.
 func Queue(n int) Option {
 	return func(c *sched.Config) {
 		c.Require("Queue", n, 0)
@@ -86,7 +90,8 @@ func Unordered() Option {
 }
 
 // LockThreads gives each worker an operating system thread for itself. At most 5,000 workers of a process can be
-// locked at once, since Go ends a program that reaches 10,000 threads. [PinTo], [PinInPlace] and [Nice] lock too.
+// locked at once, since Go ends a program that reaches 10,000 threads. [PinTo], [PinInPlace] and [Nice] imply
+// LockThreads.
 func LockThreads() Option {
 	return func(c *sched.Config) { c.EnsurePlacement() }
 }

@@ -15,7 +15,7 @@ type Stats struct {
 
 // WorkerStats describes one worker.
 type WorkerStats struct {
-	// Items counts the items that the worker ran. For [ForChunks] and [Reduce], it counts chunks.
+	// Items counts the items that the worker ran. For [ForChunks], [Reduce] and [Fold], it counts chunks.
 	Items int
 	// Busy is the time that it spent on them.
 	Busy time.Duration
@@ -27,7 +27,8 @@ type WorkerStats struct {
 	Nice int
 }
 
-// Observe fills stats before the call returns; for a [Pool], before Wait does.
+// Observe makes a call record what each of its workers did. The call fills stats before it returns, and a [Pool] does
+// so before Wait returns.
 func Observe(stats *Stats) Option {
 	return func(c *sched.Config) {
 		if stats == nil {
@@ -38,7 +39,7 @@ func Observe(stats *Stats) Option {
 	}
 }
 
-// A statsObserver is a Stats with the method that the scheduler needs, which thus stays out of the public API.
+// A statsObserver is a Stats with the method that the scheduler needs, so that the method stays out of the public API.
 type statsObserver Stats
 
 func (s *statsObserver) Collect(workers []*sched.Worker) {
