@@ -77,8 +77,8 @@ func (c Controller) WithCeiling(ceiling int) Controller {
 	return c
 }
 
-// Overloaded takes one worker away at once, since its items keep failing. One or two such workers may be chance. With
-// more, the search ends, and goes on only in small steps.
+// Overloaded removes one worker at once, because its items keep failing. One or two such workers in a window may be
+// chance. After more, the controller stops taking large steps.
 func (c Controller) Overloaded(s Sample) Controller {
 	const mostByChance = 2
 	left := max(1, min(c.workers, s.Active)-1)
@@ -167,7 +167,7 @@ func (c *Controller) countIsChanging(s Sample) bool {
 // shrinkForMemory lowers the base, since the items use more memory than they may.
 func (c *Controller) shrinkForMemory() {
 	c.base = min(c.base, max(1, c.window.last.Active))
-	// It takes another step only after an item has finished, since only then does memory show the effect.
+	// The base shrinks by another step only after an item has finished, since only then does memory show the effect.
 	if c.window.finished() > 0 {
 		c.base = max(1, int(float64(c.base)/smallStep))
 	}

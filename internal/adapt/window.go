@@ -60,8 +60,8 @@ func (w window) stalled() bool {
 	return w.saturated() && w.cpuShare() < fullCPU/2
 }
 
-// wasBurst reports whether the workers have run quick items until each met a slow one. How many that took is chance, and
-// says nothing about their number, except that all are waiting now.
+// wasBurst reports whether the workers have run quick items until each met a slow one. The rate of such a burst is a
+// matter of chance. It shows only that all workers are waiting now.
 func (w window) wasBurst(workers int) bool {
 	const longestBurst = 10 * time.Millisecond
 	return w.isInGap && w.age() < longestBurst && w.finished() >= 2*workers

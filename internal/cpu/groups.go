@@ -5,14 +5,14 @@ import (
 	"slices"
 )
 
-// Groups has the size of each processor group of Windows, which has at most 64 CPUs in one. A CPU's number counts
-// through all of them in order.
+// Groups has the size of each processor group. Windows divides its CPUs into such groups, of at most 64 each. This
+// package numbers the CPUs consecutively through all groups.
 type Groups []int
 
 // Count returns the number of CPUs.
 func (g Groups) Count() int { return g.Number(len(g), 0) }
 
-// Number returns that of a CPU, given its place in a group.
+// Number returns the number of the CPU that has this index in this group.
 func (g Groups) Number(group, index int) int {
 	for _, size := range g[:group] {
 		index += size
@@ -20,7 +20,7 @@ func (g Groups) Number(group, index int) int {
 	return index
 }
 
-// Mask returns the group of some CPUs, and a bit for each in it. It fails unless they are all in one.
+// Mask returns the group that holds the CPUs, and their affinity mask within it. It fails if they span several groups.
 func (g Groups) Mask(cpus Set) (group int, mask uint64, err error) {
 	for group, size := range g {
 		first := g.Number(group, 0)

@@ -5,7 +5,7 @@ package sched
 // tasks at once, which is its credit, and a worker reports its finished tasks once for each span.
 //
 // The count is therefore too high. A submitter that finds no room first takes back the unused credit and asks the
-// workers for their reports, so the pool is only ever called full when it is.
+// workers for their reports, so the pool never counts as full unless it really is.
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 )
 
+// maxGrant is the most credit that a shard gets at once.
 const maxGrant = 128
 
 // admission is a pool's count of the room in use.

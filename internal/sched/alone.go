@@ -8,7 +8,7 @@ package sched
 
 import "sync"
 
-// spareLoops holds zero loops.
+// spareLoops holds loops that have been cleared for reuse.
 var spareLoops = sync.Pool{New: func() any { return new(loop) }}
 
 // finishAlone ends a loop whose caller has run all items without an error, and reports whether it did. It leaves

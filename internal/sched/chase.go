@@ -41,7 +41,7 @@ func (c *chase) review(items int) {
 }
 
 // isChasing reports whether the last span came from a queue, and was far shorter than the worker had asked for. A
-// single item does not count, since that is what a writer sends who waits for each result.
+// single item does not count, since a writer that waits for each result sends only one at a time.
 func (w *Worker) isChasing() bool {
 	return w.group.queued && w.ownItems > 1 && w.ownItems < w.spanSize/8
 }

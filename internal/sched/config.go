@@ -17,7 +17,7 @@ type Config struct {
 	Observer    Observer          // Observer is nil if nobody wants statistics.
 	Within      *Limit            // Within is nil unless the call shares a limit with others.
 	Err         error             // Err describes the options that had a bad value.
-	NoWorkers   error             // NoWorkers is set if an option allows no worker, which is an error only if there is work.
+	NoWorkers   error             // NoWorkers is set by an option with 0 workers, and returned only if there is work.
 	HasQueue    bool              // HasQueue is true if an option has set Queue.
 	KeepGoing   bool
 	Unordered   bool
@@ -55,7 +55,8 @@ func (c *Config) RequireWorkers(option string, workers int) {
 	c.Require(option, workers, 1)
 }
 
-// isOnlyWithoutWorkers reports whether the options are good for a call that has no items, and for no other.
+// isOnlyWithoutWorkers reports whether the only fault in the options is that they allow 0 workers. Such options are
+// valid for a call that has no items.
 func (c *Config) isOnlyWithoutWorkers() bool {
 	return c.Err == nil && c.NoWorkers != nil
 }

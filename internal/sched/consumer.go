@@ -1,7 +1,8 @@
 package sched
 
 // The consumer of a stream yields finished cells, and sleeps only when the next one is not ready. It tells the feeder
-// of its progress in steps of a quarter of the queue, and before it sleeps. So the feeder wakes rarely, and long before the queue is empty.
+// of its progress in steps of a quarter of the queue, and before it sleeps. So the feeder wakes rarely, and long before
+// the queue is empty.
 
 // consume yields the cells that next gives it. It reports whether the stream was cut short, in which case the
 // reason has yet to be yielded. next returns nil if no cell is ready.
@@ -69,7 +70,7 @@ func (s *stream[I, O]) consume(next func() *cell[I, O], yield func(O, error) boo
 	}
 }
 
-// consumeEnd is the end of consume, when no more cells will come.
+// consumeEnd finishes consume when no more cells will come. It yields the input's error, if that is next in order.
 func (s *stream[I, O]) consumeEnd(consumed int, yield func(O, error) bool) (cutShort bool) {
 	if s.inputEnded.Load() && s.inputErr != nil && consumed == s.inputs.written() {
 		var zero O

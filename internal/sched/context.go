@@ -81,14 +81,14 @@ func (c *workerContext) Err() error {
 	return nil
 }
 
-// Value has keys of its own. workerKey gives the innermost worker, a *group the worker of that group, and seatKey the
-// seat of the innermost worker with a slot of some limit.
+// Value also answers the scheduler's own keys. For workerKey it returns the innermost worker, and for a *group the
+// worker of that group. For a seatKey it returns the seat of the innermost worker that has a slot of the key's limit.
 func (c *workerContext) Value(key any) any {
 	w := c.use()
 	if w == nil {
 		return c.parent.Value(key)
 	}
-	// A call that has returned governs nothing, although its context may live on, as by context.WithoutCancel.
+	// A context may outlive its call, as through context.WithoutCancel. Later calls must not count as nested in it.
 	if (key == (workerKey{}) || key == w.group) && !w.group.returned.Load() {
 		return w
 	}

@@ -4,9 +4,10 @@ package sched
 // cannot stop the group. It lowers the cutoff, after which later items do not start and those that run are cancelled,
 // while earlier ones go on. The consumer stops the group when it gets to the failure.
 //
-// That takes a context for each item. To keep it cheap, a worker uses one again unless its Done channel was asked for.
-// Those real contexts outlast their item, since its result may depend on them, as an HTTP response does. They serve
-// again once that result has been yielded, so there are no more of them than items in the stream.
+// That takes a context for each item. To keep this cheap, a worker reuses one itemContext until a callback asks for its
+// Done channel, which needs a real, cancellable context. A real context outlasts its item, since the result may depend
+// on it, as an HTTP response does. It is reused once that result has been yielded, so there are no more real contexts
+// than items in the stream.
 
 import (
 	"context"
@@ -15,6 +16,7 @@ import (
 	"sync/atomic"
 )
 
+// A cutoff tracks the earliest failure of an ordered stream, and the contexts that a failure may have to cancel.
 type cutoff struct {
 	group    *group
 	consumed *atomic.Int64
@@ -25,6 +27,7 @@ type cutoff struct {
 	lent  []lentContext // lent has the real contexts, with the one that was given out longest ago first.
 }
 
+// A lentContext is a real context, and the item's context that is using it.
 type lentContext struct {
 	*cancelContext
 	to *itemContext
@@ -36,6 +39,7 @@ func (c *cutoff) init(g *group, consumed *atomic.Int64) {
 	c.last.Store(math.MaxInt64)
 }
 
+// excludes reports whether an earlier item has failed, so that this one must not run.
 func (c *cutoff) excludes(item int) bool {
 	return int64(item) > c.last.Load()
 }
@@ -80,6 +84,7 @@ func (c *itemContext) isExcluded() bool {
 	return c.cutoff.excludes(int(c.item.Load()))
 }
 
+// realContext returns the item's cancellable context, which it gets from the cutoff on the first call.
 func (c *itemContext) realContext() context.Context {
 	if made := c.real.Load(); made != nil {
 		return made
@@ -99,9 +104,9 @@ func (c *itemContext) realContext() context.Context {
 	return made
 }
 
-// spareContext returns one that no item in the stream has. The caller holds c.mu.
+// spareContext returns a real context that no item in the stream is using. The caller holds c.mu.
 func (c *cutoff) spareContext() *cancelContext {
-	// After a failure, earlier results may still be in use in the next stage, and so keep theirs.
+	// After a failure, earlier results may still be in use in the next stage, so no context is reused.
 	if len(c.lent) > 0 && c.cause == nil && c.lent[0].to.item.Load() < c.consumed.Load() {
 		spare := c.lent[0].cancelContext
 		c.lent = c.lent[1:]

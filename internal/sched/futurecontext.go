@@ -7,12 +7,12 @@ import (
 	"time"
 )
 
-// A futureContext has the values and the deadline of the submitter's context, but belongs to the pool. It ends with
-// either, and when the future is resolved.
+// A futureContext has the values and the deadline of the submitter's context, but belongs to the pool. It ends when the
+// submitter's context does, when the pool stops, and when the future is resolved.
 type futureContext struct {
 	parent context.Context
 	pool   *Pool
-	host   context.Context // host is that of the worker or the waiter that runs the task.
+	host   context.Context // host is the context of the worker or the waiter that runs the task.
 	ended  atomic.Bool
 	seat   seat
 
@@ -23,6 +23,7 @@ type futureContext struct {
 	resolved chan struct{}
 }
 
+// end cancels the context and wakes the future's waiters. It is called once, when the future is resolved.
 func (c *futureContext) end() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -36,7 +37,8 @@ func (c *futureContext) end() {
 	}
 }
 
-// endedChannel is closed only by end.
+// endedChannel returns a channel that is closed when the future is resolved. Unlike Done, it stays open when the
+// submitter's context ends or the pool stops.
 func (c *futureContext) endedChannel() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -49,6 +51,7 @@ func (c *futureContext) endedChannel() <-chan struct{} {
 	return c.resolved
 }
 
+// realContext returns the cancellable context behind Done and Err, and makes it on the first call.
 func (c *futureContext) realContext() context.Context {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -98,8 +101,9 @@ func (c *futureContext) Value(key any) any {
 	return c.parent.Value(key)
 }
 
-// schedulerValue puts the task in the place of its host, and not in that of a callback which has submitted it. But such
-// a callback may be waiting for the task, and so lends it its permits.
+// schedulerValue answers the scheduler's keys from the host, so that the task counts as nested in whoever runs it, and
+// not in a callback that has submitted it. Loans are the exception: that callback may be waiting for the task, so the
+// task may borrow its permits.
 func (c *futureContext) schedulerValue(key any) any {
 	value := c.host.Value(key)
 	if _, isLimit := key.(*Limit); isLimit && value == nil {

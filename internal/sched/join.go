@@ -4,8 +4,8 @@ package sched
 // costs too much for that. So a nested Join starts as a fork, which is no more than a note of its second task, and runs
 // both tasks on the caller. A fork is promoted to the loop that it stands for only when one is needed:
 //
-//   - A slot is free. Each Join looks, and then promotes the oldest fork around it that has a task to spare. That task
-//     is the largest, so the new worker stays busy for long.
+//   - A slot is free. Each Join checks for one, and then promotes the oldest fork around it that has a task to
+//     spare. That task is the largest, so the new worker stays busy for long.
 //   - Somebody needs a real context from it: for a Done channel, or for a nested call other than Join.
 //
 // A fork is also its tasks' context, and so finds the forks around it without any state for each goroutine.
@@ -65,7 +65,8 @@ func Join(ctx context.Context, first, second Task) error {
 	return f.run(first)
 }
 
-// newJoinTree returns nil if the Join needs a loop from the start: for a limit of its own, for permits or for threads.
+// newJoinTree starts a tree below ctx. It returns nil if the Join needs a loop from the start: for a limit of its own,
+// for permits or for threads.
 func newJoinTree(ctx context.Context) *joinTree {
 	outer, isNested := ctx.Value(workerKey{}).(*Worker)
 	if !isNested || outer.group.inner.within != nil || outer.group.config.Placement != nil {
@@ -79,7 +80,8 @@ func joinAsLoop(ctx context.Context, first, second Task) error {
 	return Loop[func(*Config)](ctx, 2, nil, Job{Run: run})
 }
 
-// oldestWithSpareTask returns f or a fork around it. f is in its first task.
+// oldestWithSpareTask returns the outermost fork around f that has not been promoted and has not started its second
+// task. That may be f itself, which must be in its first task.
 func (f *fork) oldestWithSpareTask() *fork {
 	oldest := f
 	for ; f != nil; f = f.parent {
@@ -128,7 +130,8 @@ func (f *fork) dropSecond() {
 	f.state.CompareAndSwap(forkInFirst, forkInSecond)
 }
 
-// crash has the loop wait for the other task, and then repeat a panic, or a Goexit if nothing was recovered.
+// crash handles a task's panic, or its Goexit if nothing was recovered. It promotes the fork, whose loop waits for the
+// other task and then repeats the crash.
 func (f *fork) crash(recovered any) {
 	f.dropSecond()
 	l := f.promote()
@@ -186,7 +189,7 @@ func (f *fork) startLoop(ctx context.Context, running int) *loop {
 	l.joinAsCaller(running)
 	l.caller.cursor.Store(int64(running + 1))
 	l.caller.ownItems = 1
-	l.caller.context.use() // The fork keeps the loop, which so must not be recycled.
+	l.caller.context.use() // The fork keeps a pointer to the loop, so the loop must not be recycled.
 	l.launch()
 	l.maybeRecruit()
 	return l
@@ -227,7 +230,8 @@ func (f *fork) Err() error {
 	return f.errIfEnded(f.tree.base)
 }
 
-// errIfEnded promotes a fork whose context has ended, so that context.Cause finds the reason.
+// errIfEnded returns the fork's error if outer has ended, and otherwise nil. It promotes the fork in that case, so that
+// context.Cause finds the reason.
 func (f *fork) errIfEnded(outer context.Context) error {
 	if outer.Err() == nil {
 		return nil

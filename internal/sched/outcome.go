@@ -34,7 +34,7 @@ var errGoexit = errors.New("allcores: a callback called runtime.Goexit")
 // An outcome is what went wrong in a group. group.mu guards it until the group is done.
 type outcome struct {
 	firstError    error // firstError is the error that stopped the group.
-	hasFailedItem bool  // hasFailedItem is also true if the error only repeated the stop.
+	hasFailedItem bool  // hasFailedItem is true after any abort, even if its error only echoed the cancellation.
 	closeErrors   []error
 	crash         error // crash is the first panic, or else errGoexit if a callback has ended its goroutine.
 }
@@ -99,6 +99,7 @@ func (w *Worker) Abort(err error) {
 	w.alert.Store(true)
 }
 
+// abort stops the group, and records err as the reason unless there is one already.
 func (g *group) abort(err error) {
 	// An error that only repeats the cancellation must not hide one that says more.
 	repeatsStop := g.hasStopped() && (errors.Is(err, context.Canceled) || errors.Is(err, g.context().Err()))
@@ -123,7 +124,7 @@ func (g *group) stopReason() (crashed bool, reason error) {
 	g.mu.Lock()
 	crash := g.crash
 	firstError := g.firstError
-	// Do has run all its items in any case, so if those have succeeded, it has.
+	// Do runs all its items even after the context ends, so it has failed only if one of them has.
 	interrupted := g.interrupted && (g.hasFailedItem || !g.runsAll)
 	g.mu.Unlock()
 	switch {

@@ -1,7 +1,8 @@
 package sched
 
-// A Limit is shared by calls that know nothing of each other, so it cannot work like a limit, whose owner recruits for
-// all. It is a plain semaphore on top: a worker that has cut an item waits for a permit, first come, first served. It
+// The exported Limit, which users pass to Within, differs from the limit of limit.go, which holds slots. A Limit is
+// shared by calls that know nothing of each other, so it has no owner that could recruit workers for them all. It is a
+// plain semaphore on top of the slots: a worker that has cut an item waits for a permit, first come, first served. It
 // keeps the permit for its next item unless somebody waits, so a Limit without contention costs no shared write.
 //
 // A callback that makes a nested call under the same Limit must not wait for a permit while it holds one. So each item
@@ -29,6 +30,7 @@ func (l *Limit) Size() int {
 	return l.size
 }
 
+// A semaphore counts permits, and serves its waiters in order.
 type semaphore struct {
 	taken   chan struct{} // taken has an element for each permit that is out.
 	waiting atomic.Int32
@@ -54,7 +56,7 @@ func (s *semaphore) release() {
 // A gate is where one call gets its permits.
 type gate struct {
 	limit *Limit
-	loan  *semaphore
+	loan  *semaphore // loan is the permit of the item that has made this call, if that runs under the same Limit.
 }
 
 func newGate(ctx context.Context, limit *Limit) gate {
@@ -70,7 +72,7 @@ func (g gate) isHeldBy(ctx context.Context) bool {
 	return g.limit != nil && ctx.Value(g.limit) != nil
 }
 
-// take waits for a permit, and returns where that is from. It returns nil if ctx ends first.
+// take waits for a permit, and returns the semaphore that gave it. It returns nil if ctx ends first.
 func (g gate) take(ctx context.Context) *semaphore {
 	permits := g.limit.permits
 	if g.loan.tryTake() {
@@ -97,7 +99,7 @@ func (g gate) take(ctx context.Context) *semaphore {
 // A permit is the right to run an item under a Limit. The zero permit is none.
 type permit struct {
 	limit *Limit
-	from  *semaphore
+	from  *semaphore // from is the semaphore to release the permit to, or nil if none is held.
 	loan  *semaphore // loan is nil between items.
 }
 
@@ -114,7 +116,7 @@ func (p *permit) beginItem(ctx context.Context, g gate) bool {
 	return true
 }
 
-// lendThrough returns the context for the item.
+// lendThrough returns the context for the item: ctx, with the item's loan as a value if there is one.
 func (p *permit) lendThrough(ctx context.Context) context.Context {
 	if p.loan == nil {
 		return ctx
@@ -122,7 +124,8 @@ func (p *permit) lendThrough(ctx context.Context) context.Context {
 	return context.WithValue(ctx, p.limit, p.loan)
 }
 
-// endItem ends the loan, by taking it for good. It passes the permit on if somebody waits for that.
+// endItem ends the item's loan, by taking it and never giving it back. It releases the permit if another worker is
+// waiting for one.
 func (p *permit) endItem() {
 	if p.loan == nil {
 		return
@@ -130,7 +133,7 @@ func (p *permit) endItem() {
 	loan, from := p.loan, p.from
 	p.loan = nil
 	if !loan.tryTake() {
-		// The callback has left a call behind, which is using the permit.
+		// A call that the callback started is still running on the loan. The permit is released when the loan returns.
 		p.from = nil
 		loan.waiting.Add(1)
 		go func() {

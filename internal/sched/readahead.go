@@ -15,17 +15,17 @@ import (
 )
 
 const (
-	// A time is long if it is this part of the round, and short if it is below that.
-	longPart  = 32
-	shortPart = 256
+	longWaitDivisor  = 32  // A wait is long if it exceeds the round's time divided by this.
+	shortWaitDivisor = 256 // A wait is short if it is below the round's time divided by this.
 )
 
-// These values of readAhead.idleSince are no times.
+// readAhead.idleSince holds one of these markers when it does not hold a time.
 const (
-	feederRuns  = 0
-	noneIdleYet = math.MinInt64
+	feederRuns  = 0             // The feeder is not waiting.
+	noneIdleYet = math.MinInt64 // The feeder is waiting, and no worker has gone idle since it began to.
 )
 
+// readAhead chooses the length of a stream's queue.
 type readAhead struct {
 	isFixed bool
 	length  atomic.Int64
@@ -33,7 +33,7 @@ type readAhead struct {
 	idleSince    atomic.Int64
 	consumerWait atomic.Int64
 
-	// These are the feeder's.
+	// Only the feeder uses these fields.
 	roundStart time.Duration
 	roundFirst int // roundFirst is the first item of the round.
 	workerWait time.Duration
@@ -68,7 +68,7 @@ func (r *readAhead) workerIdle() {
 	}
 }
 
-// feederGoesOn ends the feeder's wait, and perhaps the round.
+// feederGoesOn ends the feeder's wait. If a round is complete, it also adjusts the length of the queue.
 func (r *readAhead) feederGoesOn(written, workers int) {
 	idleSince := r.idleSince.Swap(feederRuns)
 	if r.isFixed {
@@ -85,9 +85,9 @@ func (r *readAhead) feederGoesOn(written, workers int) {
 
 	round := now - r.roundStart
 	consumerWait := time.Duration(r.consumerWait.Swap(0))
-	if min(consumerWait, r.workerWait) > round/longPart {
+	if min(consumerWait, r.workerWait) > round/longWaitDivisor {
 		length *= 2
-	} else if consumerWait < round/shortPart {
+	} else if consumerWait < round/shortWaitDivisor {
 		length -= length / 4
 	}
 	r.length.Store(int64(min(max(length, workers), defaultQueue)))

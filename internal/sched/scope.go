@@ -8,8 +8,9 @@ package sched
 //     if polling is not enough.
 //   - Stopping sets a flag. A real context is made only when somebody asks for a channel or an error.
 //
-// A call that got a callback's context as it is follows the outer call, which passes its stop on. So such a call polls
-// only what the outermost of them polls, and a poll takes the same time at any depth.
+// A nested call that got a callback's context unchanged is said to follow the outer call: when the outer call stops, it
+// stops the nested one too. In a chain of such calls, each polls only the parent of the outermost, which is the root.
+// So a poll takes the same time at any depth.
 
 import (
 	"context"
@@ -26,7 +27,7 @@ type scope struct {
 	rootCanEnd  bool            // rootCanEnd is false for a root such as context.Background.
 	interrupted bool            // interrupted is true if the parent ended before the work did. group.mu guards it.
 	stopped     atomic.Bool     // stopped is true once no more callbacks may start.
-	returned    atomic.Bool     // returned is true once the call has, and so governs no later one.
+	returned    atomic.Bool     // returned is true once the call has returned. No later call is nested in it.
 	watching    atomic.Bool     // watching is true once watch has been called.
 	realContext atomic.Pointer[cancelContext]
 	cause       error       // cause is why the group stopped. It is written once, before stopped is set.
@@ -51,7 +52,7 @@ func (g *group) attach(ctx context.Context) {
 	g.rootCanEnd = ctx.Done() != nil
 }
 
-// followsOuter reports whether the call got a callback's context as it is, and so stops when the outer call does.
+// followsOuter reports whether the call got a callback's context unchanged, and so stops when the outer call does.
 func (g *group) followsOuter() bool {
 	return g.outer != nil && g.parent == context.Context(g.outer.context)
 }
@@ -71,7 +72,7 @@ func (g *group) pollParent() {
 
 func (g *group) parentHasEnded() bool {
 	if made := g.realContext.Load(); made != nil && g.outer != nil {
-		// The end reaches this context by itself. Asking the root could lead through every outer call.
+		// The real context is cancelled along with the parent. Asking the root could lead through every outer call.
 		return made.Err() != nil
 	}
 	return g.rootCanEnd && g.root.Err() != nil

@@ -14,10 +14,11 @@ type seat struct {
 	turn *semaphore
 }
 
-// seatKey is the key of the innermost callback in a context that has a slot of some limit.
+// seatKey is the context key for the seat of the innermost callback that has a slot of this limit.
 type seatKey struct{ limit *limit }
 
-// take reports whether it got the seat before ctx ended, and before the future was resolved elsewhere.
+// take waits for the seat, and reports whether it got it before ctx ended, and before the future was resolved
+// elsewhere.
 func (s *seat) take(ctx context.Context, future *futureContext) bool {
 	s.once.Do(func() { s.turn = newSemaphore(1) })
 	if s.turn.tryTake() {

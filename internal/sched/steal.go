@@ -8,7 +8,7 @@ package sched
 
 import "time"
 
-// staleSpan is the age at which a span must hold slower items than its owner expected.
+// staleSpan is the age beyond which a span evidently holds slower items than its owner expected.
 const staleSpan = 8 * spanTime
 
 // steal moves half of w's uncut items to loot, sets the size of batch that suits them, and reports whether there

@@ -51,7 +51,7 @@ type stream[I, O any] struct {
 	consumed    atomic.Int64 // consumed counts the results that were yielded. It is updated now and then.
 }
 
-// Stream yields f of each input. An error from the input is passed on in its place.
+// Stream yields the result of f for each input. An error from the input is passed on in its place.
 func Stream[I, O any, Opt Option](
 	ctx context.Context, in iter.Seq2[I, error], f func(context.Context, I) (O, error), opts []Opt,
 	yield func(O, error) bool,
@@ -107,7 +107,7 @@ func Stream[I, O any, Opt Option](
 	}
 }
 
-// refuseAnyInput is a stream that may have no workers.
+// refuseAnyInput stands in for a stream under Workers(0). It yields the reason as an error unless the input is empty.
 func refuseAnyInput[I, O any](in iter.Seq2[I, error], reason error, yield func(O, error) bool) {
 	var zero O
 	for _, err := range in {

@@ -1,17 +1,18 @@
 package sched
 
-// A victim gives up the rest of its batch when its running item returns. But that item may be slow, or be waiting, and
-// the rest may be so too. So a thief whose request goes unanswered takes the rest by itself.
+// A victim gives up the rest of its batch when its running item returns. But that item may be slow or blocked, and the
+// rest of the batch may be slow too. So a thief whose request goes unanswered takes the rest by itself.
 //
 // For that it must know how far the victim has got. An atomic write for each item would cost more than a cheap item, so
-// the victim uses a plain one, and the thief pays for the order instead:
+// the victim uses a plain one, and the thief orders the two sides with a memory barrier on all threads:
 //
 //	victim, after each item                  thief
 //	write: I am at item i                    write: the alert
 //	read: the alert; if it is off, run i     a barrier on all threads; read: where is the victim?
 //
-// If the victim has missed the alert, it read that before the barrier, and so the thief sees its write. So the victim
-// starts no item beyond the one that the thief sees, before it has looked at what is left of its batch.
+// If the victim has missed the alert, then it read the alert before the barrier, and so the thief sees the position
+// that it wrote just before. The victim may run the item at that position. It sees the alert before it starts another,
+// and then checks how much of its batch is left.
 //
 // Without this, 8 heavy items among tiny ones take 1.2 times as long.
 
@@ -20,18 +21,20 @@ import "github.com/allcores/allcores/internal/cpu"
 // stuckTime is how long a thief waits for an answer. A batch is meant to take a small part of that.
 const stuckTime = 5 * batchTime
 
-// A request is a thief's for the rest of a victim's batch. The zero request is none.
+// A request records that a thief has asked for the rest of a victim's batch. The zero request means that it has not.
 type request struct {
 	victim *Worker
 	span   int // span is the victim's count of spans at the time.
 }
 
-// Reach is what a job does after each item of a batch, before it looks at the alert. next is the following item.
+// Reach records that the worker has got as far as the item next. A job calls it after each item of a batch, before it
+// looks at the alert.
 func (w *Worker) Reach(next int) {
 	w.position = next
 }
 
-// beginBatch lets a thief know the batch. The atomic write keeps it from pairing this end with an earlier position.
+// beginBatch publishes the bounds of a batch to thieves. The atomic write comes last, so that a thief cannot pair this
+// batch's end with a position in an earlier batch.
 func (w *Worker) beginBatch(lo, hi int) {
 	if hi-lo > 1 {
 		w.position = lo
@@ -76,7 +79,7 @@ func (r request) takeIfStuck() span {
 	return rest
 }
 
-// lastPosition is hidden from the race detector, which knows nothing of the barrier.
+// lastPosition reads the victim's position. It is hidden from the race detector, which knows nothing of the barrier.
 //
 //go:norace
 //go:noinline
@@ -84,8 +87,8 @@ func (w *Worker) lastPosition() int {
 	return w.position
 }
 
-// offerOnceBarrierWorks calls for another thief. It has a goroutine of its own, since the first barrier of a process
-// takes longer to prepare than many a loop lasts.
+// offerOnceBarrierWorks enables the barrier, and then recruits another thief for w. It runs on a goroutine of its own,
+// since enabling the barrier takes longer than many loops last.
 func (w *Worker) offerOnceBarrierWorks() {
 	if cpu.EnableBarrier() {
 		w.group.stealList.add(&w.stealEntry)
