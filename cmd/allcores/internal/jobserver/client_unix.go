@@ -17,23 +17,26 @@ import (
 
 // A Client takes tokens from a jobserver. It implements job.Tokens.
 type Client struct {
-	// reader does not block, where the system lets it have a mode of its own.
+	// reader and writer are the ends of the pipe. reader is non-blocking if the system can give this process a
+	// descriptor whose mode other programs do not share.
 	reader, writer int
-	// wake ends a wait for the pipe, when the own token has come back or a context has ended.
+	// A byte on this second pipe interrupts waitForToken, when the implicit token is free again or a context has ended.
 	wakeReader, wakeWriter *os.File
 
-	// own holds the one token that is not in the pipe, and turn is held by the one caller that waits for the pipe.
-	own, turn chan struct{}
+	// implicit holds the token that was taken to start this process, while no job is using it.
+	implicit chan struct{}
+	// turn is a lock that lets one caller at a time wait for a token.
+	turn chan struct{}
 
 	mu       sync.Mutex
-	held     []byte
+	held     []byte // held has the tokens that were read from the pipe.
 	isClosed bool
 }
 
 // Connect joins a jobserver. Close must follow. The descriptors stay open, for the jobs and until the process ends.
 func Connect(offer Offer) (*Client, error) {
-	c := &Client{own: make(chan struct{}, 1), turn: make(chan struct{}, 1)}
-	c.own <- struct{}{}
+	c := &Client{implicit: make(chan struct{}, 1), turn: make(chan struct{}, 1)}
+	c.implicit <- struct{}{}
 	var err error
 	if path, isFIFO := strings.CutPrefix(offer.Auth, "fifo:"); isFIFO {
 		err = c.openFIFO(path)
@@ -62,20 +65,21 @@ func (c *Client) openFIFO(path string) error {
 	return nil
 }
 
-// adoptPipe is wary, since make names descriptors that it has closed. Their numbers may by now be any other file's.
+// adoptPipe uses the inherited descriptors that auth names. It checks them first, since make names them even when it
+// has closed them, and their numbers may belong to other files by now.
 func (c *Client) adoptPipe(auth string) error {
 	if _, err := fmt.Sscanf(auth, "%d,%d", &c.reader, &c.writer); err != nil {
-		return fmt.Errorf("%q names no pipe", auth)
+		return fmt.Errorf("%q is neither two file descriptors nor fifo:PATH", auth)
 	}
 	readEnd, canRead := inheritedPipe(c.reader, unix.O_WRONLY)
 	writeEnd, canWrite := inheritedPipe(c.writer, unix.O_RDONLY)
-	// Only Linux gives the two ends of a pipe one number.
+	// Only on Linux do the two ends of a pipe share an inode number.
 	isOnePipe := readEnd.Dev == writeEnd.Dev && readEnd.Ino == writeEnd.Ino || runtime.GOOS != "linux"
 	if !canRead || !canWrite || !isOnePipe {
 		return ErrNotInherited
 	}
-	// Another program may take a token between poll and read. Setting the inherited descriptor not to block would do
-	// so for those programs too.
+	// A read must not block, since another program may take the token between poll and read. O_NONBLOCK on the
+	// inherited descriptor would affect those programs too, so the pipe is opened anew where /proc allows that.
 	const flags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_CLOEXEC
 	if own, err := unix.Open(fmt.Sprint("/proc/self/fd/", c.reader), flags, 0); err == nil {
 		c.reader = own
@@ -83,15 +87,19 @@ func (c *Client) adoptPipe(auth string) error {
 	return nil
 }
 
+// inheritedPipe reports whether fd is an inherited end of a pipe, with an access mode other than wrongMode.
 func inheritedPipe(fd, wrongMode int) (stat unix.Stat_t, ok bool) {
 	const lowest = 3 // The standard streams are often pipes, and never a jobserver.
 	fdFlags, fdErr := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
 	mode, modeErr := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
-	if fd < lowest || errors.Join(fdErr, modeErr, unix.Fstat(fd, &stat)) != nil {
+	statErr := unix.Fstat(fd, &stat)
+	if fd < lowest || fdErr != nil || modeErr != nil || statErr != nil {
 		return stat, false
 	}
 	// All that Go opens is closed on exec, and nothing that is inherited can be.
-	return stat, fdFlags&unix.FD_CLOEXEC == 0 && stat.Mode&unix.S_IFMT == unix.S_IFIFO && mode&unix.O_ACCMODE != wrongMode
+	isInherited := fdFlags&unix.FD_CLOEXEC == 0
+	isPipe := stat.Mode&unix.S_IFMT == unix.S_IFIFO
+	return stat, isInherited && isPipe && mode&unix.O_ACCMODE != wrongMode
 }
 
 // Take implements job.Tokens.
@@ -102,11 +110,12 @@ func (c *Client) Take(ctx context.Context) (giveBack func(), err error) {
 		return nil, context.Cause(ctx)
 	}
 	defer func() { <-c.turn }()
-	defer context.AfterFunc(ctx, c.wake)()
+	stopWatching := context.AfterFunc(ctx, c.wake)
+	defer stopWatching()
 
 	for ctx.Err() == nil {
 		select {
-		case <-c.own:
+		case <-c.implicit:
 			return c.giveBack, nil
 		default:
 		}
@@ -123,9 +132,13 @@ func (c *Client) Take(ctx context.Context) (giveBack func(), err error) {
 
 func (c *Client) wake() { _, _ = c.wakeWriter.Write([]byte{0}) }
 
-// waitForToken returns without one when it is woken, or when another program has been quicker.
+// waitForToken reads a token from the pipe. It returns without one if it is woken, or if another program takes the
+// token first.
 func (c *Client) waitForToken() (hasToken bool, err error) {
-	watched := []unix.PollFd{{Fd: int32(c.reader), Events: unix.POLLIN}, {Fd: int32(c.wakeReader.Fd()), Events: unix.POLLIN}}
+	watched := []unix.PollFd{
+		{Fd: int32(c.reader), Events: unix.POLLIN},
+		{Fd: int32(c.wakeReader.Fd()), Events: unix.POLLIN},
+	}
 	if _, err := unix.Poll(watched, -1); err != nil {
 		return false, unlessTransient(err)
 	}
@@ -159,7 +172,8 @@ func unlessTransient(err error) error {
 	return err
 }
 
-// giveBack prefers the pipe, whichever token the job began with. The own token is of no use to other programs.
+// giveBack releases one token. It returns a token to the pipe if it holds any, whichever token the job began with,
+// since other programs cannot use the implicit one.
 func (c *Client) giveBack() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -169,14 +183,14 @@ func (c *Client) giveBack() {
 		return
 	}
 	if !c.isClosed {
-		c.own <- struct{}{}
+		c.implicit <- struct{}{}
 		if len(c.turn) > 0 {
 			c.wake()
 		}
 	}
 }
 
-// write cannot block, since the pipe has held the tokens before.
+// write puts tokens back into the pipe. It cannot block, since the pipe has held them before.
 func (c *Client) write(tokens []byte) {
 	_, err := unix.Write(c.writer, tokens)
 	for errors.Is(err, unix.EINTR) {

@@ -1,8 +1,8 @@
 // Package jobserver speaks GNU make's protocol for sharing a limit on jobs among programs.
 //
-// A pipe holds a byte, a token, for each job that may run but one. A program may always run one job, on the token
-// that was taken to start it. For each further job it reads a token, and writes the same byte back afterwards. MAKEFLAGS
-// names the pipe: by two inherited descriptors, or since make 4.4 by a path.
+// A pipe holds bytes called tokens, one fewer than the number of jobs that may run at once. A program may always run
+// one job, on the token that was taken to start it. For each further job it reads a token, and writes the same byte
+// back afterwards. MAKEFLAGS names the pipe: by two inherited descriptors, or since make 4.4 by a path.
 package jobserver
 
 import (
@@ -46,6 +46,7 @@ func splitFlags(makeflags string) (options, variables []string) {
 	return words, nil
 }
 
+// cutAuth returns the value of an option that names the pipe, and reports whether the option is one.
 func cutAuth(option string) (auth string, ok bool) {
 	if auth, ok := strings.CutPrefix(option, "--jobserver-auth="); ok {
 		return auth, true
@@ -80,8 +81,9 @@ func (o Offer) In(makeflags string) string {
 	return strings.Join(slices.Concat(options, variables), " ")
 }
 
-// StyleFor returns the style for a make that prints this for --version. One before 4.4 stops at a path. Everything else
-// is better off with one: ninja knows nothing else, and many programs close the descriptors that they inherit.
+// StyleFor chooses a style from the output of make --version. GNU make before 4.4 fails on a named pipe. For all other
+// programs a named pipe is better: ninja supports nothing else, and many programs close the descriptors that they
+// inherit.
 func StyleFor(makeVersion string) Style {
 	var major, minor int
 	_, err := fmt.Sscanf(makeVersion, "GNU Make %d.%d", &major, &minor)

@@ -4,7 +4,6 @@ package jobserver
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,8 +13,8 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
-// Serve makes a jobserver for so many jobs, which lasts as long as the process. A named pipe goes into scratch. inherit
-// must return the number under which all later jobs get a file.
+// Serve makes a jobserver that allows this many jobs at once, and lasts as long as the process. A named pipe goes into
+// scratch. For an unnamed pipe, inherit must pass a file on to all later jobs, and return its descriptor in them.
 func Serve(jobs int, style Style, scratch *store.TempDir, inherit func(*os.File) (int, error)) (Offer, error) {
 	tokens := bytes.Repeat([]byte("+"), jobs-1)
 	if style == FIFO {
@@ -29,10 +28,18 @@ func Serve(jobs int, style Style, scratch *store.TempDir, inherit func(*os.File)
 	}
 	defer readEnd.Close()
 	defer writeEnd.Close()
-	_, fillErr := writeEnd.Write(tokens)
-	reader, readErr := inherit(readEnd)
-	writer, writeErr := inherit(writeEnd)
-	return Offer{Auth: fmt.Sprintf("%d,%d", reader, writer), Jobs: jobs}, errors.Join(fillErr, readErr, writeErr)
+	if _, err := writeEnd.Write(tokens); err != nil {
+		return Offer{}, err
+	}
+	reader, err := inherit(readEnd)
+	if err != nil {
+		return Offer{}, err
+	}
+	writer, err := inherit(writeEnd)
+	if err != nil {
+		return Offer{}, err
+	}
+	return Offer{Auth: fmt.Sprintf("%d,%d", reader, writer), Jobs: jobs}, nil
 }
 
 func makeFIFO(scratch *store.TempDir, tokens []byte) (string, error) {
@@ -46,8 +53,9 @@ func makeFIFO(scratch *store.TempDir, tokens []byte) (string, error) {
 	}
 	// This is never closed, since a named pipe forgets its content once nobody has it open.
 	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CLOEXEC, 0)
-	if err == nil {
-		_, err = unix.Write(fd, tokens)
+	if err != nil {
+		return "", &os.PathError{Op: "open", Path: path, Err: err}
 	}
+	_, err = unix.Write(fd, tokens)
 	return path, os.NewSyscallError("write", err)
 }

@@ -11,7 +11,7 @@ import (
 // On Windows, make has another protocol, with a semaphore.
 var errUnsupported = machine.Unsupported("make's jobserver")
 
-// A Client cannot be had here.
+// A Client is never made on Windows.
 type Client struct{}
 
 // Connect fails.
