@@ -27,7 +27,8 @@ const (
 
 func isAnnex(group cgroup.Group) bool { return path.Base(group.Path) == annexName }
 
-// openAnnex returns false if there is no memory limit to repeat, or the parent cannot be emptied.
+// openAnnex returns the parent's annex. If there is none yet, it makes one and moves the parent's processes there. It
+// returns false if there is no memory limit to repeat, or the parent cannot be emptied.
 func openAnnex(parent cgroup.Group) (cgroup.Group, bool) {
 	annex := child(parent, annexName)
 	if readControl(annex, "memory.max") != "" {
@@ -40,21 +41,28 @@ func openAnnex(parent cgroup.Group) (cgroup.Group, bool) {
 	if err := os.Mkdir(annex.Dir(), 0o755); err != nil {
 		return annex, false
 	}
+	if err := fillAnnex(parent, annex); err != nil {
+		_ = closeAnnex(annex) // The quota can still be set, in a threaded group.
+		return annex, false
+	}
+	return annex, true
+}
+
+// fillAnnex moves the parent's processes into a new annex, and gives the annex the parent's limits.
+func fillAnnex(parent, annex cgroup.Group) error {
 	err := moveAllUntil(parent, annex, func() error {
 		return writeControl(parent, "cgroup.subtree_control", "+cpu +memory")
 	})
-	if err == nil {
-		err = repeatMemoryLimit(annex)
-	}
-	if err == nil {
-		err = writeControl(annex, "cpu.max", readControl(parent, "cpu.max"))
-	}
 	if err != nil {
-		_ = closeAnnex(annex) // The quota can still be set, in a threaded group.
+		return err
 	}
-	return annex, err == nil
+	if err := repeatMemoryLimit(annex); err != nil {
+		return err
+	}
+	return writeControl(annex, "cpu.max", readControl(parent, "cpu.max"))
 }
 
+// closeAnnex switches the parent's controllers off, moves the processes back, and removes the annex.
 func closeAnnex(annex cgroup.Group) error {
 	parent := parentOf(annex)
 	if err := writeControl(parent, "cgroup.subtree_control", "-cpu -memory"); err != nil {
@@ -67,7 +75,8 @@ func closeAnnex(annex cgroup.Group) error {
 	return err
 }
 
-// moveAllUntil moves a group's processes, until a step succeeds that needs it to be empty.
+// moveAllUntil moves all processes out of a group, and then runs a step that needs the group to be empty. It tries both
+// again while the step fails with EBUSY.
 func moveAllUntil(from, to cgroup.Group, step func() error) error {
 	var err error
 	for round := range mostMoves {
@@ -83,6 +92,7 @@ func moveAllUntil(from, to cgroup.Group, step func() error) error {
 	return err
 }
 
+// repeatMemoryLimit writes the tightest memory limit of the group's ancestors into the group itself.
 func repeatMemoryLimit(group cgroup.Group) error {
 	limit := tightestLimit(parentOf(group), "memory.max")
 	if limit == 0 {

@@ -51,8 +51,8 @@ func (b Budget) Capacity() float64 {
 // Workers is how many threads it takes to use the whole budget.
 func (b Budget) Workers() int { return max(1, int(math.Ceil(b.Capacity()))) }
 
-// GoDefault returns the GOMAXPROCS that Go 1.25 and later choose. They see only the process's own cgroup, and a quota
-// never takes them below 2.
+// GoDefault returns the GOMAXPROCS that Go 1.25 and later choose. Those versions see only the process's own cgroup, and
+// a quota never takes them below 2.
 func (b Budget) GoDefault() int {
 	own, ok := cgroup.Own("cpu")
 	if !ok || own.Quota() == 0 {
@@ -72,7 +72,7 @@ func ParseQuota(text string) (float64, error) {
 	return math.Round(quota*1e5) / 1e5, nil
 }
 
-// OnlineCPUs counts those of the whole machine. It returns 0 where that is not known.
+// OnlineCPUs counts the online CPUs of the whole machine. It returns 0 where that is not known.
 func OnlineCPUs() int {
 	list, _ := os.ReadFile("/sys/devices/system/cpu/online")
 	cpus, _ := allcores.ParseCPUSet(strings.TrimSpace(string(list)))

@@ -11,8 +11,8 @@ import (
 
 // Throttling is how often a quota has stopped a cgroup, and for how long.
 type Throttling struct {
-	Periods   int64 // Periods counts those in which the group wanted to run.
-	Throttled int64 // Throttled counts those in which it used up its quota.
+	Periods   int64 // Periods counts the quota periods in which the group wanted to run.
+	Throttled int64 // Throttled counts the periods in which it used up its quota.
 	Time      time.Duration
 }
 

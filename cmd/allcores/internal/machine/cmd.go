@@ -9,9 +9,9 @@ import (
 // This file has what is known of cmd.exe, the shell of Windows.
 
 const (
-	// CmdLineLimit is the longest line that it takes, less some room for its own name and flags.
+	// CmdLineLimit is the longest line that cmd.exe takes, less some room for its own name and flags.
 	CmdLineLimit = 8191 - 64
-	// CmdSyntax has the characters that it acts on.
+	// CmdSyntax has the characters that are special to cmd.exe.
 	CmdSyntax = `&|<>()^%!"`
 )
 

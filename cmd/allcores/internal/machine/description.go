@@ -8,7 +8,7 @@ import (
 
 // A Description names the hardware, and the part of it that this process may use. Results files store it.
 type Description struct {
-	System  string `json:"system"` // System is such as linux/amd64.
+	System  string `json:"system"` // System is GOOS/GOARCH, such as linux/amd64.
 	Model   string `json:"cpu_model,omitempty"`
 	Logical int    `json:"logical_cpus"`
 

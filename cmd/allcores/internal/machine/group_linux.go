@@ -18,6 +18,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// removeGroup removes a group. While the group is busy, it kills what runs there, removes the groups inside it, and
+// tries again, for some seconds.
 func removeGroup(group cgroup.Group) error {
 	var err error
 	for pause := time.Millisecond; pause < 5*time.Second; pause *= 2 {
@@ -56,7 +58,7 @@ func threads(group cgroup.Group) []int {
 	}
 	var ids []int
 	for field := range strings.FieldsSeq(readControl(group, file)) {
-		// A thread of another PID namespace is listed as 0, which to kill means the caller's own process group.
+		// A thread of another PID namespace is listed as 0, and kill(0) would signal our own process group.
 		if id, _ := strconv.Atoi(field); id > 0 {
 			ids = append(ids, id)
 		}
@@ -64,6 +66,7 @@ func threads(group cgroup.Group) []int {
 	return ids
 }
 
+// isRoot reports whether a group is the root of version 2, the only group there without the file cgroup.type.
 func isRoot(group cgroup.Group) bool { return readControl(group, "cgroup.type") == "" }
 
 func child(parent cgroup.Group, name string) cgroup.Group {
@@ -95,13 +98,20 @@ func controlHas(group cgroup.Group, file, word string) bool {
 	return slices.Contains(strings.Fields(readControl(group, file)), word)
 }
 
+// readNumber returns the number in one of a group's files. It returns false if the file is missing or says "no limit".
+func readNumber(group cgroup.Group, file string) (int64, bool) {
+	// Version 2 writes "no limit" as "max". Version 1 writes a number that needs all 64 bits, and so fails to parse
+	// too.
+	number, err := strconv.ParseInt(strings.TrimSpace(readControl(group, file)), 10, 63)
+	return number, err == nil
+}
+
 // tightestLimit returns the lowest number that a group or an ancestor has in a file, or 0 if none has one.
 func tightestLimit(own cgroup.Group, file string) int64 {
 	var least int64
 	for group := range own.Lineage() {
-		// Version 1 writes "no limit" as a number that needs all 64 bits.
-		limit, err := strconv.ParseInt(strings.TrimSpace(readControl(group, file)), 10, 63)
-		if err == nil && (least == 0 || limit < least) {
+		limit, ok := readNumber(group, file)
+		if ok && (least == 0 || limit < least) {
 			least = limit
 		}
 	}

@@ -15,7 +15,8 @@ func OpenFileLimit() int {
 	return int(min(limit.Cur, 1<<30))
 }
 
-// ArgumentLimit returns the least that systems allow for arguments and environment together, given the stack's limit.
+// ArgumentLimit returns how many bytes a command's arguments and environment may safely take together. The limit
+// depends on the size of the stack.
 func ArgumentLimit() int {
 	var stack syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_STACK, &stack) // It cannot fail for a known limit.
@@ -26,7 +27,7 @@ func ArgumentLimit() int {
 	return int(limit)
 }
 
-// ownCPUTime returns that of this process, and of the children that it has waited for.
+// ownCPUTime returns the CPU time of this process, and of the children that it has waited for.
 func ownCPUTime() time.Duration {
 	var total time.Duration
 	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {

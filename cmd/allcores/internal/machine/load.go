@@ -15,7 +15,8 @@ func NewLoadMeter(allowed []int) LoadMeter {
 	return LoadMeter{start: time.Now(), allowed: allowed, usage: ReadUsage(), own: ownCPUTime()}
 }
 
-// Others returns the CPUs that other programs have used since, on average. It is 0 where that is not known.
+// Others returns how many CPUs other programs have used on average since the meter was made. It is 0 where that is not
+// known.
 func (m LoadMeter) Others() float64 {
 	const shortest = 500 * time.Millisecond // The kernel counts in ticks of 10 ms.
 	elapsed := time.Since(m.start)

@@ -18,7 +18,7 @@ type QuotaGroup struct {
 	Home cgroup.Group
 }
 
-// CheckQuota refuses a quota that this process's own would keep it from using.
+// CheckQuota refuses a quota above the one that this process already has, since it could not be used in full.
 func CheckQuota(quota float64) error {
 	inherited := ReadBudget()
 	if inherited.Quota > 0 && quota > inherited.Quota {

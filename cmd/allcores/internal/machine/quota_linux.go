@@ -46,7 +46,8 @@ func NewQuotaGroup(quota float64) (*QuotaGroup, error) {
 	return group, err
 }
 
-// newGroupIn returns the group also with an error, if it has been made.
+// newGroupIn makes a quota group in parent. If it fails after making the directory, it returns the group with the
+// error, and the caller must remove it.
 func newGroupIn(parent cgroup.Group, quota float64) (*QuotaGroup, error) {
 	unlock := lockGroup(parent)
 	defer unlock()
@@ -62,7 +63,7 @@ func newGroupIn(parent cgroup.Group, quota float64) (*QuotaGroup, error) {
 	}
 	group := &QuotaGroup{Group: child(parent, path.Base(dir)), Home: parent}
 	if parent.V2 {
-		err = group.getControllers()
+		err = group.enableControllers()
 	}
 	if err == nil {
 		err = group.setQuota(quota)
@@ -75,9 +76,10 @@ func newGroupIn(parent cgroup.Group, quota float64) (*QuotaGroup, error) {
 
 func isSwitched(group cgroup.Group) bool { return strings.HasSuffix(group.Path, switchedSuffix) }
 
-// getControllers is for version 2, where a group that holds processes can hand a controller only to threaded
-// children. The root is exempt.
-func (g *QuotaGroup) getControllers() error {
+// enableControllers makes the parent hand its controllers to the group, in version 2. A parent that holds processes,
+// unless it is the root, can hand a controller only to threaded children. So either its processes move to the annex, or
+// the group becomes threaded.
+func (g *QuotaGroup) enableControllers() error {
 	parent := parentOf(g.Group)
 	if annex, isOpen := openAnnex(parent); isOpen {
 		g.Home = annex
@@ -106,7 +108,7 @@ func (g *QuotaGroup) setQuota(quota float64) error {
 		return err
 	}
 	if got := g.Quota(); math.Abs(got-quota) > 1e-5 {
-		return fmt.Errorf("%s took a quota of %g but shows %g", g.Dir(), quota, got)
+		return fmt.Errorf("%s was given a quota of %g CPUs, but reports %g", g.Dir(), quota, got)
 	}
 	return nil
 }
@@ -146,7 +148,7 @@ func (g *QuotaGroup) Remove() error {
 	return err
 }
 
-// restoreParent undoes getControllers, unless another group still needs them.
+// restoreParent undoes enableControllers, unless another group still needs the controllers.
 func (g *QuotaGroup) restoreParent() error {
 	parent := parentOf(g.Group)
 	unlock := lockGroup(parent)

@@ -32,7 +32,8 @@ func FreeMemory() int64 {
 	return max(1, free)
 }
 
-// memoryRoom counts cached files as free, since the kernel drops them when it must.
+// memoryRoom returns how many more bytes a group may use. It counts cached files as free, since the kernel drops them
+// when it must.
 func memoryRoom(group cgroup.Group) int64 {
 	if group.V2 {
 		return room(group, "memory.max", "memory.current", "inactive_file", "active_file")
@@ -40,16 +41,16 @@ func memoryRoom(group cgroup.Group) int64 {
 	return room(group, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file", "total_active_file")
 }
 
-// room returns how much more of something a group and its ancestors allow.
+// room returns how much more of a resource a group and its ancestors allow. reclaimable names the keys of memory.stat
+// that do not count as used.
 func room(own cgroup.Group, limitFile, usageFile string, reclaimable ...string) int64 {
 	least := int64(math.MaxInt64)
 	for group := range own.Lineage() {
-		// Version 1 writes "no limit" as a number that needs all 64 bits.
-		limit, err := strconv.ParseInt(strings.TrimSpace(readControl(group, limitFile)), 10, 63)
-		if err != nil {
+		limit, ok := readNumber(group, limitFile)
+		if !ok {
 			continue
 		}
-		used, _ := strconv.ParseInt(strings.TrimSpace(readControl(group, usageFile)), 10, 63)
+		used, _ := readNumber(group, usageFile)
 		for _, key := range reclaimable {
 			used -= statField(readControl(group, "memory.stat"), key)
 		}
@@ -58,7 +59,8 @@ func room(own cgroup.Group, limitFile, usageFile string, reclaimable ...string) 
 	return least
 }
 
-// FreeTasks returns how many more processes and threads can be started. It is exact only when that is below enough.
+// FreeTasks returns how many more processes and threads can be started. To save time, it may return too high a number
+// if at least enough can be started.
 func FreeTasks(enough int) int {
 	free := int64(math.MaxInt32)
 	if group, ok := cgroup.Own("pids"); ok {
@@ -76,6 +78,7 @@ func FreeTasks(enough int) int {
 	return int(min(free, int64(limit.Cur)-countOwnTasks()))
 }
 
+// countOwnTasks counts the threads of all of this user's processes.
 func countOwnTasks() int64 {
 	var tasks int64
 	entries, _ := os.ReadDir("/proc")

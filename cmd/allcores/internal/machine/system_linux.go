@@ -15,7 +15,8 @@ import (
 	"github.com/allcores/allcores"
 )
 
-// cpuModel stops at the first CPU, since the kernel takes long to describe them all.
+// cpuModel returns the model name of the first CPU. It reads no further, since the kernel takes long to describe them
+// all.
 func cpuModel() string {
 	info, err := os.Open("/proc/cpuinfo")
 	if err != nil {

@@ -45,7 +45,7 @@ func CheckDelegated() error {
 	return nil
 }
 
-// InheritedProperties returns what gives a new systemd unit the limits that this process has now.
+// InheritedProperties returns the properties that give a new systemd unit the limits that this process has now.
 func InheritedProperties() []string {
 	var properties []string
 	if quota := ReadBudget().Quota; quota > 0 {
