@@ -18,7 +18,8 @@ import (
 // ErrUnfinished is the cause when tasks ended before their work did. Their directory then stays.
 var ErrUnfinished = errors.New("not every task finished")
 
-// ErrNotGathered is an ErrUnfinished for an array that may have done more than the submitter has reported.
+// ErrNotGathered is an ErrUnfinished for when the submitter could not collect all results. The tasks may have run jobs
+// that it has not reported.
 var ErrNotGathered = fmt.Errorf("%w, as far as is known", ErrUnfinished)
 
 // Options describe an array.
@@ -63,7 +64,7 @@ func (Unanswered) isEvent() {}
 func (Cancelled) isEvent()  {}
 func (Over) isEvent()       {}
 
-// An Array is this program, run once for each shard.
+// An Array is a Slurm job array that runs this program once for each shard.
 type Array struct {
 	// Dir is the directory that the tasks share.
 	Dir string
@@ -72,23 +73,25 @@ type Array struct {
 	tasks   []task
 }
 
+// A task is what the submitter knows of one of the array's tasks.
 type task struct {
 	index int
 	state state
-	// status is that of allcores in the task, and nil until its script has written that down.
+	// status is the exit status of allcores in the task. It is nil until the task's script has written it to a file.
 	status *int
 	// overSince is when the controller first said that the task is over. isOver is set once it has kept saying so.
 	overSince time.Time
 	isOver    bool
-	// mayHaveJobsLeft is true if its jobs were not seen to end with it.
+	// mayHaveJobsLeft is true if the task was killed, and its jobs may have outlived it.
 	mayHaveJobsLeft bool
 }
 
 // isFinished means that the task has run all its jobs, whether or not they failed.
 func (t task) isFinished() bool { return t.status != nil && *t.status <= 1 }
 
-// taskScript may run several times, since Slurm requeues a task that it preempts or whose node fails. Its trap keeps
-// it alive while allcores ends its jobs. Jobs may get that signal first, and so seem to have failed by themselves.
+// taskScript may run several times, since Slurm requeues a task that it preempts or whose node fails. Its trap on
+// SIGTERM keeps it alive while allcores ends its jobs. Jobs may get SIGTERM before allcores does, and so seem to have
+// failed by themselves. The script then records status 143 in place of 1, so that the task counts as unfinished.
 const taskScript = `#!/usr/bin/env bash
 trap 'wasStopped=true' TERM
 wasStopped=false
@@ -145,28 +148,29 @@ func (a *Array) sbatchLine(indices string) []string {
 	return slices.Concat(defaults, a.options.Sbatch, []string{"--array=" + indices, a.scriptPath()})
 }
 
-// Unfinished returns an error that names the tasks that are, or nil. advise gets the command that runs them again,
-// and says what to do.
+// Unfinished returns an error that names the unfinished tasks, or nil if there are none. advise gets the sbatch command
+// that would run them again, and returns the advice with which the error ends.
 func (a *Array) Unfinished(advise func(sbatch string) string) error {
 	const mostNamed = 10
-	var fates, indices []string
+	var reasons, indices []string
 	for _, t := range a.tasks {
 		if t.isFinished() {
 			continue
 		}
 		indices = append(indices, strconv.Itoa(t.index))
-		if len(fates) < mostNamed {
-			fates = append(fates, fmt.Sprintf("  task %d of %d: %s", t.index, len(a.tasks), a.fate(t)))
+		if len(reasons) < mostNamed {
+			reasons = append(reasons, fmt.Sprintf("  task %d of %d: %s", t.index, len(a.tasks), a.whyUnfinished(t)))
 		}
 	}
 	if indices == nil {
 		return nil
 	}
 	again := text.ShellLine(a.sbatchLine(strings.Join(indices, ","))...)
-	return fmt.Errorf("%w:\n%s\n%s", ErrUnfinished, strings.Join(fates, "\n"), advise(again))
+	return fmt.Errorf("%w:\n%s\n%s", ErrUnfinished, strings.Join(reasons, "\n"), advise(again))
 }
 
-func (a *Array) fate(t task) string {
+// whyUnfinished tells the user what became of a task.
+func (a *Array) whyUnfinished(t task) string {
 	if t.mayHaveJobsLeft {
 		return "it was killed, and some of its jobs may still run: let those end before you go on"
 	}

@@ -27,7 +27,7 @@ func Check(tasks int, options []string) error {
 			return fmt.Errorf("--sbatch %s: join an option to its value, as in --sbatch=--time=30", option)
 		}
 		if isReserved(name) {
-			return fmt.Errorf("--sbatch %s: allcores submits the array itself, reads its number, and waits for it", option)
+			return fmt.Errorf("--sbatch %s is not allowed: allcores submits the array itself, and waits for it", option)
 		}
 	}
 	for _, program := range []string{"sbatch", "squeue", "scancel"} {
@@ -41,24 +41,26 @@ func Check(tasks int, options []string) error {
 	return nil
 }
 
-// isReserved knows the other spellings too: a long option may be shortened, and short ones without a value joined.
+// isReserved reports whether an option of sbatch would change how the array is submitted or what sbatch prints. A long
+// option may be abbreviated, and a short one may follow others that take no value, as in -vW.
 func isReserved(name string) bool {
 	if !strings.HasPrefix(name, "--") {
-		return strings.IndexAny(strings.TrimLeft(name, "-HOksv"), "aQW") == 0
+		const withoutValue, reserved = "HOksv", "aQW"
+		return strings.IndexAny(strings.TrimLeft(name, "-"+withoutValue), reserved) == 0
 	}
-	return slices.ContainsFunc([]string{"--array", "--wrap", "--wait", "--quiet", "--test-only"}, func(option string) bool {
-		return strings.HasPrefix(option, name)
-	})
+	reserved := []string{"--array", "--wrap", "--wait", "--quiet", "--test-only"}
+	return slices.ContainsFunc(reserved, func(option string) bool { return strings.HasPrefix(option, name) })
 }
 
 // callSlurm runs one of Slurm's commands, without the variables that would change what it means.
 func callSlurm(executor job.Executor, args ...string) ([]byte, error) {
+	unwanted := []string{
+		"SQUEUE_", "SCANCEL_", // These filter the jobs, so that a running task would seem to be gone.
+		"SBATCH_WAIT=", "SBATCH_QUIET=",
+		"SLURM_CPUS_PER_TASK=", // Tasks would take the CPUs of the submitter's own allocation for theirs.
+	}
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return slices.ContainsFunc([]string{
-			"SQUEUE_", "SCANCEL_", // These filter the jobs, so that a running task would seem to be gone.
-			"SBATCH_WAIT=", "SBATCH_QUIET=",
-			"SLURM_CPUS_PER_TASK=", // Tasks would take the CPUs of the submitter's own allocation for theirs.
-		}, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+		return slices.ContainsFunc(unwanted, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
 	return job.OutputWith(context.Background(), executor, env, "", args...)
 }
@@ -126,17 +128,14 @@ const (
 )
 
 func (s state) isOver() bool {
-	return s.endedByItself() ||
-		slices.Contains(
-			[]state{"CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "PREEMPTED"},
-			s,
-		)
+	endedBySlurm := []state{"CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "PREEMPTED"}
+	return s.endedByItself() || slices.Contains(endedBySlurm, s)
 }
 
 // endedByItself is true where Slurm gives no reason for a task's end.
 func (s state) endedByItself() bool { return s == forgotten || s == completed || s == failed }
 
-// states returns those of the tasks that Slurm still lists.
+// states returns the state of each task that Slurm still lists, by its index.
 func (s submission) states() (map[int]state, error) {
 	output, err := s.call("squeue", "--noheader", "--array", "--all", "--states=all", "--format=%K %T", "--jobs="+s.id)
 	// squeue has no other way to say that it has forgotten the whole array.

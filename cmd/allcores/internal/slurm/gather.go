@@ -29,6 +29,7 @@ type gatherer struct {
 	isGathered map[int]bool
 }
 
+// gatherFinished gathers the tasks that have finished. Under keepOrder, it stops at the first one that has not.
 func (g *gatherer) gatherFinished() error {
 	for _, t := range g.array.tasks {
 		if !t.isFinished() && g.keepOrder {
@@ -43,7 +44,7 @@ func (g *gatherer) gatherFinished() error {
 	return nil
 }
 
-// gatherRest is for when no task runs any more.
+// gatherRest gathers all tasks that are left, finished or not. No task may be running.
 func (g *gatherer) gatherRest() error {
 	for _, t := range g.array.tasks {
 		if !g.isGathered[t.index] {
@@ -55,7 +56,7 @@ func (g *gatherer) gatherRest() error {
 	return nil
 }
 
-// gather prints before it logs, as a local run does.
+// gather passes on a task's stdout, its stderr and its log entries. It prints before it logs, as a local run does.
 func (g *gatherer) gather(t task) error {
 	g.isGathered[t.index] = true
 	stdout, err := os.Open(g.file(t, ".out"))
@@ -87,13 +88,14 @@ func (g *gatherer) gather(t task) error {
 		}
 	}
 	if t.isFinished() {
-		return os.Remove(g.file(t, ".log")) // If the submitter is killed, the logs that are left are those it lacks.
+		return os.Remove(g.file(t, ".log")) // If the submitter is killed, only the logs not yet gathered remain.
 	}
 	return nil
 }
 
-// closeKilled logs the jobs of a killed task that have changed their inputs unseen. What has finished must be passed on
-// even if that fails.
+// closeKilled opens and closes the log of a killed task. That adds entries for the jobs that had changed their inputs
+// when the kill kept them from being logged. A failure is only noted in the task, since the results of its finished
+// jobs must still be passed on.
 func (g *gatherer) closeKilled(t task) {
 	log, err := openLog(context.Background(), g.file(t, ".log"))
 	if err == nil {
@@ -106,7 +108,8 @@ func (g *gatherer) file(t task, extension string) string {
 	return taskFile(g.array.Dir, t.index, extension)
 }
 
-// entries marks what had failed or was stopped before the task's last start as having been tried again.
+// entries yields the entries of a task's log. A job that failed or was stopped before the task's last start is marked
+// as retried, since the task runs such jobs again.
 func (g *gatherer) entries(t task) iter.Seq2[*joblog.Entry, error] {
 	return func(yield func(*joblog.Entry, error) bool) {
 		written, _ := os.ReadFile(g.file(t, earlierExtension)) // A task that has run once has no such file.
@@ -132,6 +135,8 @@ type jobOutput struct {
 	*io.SectionReader
 }
 
+// printStdout prints the output of each logged job, except for attempts that were retried. The log gives the length of
+// each job's part of the file.
 func (g *gatherer) printStdout(t task, stdout *os.File) error {
 	var outputs []jobOutput
 	var offset int64

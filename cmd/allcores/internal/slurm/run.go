@@ -1,8 +1,8 @@
 package slurm
 
-// For run, the submitter writes all records to a file, since tasks cannot read its stdin. Each task is the ordinary
-// job loop over its share of them, with a log of its own, from which it resumes if it is run again. As tasks finish,
-// the submitter passes their output and log entries on.
+// For allcores run, the submitter writes all records to a file, since tasks cannot read its stdin. Each task is the
+// ordinary job loop over its share of them, with a log of its own, from which it resumes if it is run again. As tasks
+// finish, the submitter passes their output and log entries on.
 
 import (
 	"bufio"
@@ -38,7 +38,8 @@ func (p Plan) taskFor(position int) int {
 	return position%p.Tasks + 1
 }
 
-// RunRecords has the array run a job for each record. Unfinished tells whether it has.
+// RunRecords has the array run a job for each record. A nil error does not mean that all tasks have finished: call
+// Unfinished for that.
 func (a *Array) RunRecords(ctx context.Context, plan Plan, records input.Records, to Gathering) error {
 	var err error
 	plan.Records, err = writeRecords(filepath.Join(a.Dir, recordsFile), records)

@@ -45,7 +45,7 @@ func OpenTask(ctx context.Context, dir string, index int) (*Task, error) {
 	return t, nil
 }
 
-// openLog also mends a last line that a kill has torn.
+// openLog opens a task's log for resuming, and repairs a last line that a kill has cut short.
 func openLog(ctx context.Context, path string) (*joblog.Log, error) {
 	log, err := joblog.Open(ctx, path, joblog.Options{Resume: true, EarlierRunIsOver: true})
 	if err != nil {
@@ -57,8 +57,8 @@ func openLog(ctx context.Context, path string) (*joblog.Log, error) {
 	return log, nil
 }
 
-// closeEarlierRuns drops any output of a job that was never logged, since that job will print it again. It notes how
-// many entries are from before, as those of them that failed will run again too.
+// closeEarlierRuns drops any output of a job that was never logged, since that job will print it again. It also records
+// how many of the log's entries are from earlier runs, since the failed jobs among them will run again too.
 func (t *Task) closeEarlierRuns() error {
 	var entries int
 	var logged int64

@@ -1,8 +1,8 @@
 package slurm
 
-// Two things tell how a task is doing. Its status file proves that it has finished, and is cheap to look at. Only the
-// controller knows of a task that was killed or never started, but it serves everyone, so it is asked less and less
-// often.
+// Two things tell how a task is doing. Its status file proves that it has finished, and is cheap to look at. Only
+// Slurm's controller knows of a task that was killed or never started, but it serves everyone, so it is asked less and
+// less often.
 
 import (
 	"context"
@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	lookEvery             = 200 * time.Millisecond
-	askSoonest, askLatest = time.Second, 30 * time.Second
+	// lookEvery is the time between two looks at the status files.
+	lookEvery = 200 * time.Millisecond
+	// The time between two questions to the controller grows from minPollInterval to maxPollInterval.
+	minPollInterval, maxPollInterval = time.Second, 30 * time.Second
 	// settleTime is how long the controller must say that a task is over. A network file system may take that long to
 	// show the task's last file, and a task that is requeued may seem over for a moment.
 	settleTime = 3 * time.Second
@@ -39,7 +41,7 @@ func (a *Array) Run(ctx context.Context, onLook func() error) error {
 	a.options.Listener(Submitted{ID: submitted.id, Tasks: a.options.Tasks})
 	defer a.options.Listener(Over{})
 
-	controller := &asker{submission: submitted, listener: a.options.Listener, since: time.Now()}
+	controller := &poller{submission: submitted, listener: a.options.Listener, since: time.Now()}
 	isDone, lookErr := a.watch(ctx, controller, onLook)
 	if isDone {
 		return nil
@@ -58,8 +60,9 @@ func (a *Array) Run(ctx context.Context, onLook func() error) error {
 	return nil
 }
 
-// watch returns false if it has stopped before all tasks had ended.
-func (a *Array) watch(ctx context.Context, controller *asker, onLook func() error) (isDone bool, err error) {
+// watch follows the tasks until all have ended, and reports whether they have. It stops early if ctx ends or onLook
+// fails.
+func (a *Array) watch(ctx context.Context, controller *poller, onLook func() error) (isDone bool, err error) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -81,8 +84,8 @@ func (a *Array) watch(ctx context.Context, controller *asker, onLook func() erro
 	}
 }
 
-// An asker asks the controller for the tasks' states.
-type asker struct {
+// A poller asks Slurm's controller for the tasks' states.
+type poller struct {
 	submission
 	listener         func(Event)
 	since, lastAsked time.Time
@@ -91,26 +94,28 @@ type asker struct {
 	hasCancelled bool
 }
 
-// update does nothing if it is too soon to ask again. Tasks go on without the controller, so it never gives up.
-func (a *asker) update(tasks []task) {
-	interval := min(max(time.Since(a.since)/10, askSoonest), askLatest)
-	if time.Since(a.lastAsked) < interval {
+// update refreshes the tasks' states, unless it is too soon to ask again. It never gives up on a controller that does
+// not answer, since the tasks go on without it.
+func (p *poller) update(tasks []task) {
+	interval := min(max(time.Since(p.since)/10, minPollInterval), maxPollInterval)
+	if time.Since(p.lastAsked) < interval {
 		return
 	}
-	states, err := a.states()
-	a.lastAsked = time.Now()
-	if err != nil && !a.isUnanswered {
-		a.listener(Unanswered{Err: err})
+	states, err := p.states()
+	p.lastAsked = time.Now()
+	if err != nil && !p.isUnanswered {
+		p.listener(Unanswered{Err: err})
 	}
-	a.isUnanswered = err != nil
+	p.isUnanswered = err != nil
 	if err != nil {
 		return
 	}
 	for i := range tasks {
-		tasks[i].noteState(states[tasks[i].index], a.hasCancelled)
+		tasks[i].noteState(states[tasks[i].index], p.hasCancelled)
 	}
 }
 
+// noteState records what the controller has just said of the task.
 func (t *task) noteState(now state, isCancelled bool) {
 	// The reason for a task's end is kept when Slurm forgets the task.
 	if now != forgotten || !t.state.isOver() {
@@ -124,7 +129,8 @@ func (t *task) noteState(now state, isCancelled bool) {
 	t.isOver = now.isOver() && (isCancelled || time.Since(t.overSince) > settleTime)
 }
 
-// readStatuses lists the directory first, which also refreshes an NFS client's view of it.
+// readStatuses reads the status files of the unfinished tasks. It lists the directory first, which also refreshes an
+// NFS client's view of it.
 func (a *Array) readStatuses() {
 	entries, _ := os.ReadDir(a.Dir)
 	for _, entry := range entries {
