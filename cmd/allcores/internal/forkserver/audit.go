@@ -2,14 +2,15 @@
 
 package forkserver
 
-// The dynamic linker and the libraries' constructors run once for a copy, where fresh processes would each run them. That
-// is the same only if all that they do is read, and change what a fork passes on. So each of their system calls is
+// The dynamic linker and the libraries' constructors run once for a copy, where fresh processes would each run them.
+// That is the same only if all that they do is read, and change what a fork passes on. So each of their system calls is
 // looked at before it happens, and any that is not known to be harmless ends the copy.
 //
-// Nor may they depend on the arguments, which differ from job to job. The copy's pointers to those lead nowhere, so
-// that reading one is a fault.
+// Nor may they depend on the arguments, which differ from job to job. The copy's pointers to the arguments are replaced
+// with an invalid address, so that reading one causes a segmentation fault.
 //
-// Every path that they try is noted, even one that does not exist. The copy is stale once any leads to something else.
+// Every path that they try is noted, even one that does not exist. The copy is stale once any of those paths leads to
+// another file, or to a changed one.
 
 import (
 	"bytes"
@@ -20,6 +21,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// harmlessCalls are the system calls that are harmless whatever their arguments.
 var harmlessCalls = append([]uint64{
 	unix.SYS_BRK, unix.SYS_MMAP, unix.SYS_MUNMAP, unix.SYS_MREMAP, unix.SYS_MPROTECT, unix.SYS_MLOCK, unix.SYS_MUNLOCK,
 	unix.SYS_GET_MEMPOLICY, unix.SYS_SET_MEMPOLICY, unix.SYS_MEMBARRIER, unix.SYS_FUTEX, unix.SYS_RSEQ,
@@ -32,8 +34,9 @@ var harmlessCalls = append([]uint64{
 	unix.SYS_UNAME, unix.SYS_SYSINFO, unix.SYS_GETRANDOM, unix.SYS_STATFS, unix.SYS_FSTATFS, unix.SYS_GETDENTS64,
 	unix.SYS_CLOCK_GETTIME, unix.SYS_CLOCK_GETRES, unix.SYS_GETTIMEOFDAY, unix.SYS_GETRUSAGE, unix.SYS_TIMES,
 	unix.SYS_NANOSLEEP, unix.SYS_CLOCK_NANOSLEEP, unix.SYS_RESTART_SYSCALL,
-}, ownHarmlessCalls...)
+}, archHarmlessCalls...)
 
+// harmlessProcessOptions are the harmless operations of prctl.
 var harmlessProcessOptions = []uint64{
 	unix.PR_CAPBSET_READ, unix.PR_CAP_AMBIENT, unix.PR_GET_SECUREBITS, unix.PR_GET_NO_NEW_PRIVS, unix.PR_GET_SECCOMP,
 	unix.PR_GET_DUMPABLE, unix.PR_GET_NAME, unix.PR_SET_NAME, unix.PR_SET_VMA, unix.PR_SVE_GET_VL,
@@ -57,7 +60,7 @@ var reasonsOfCalls = map[uint64]Reason{
 // nowhere is an address in the first page, which Linux never maps.
 const nowhere = 0x800
 
-// hideArguments changes the pointers on the stack, where they follow their count and the pointer to the name.
+// hideArguments points argv[1] and all later arguments at nowhere. On the stack, they follow argc and argv[0].
 func (l *loader) hideArguments() error {
 	r, err := l.registers()
 	if err != nil {
@@ -66,7 +69,7 @@ func (l *loader) hideArguments() error {
 	return l.write(r.stack()+2*wordSize, bytes.Repeat(wordsToBytes(nowhere), len(l.Args)))
 }
 
-// auditToEntry runs the copy to the breakpoint there.
+// auditToEntry runs the copy to the breakpoint at the entry point, and audits each system call on the way.
 func (l *loader) auditToEntry() (registers, error) {
 	if err := l.hideArguments(); err != nil {
 		return registers{}, err
@@ -87,10 +90,10 @@ func (l *loader) auditToEntry() (registers, error) {
 	}
 }
 
-// audit refuses a call, or notes its path.
+// audit returns an Unfit for a system call that is not harmless. If the call looks up a path, audit notes the path.
 func (l *loader) audit(number uint64, args arguments) error {
 	descriptor := int32(args[0])
-	// stdout and stderr are pipes for the copy as for every job.
+	// Only stdin can be of another kind in a job: stdout and stderr are pipes, for the copy as for every job.
 	isOtherStdin := descriptor == 0 && l.HasStdin
 	isHarmless := slices.Contains(harmlessCalls, number)
 	switch number {
@@ -134,7 +137,7 @@ func (l *loader) audit(number uint64, args arguments) error {
 	return Unfit{Reason: HasOtherState}
 }
 
-// notePath takes a directory's descriptor, and the address of a path that may be relative to it.
+// notePath watches the path at an address in the copy. A relative path starts at the directory with the descriptor dir.
 func (l *loader) notePath(dir int32, address uint64) error {
 	path := l.readString(address)
 	if address == nowhere || strings.HasPrefix(path, "/proc/") && strings.HasSuffix(path, "/cmdline") {
@@ -153,7 +156,8 @@ func (l *loader) notePath(dir int32, address uint64) error {
 	return nil
 }
 
-// inDir leaves the path as it is otherwise, since cleaning it would change its meaning across a link.
+// inDir puts the program's directory before a relative path. It does not clean the result, since that would change the
+// meaning of ".." after a symbolic link.
 func (l *loader) inDir(path string) string {
 	if l.Dir == "" || filepath.IsAbs(path) {
 		return path
@@ -161,13 +165,15 @@ func (l *loader) inDir(path string) string {
 	return l.Dir + "/" + path
 }
 
+// watch adds a path to those that IsStale checks.
 func (l *loader) watch(path string) {
 	if !slices.ContainsFunc(l.copy.files, func(file stampedFile) bool { return file.path == path }) {
 		l.copy.files = append(l.copy.files, stampFile(path))
 	}
 }
 
-// readString returns as much as can be read. If that is not all, the copy's own call fails too.
+// readString returns the C string at an address, or as much of it as can be read. If that is not all, the copy's own
+// call fails too.
 func (t *tracee) readString(address uint64) string {
 	var all []byte
 	for len(all) < unix.PathMax {

@@ -17,7 +17,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
-// checkBinary refuses what a look at the file shows to be unfit.
+// checkBinary returns an Unfit if the file alone shows that the program cannot start warm.
 func checkBinary(path string) error {
 	if strings.HasPrefix(store.StartOf(path), "#!") {
 		return Unfit{Reason: Script}
@@ -51,6 +51,7 @@ type libc struct{ fork, mmap uint64 }
 // libcOffsets holds a libc for each stampedFile, since reading the symbols takes longer than a short job.
 var libcOffsets sync.Map
 
+// findLibc finds the functions in the memory of a process that has loaded the GNU C library.
 func findLibc(pid int) (libc, error) {
 	process, err := procfs.NewProc(pid)
 	if err != nil {
@@ -81,6 +82,7 @@ func findLibc(pid int) (libc, error) {
 	return libc{fork: base + offsets.fork, mmap: base + offsets.mmap}, nil
 }
 
+// readOffsets returns where the functions are in a C library, relative to the address at which it is loaded.
 func readOffsets(path string) (libc, error) {
 	file, err := elf.Open(path)
 	if err != nil {
@@ -116,7 +118,7 @@ func stampFile(path string) stampedFile {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-	case info.IsDir(): // Jobs may well write there.
+	case info.IsDir(): // Jobs may well write there, so a directory's size and times do not count.
 		file.stamp.Mode = info.Mode()
 	default:
 		file.stamp = store.StampOf(info)

@@ -4,10 +4,10 @@ import "golang.org/x/sys/unix"
 
 const newfstatat = unix.SYS_NEWFSTATAT
 
-// ownHarmlessCalls are those that only this machine has.
-var ownHarmlessCalls = []uint64{unix.SYS_ARCH_PRCTL, unix.SYS_TIME}
+// archHarmlessCalls are the harmless system calls that only this architecture has.
+var archHarmlessCalls = []uint64{unix.SYS_ARCH_PRCTL, unix.SYS_TIME}
 
-// asCommonCall turns an older call into one that all machines have, and that an audit judges alike.
+// asCommonCall turns an older system call into one that all architectures have, and that audit treats the same way.
 func asCommonCall(number uint64, args arguments) (uint64, arguments) {
 	const here = 1<<32 + unix.AT_FDCWD // A descriptor has 32 bits.
 	switch number {

@@ -19,8 +19,8 @@ const longestAnswer = time.Minute
 type Copy struct {
 	pid             int
 	isReaped        bool
-	trigger, socket int
-	argumentsStart  uint64
+	trigger, socket int    // These are our ends of the sockets that plan describes.
+	argumentsStart  uint64 // argumentsStart is the address at which a child receives its arguments.
 	// files has the program, and all that was looked for while it loaded.
 	files []stampedFile
 }
@@ -42,8 +42,8 @@ func (c *Copy) IsStale() bool {
 	return slices.ContainsFunc(c.files, stampedFile.hasChanged)
 }
 
-// Fork starts a child of this process, with stdin, stdout and stderr, in a process group of its own. After an error,
-// only Close may follow.
+// Fork starts a job as a child of this process, in a process group of its own. files has its stdin, stdout and stderr.
+// After an error, only Close may follow.
 func (c *Copy) Fork(args []string, files []uintptr) (pid int, err error) {
 	rights := unix.UnixRights(int(files[0]), int(files[1]), int(files[2]))
 	if err := unix.Sendmsg(c.socket, encodeJob(args, c.argumentsStart), rights, nil, unix.MSG_NOSIGNAL); err != nil {

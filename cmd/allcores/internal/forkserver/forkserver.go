@@ -1,11 +1,12 @@
 // Package forkserver loads a program once, holds that copy just before the program's own code starts, and forks a
-// process from it for each job. A job so skips the kernel's exec, the dynamic linker and the libraries' constructors.
+// process from it for each job. Each job thus skips the kernel's exec, the dynamic linker and the libraries'
+// constructors.
 //
-// ptrace is used only to load the copy (load.go, audit.go). That ends with a call of the C library's fork, which is stopped at
-// its system call. From there the copy runs a few instructions of ours (stub_*.s), which carry out a list of system
-// calls (steps.go): wait for a job, clone, and in the child take over the job's arguments and descriptors. The child
-// then returns into fork as if that had been an ordinary one. So the library's own state is right, and the handlers run
-// by which other libraries reseed. fork returns to the program's entry point.
+// ptrace is used only to load the copy (load.go, audit.go). That ends with a call of the C library's fork, which is
+// stopped at its system call. From there the copy runs a few instructions of ours (stub_*.s), which carry out a list of
+// system calls (steps.go): wait for a job, clone, and in the child take over the job's arguments and descriptors. The
+// child then returns into fork as if that had been an ordinary one. So the library's own state is right, and the fork
+// handlers run, in which other libraries reseed their random numbers. fork returns to the program's entry point.
 //
 // Driving each job by ptrace was rejected: it ties a slot to one thread, and costs several context switches a job.
 package forkserver
@@ -15,7 +16,7 @@ import "errors"
 // A Program is all that the jobs of one copy have in common.
 type Program struct {
 	Path, Dir string
-	// Name is the first argument. Args follow: they are those of the first job, and each later one has as many.
+	// Name is the first argument. Args are the first job's other arguments, and each later job must have as many.
 	Name string
 	Args []string
 	Env  []string
@@ -49,7 +50,7 @@ const (
 	HasTimers
 	HasFiles
 	SharesMemory
-	// HasOtherState is for what else a fork would not pass on, or is not known to.
+	// HasOtherState is for any other state that a fork might not pass on.
 	HasOtherState
 	// KeepsChanging and InBatches are for callers whose jobs have too little in common.
 	KeepsChanging

@@ -37,14 +37,14 @@ func Load(ctx context.Context, program Program) (*Copy, error) {
 	return load(ctx, program, (*loader).prepare)
 }
 
-// LoadTime returns about what each job would save, or 0 for a program that is unfit.
+// LoadTime returns about how much time a warm start would save each job, or 0 for a program that is unfit.
 func LoadTime(ctx context.Context, program Program) time.Duration {
 	audited, err := Load(ctx, program)
 	if err != nil {
 		return 0
 	}
 	audited.Close()
-	// The audit slows a load down, so the time is that of another.
+	// The audit slows a load down, so a second load without it is timed.
 	var took time.Duration
 	start := time.Now()
 	timed, err := load(ctx, program, func(l *loader) error {
@@ -89,7 +89,7 @@ func load(ctx context.Context, program Program, prepare func(*loader) error) (*C
 	return nil, Unfit{Reason: KernelRefused, Cause: err}
 }
 
-// startAndPrepare kills the copy if ctx ends meanwhile.
+// startAndPrepare checks the program, starts the copy and calls prepare. It kills the copy if ctx ends meanwhile.
 func (l *loader) startAndPrepare(ctx context.Context, prepare func(*loader) error) error {
 	path := l.inDir(l.Path)
 	l.watch(path)
@@ -107,15 +107,15 @@ func (l *loader) startAndPrepare(ctx context.Context, prepare func(*loader) erro
 	return err
 }
 
-// start leaves the copy at its first instruction, which is the dynamic linker's.
+// start starts the copy under ptrace, and leaves it stopped at its first instruction, which is the dynamic linker's.
 func (l *loader) start() error {
 	files, err := l.openFiles()
 	if err != nil {
 		return err
 	}
 	args := append([]string{l.Name}, l.Args...)
-	attributes := &syscall.SysProcAttr{Ptrace: true, Setpgid: !l.NewSession, Setsid: l.NewSession}
-	l.pid, err = syscall.ForkExec(l.Path, args, &syscall.ProcAttr{Dir: l.Dir, Env: l.Env, Files: files, Sys: attributes})
+	system := &syscall.SysProcAttr{Ptrace: true, Setpgid: !l.NewSession, Setsid: l.NewSession}
+	l.pid, err = syscall.ForkExec(l.Path, args, &syscall.ProcAttr{Dir: l.Dir, Env: l.Env, Files: files, Sys: system})
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
 		return Unfit{Reason: PtraceDenied, Cause: err}
 	}
@@ -129,7 +129,8 @@ func (l *loader) start() error {
 	return unix.PtraceSetOptions(l.pid, unix.PTRACE_O_EXITKILL|unix.PTRACE_O_TRACESYSGOOD)
 }
 
-// openFiles returns the copy's descriptors.
+// openFiles opens the copy's standard streams and its two sockets. It returns them indexed by their descriptor in the
+// copy.
 func (l *loader) openFiles() ([]uintptr, error) {
 	stdin, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -169,7 +170,7 @@ func isInherited(descriptor int) bool {
 	return err == nil && flags&unix.FD_CLOEXEC == 0
 }
 
-// prepare takes a copy that has just started to where it serves.
+// prepare takes a copy that has just started through the audit, and leaves it waiting for jobs.
 func (l *loader) prepare() error {
 	files, err := openFilesOf(l.pid)
 	if err != nil {
@@ -210,8 +211,8 @@ func (l *loader) prepare() error {
 	return l.serve(c, code, &page{address: data})
 }
 
-// readVector reads what the kernel has told the program.
-func (l *loader) readVector() error {
+// readAuxVector finds the entry point and the random bytes in the auxiliary vector, which the kernel gives a program.
+func (l *loader) readAuxVector() error {
 	vector, err := os.ReadFile(procFile(l.pid, "auxv"))
 	const entryKey, randomKey = 9, 25 // These are AT_ENTRY and AT_RANDOM.
 	for pair := range slices.Chunk(vector, 2*wordSize) {
@@ -226,9 +227,9 @@ func (l *loader) readVector() error {
 	return err
 }
 
-// setBreakpoint puts one at the entry point, and returns the bytes that it replaces.
+// setBreakpoint puts a breakpoint at the entry point, and returns the bytes that it replaces.
 func (l *loader) setBreakpoint() ([]byte, error) {
-	if err := l.readVector(); err != nil {
+	if err := l.readAuxVector(); err != nil {
 		return nil, err
 	}
 	instruction, err := l.read(l.entry, len(breakpoint))
@@ -238,8 +239,9 @@ func (l *loader) setBreakpoint() ([]byte, error) {
 	return instruction, l.write(l.entry, breakpoint)
 }
 
+// allocate maps memory in the copy, and returns its address.
 func (l *loader) allocate(c libc, size, protection uint64) (uint64, error) {
-	const none = ^uint64(0)
+	const none = ^uint64(0) // -1 is both "no file" and MAP_FAILED.
 	address, err := l.call(c.mmap, arguments{0, size, protection, unix.MAP_PRIVATE | unix.MAP_ANONYMOUS, none, 0})
 	if err == nil && address == none {
 		err = errors.New("it cannot map memory")
@@ -247,7 +249,7 @@ func (l *loader) allocate(c libc, size, protection uint64) (uint64, error) {
 	return address, err
 }
 
-// serve calls fork in the copy, puts the stub in the place of its system call, and lets go.
+// serve calls fork in the copy, puts the stub in the place of its system call, and detaches from the copy.
 func (l *loader) serve(c libc, code uint64, data *page) error {
 	var err error
 	l.stack = l.atEntry.stack()
@@ -259,7 +261,8 @@ func (l *loader) serve(c libc, code uint64, data *page) error {
 	// the program.
 	handler := l.atEntry.exitHandler()
 	entering := call{number: enter, args: arguments{handler, 0, handler}, result: l.stack}
-	if err := l.beginCall(c.fork, code, data.addStep(entering, l.entry, 0, 0), arguments{}); err != nil {
+	afterFork := data.addStep(entering, l.entry, 0, 0)
+	if err := l.beginCall(c.fork, code, afterFork, arguments{}); err != nil {
 		return err
 	}
 	l.afterClone, l.clone, err = l.stopAtClone()
@@ -294,7 +297,7 @@ func readLayout(pid int) (layout, error) {
 	_, afterName, _ := strings.CutLast(string(stat), ")")
 	fields := strings.Fields(afterName)
 	var l layout
-	// The numbers are those of proc_pid_stat(5), where the name is 2.
+	// The keys are the field numbers of proc_pid_stat(5). The name is field 2, so fields[0] is field 3.
 	for number, value := range map[int]*uint64{
 		26: &l.startCode, 27: &l.endCode, 28: &l.startStack, 45: &l.startData, 46: &l.endData, 47: &l.startBrk,
 		50: &l.envStart, 51: &l.envEnd,

@@ -15,15 +15,17 @@ type registers unix.PtraceRegs
 func (r *registers) stack() uint64  { return r.Rsp }
 func (r *registers) result() uint64 { return r.Rax }
 
-// isAtBreakpoint goes by the address of the breakpoint's instruction.
+// isAtBreakpoint reports whether the tracee has stopped at the breakpoint with this address. The trap leaves the
+// instruction pointer just past it.
 func (r *registers) isAtBreakpoint(address uint64) bool { return r.Rip == address+1 }
 
 // exitHandler is what the dynamic linker passes to a program's entry point.
 func (r *registers) exitHandler() uint64 { return r.Rdx }
 
-// step is the register in which the stub has its step. A function keeps it.
+// step is the register that points to the stub's current step. It is callee-saved, so it survives the call of fork.
 func (r *registers) step() *uint64 { return &r.R12 }
 
+// next is the register that points to the next instruction.
 func (r *registers) next() *uint64 { return &r.Rip }
 
 func (r *registers) systemCall() (number uint64, args arguments) {
@@ -37,7 +39,7 @@ func (t *tracee) prepareCall(r *registers, stack, returnTo uint64, args argument
 	return t.write(r.Rsp, wordsToBytes(returnTo))
 }
 
-// skipSystemCall makes the one that is about to begin fail.
+// skipSystemCall makes the system call that is about to begin fail without running.
 func (t *tracee) skipSystemCall(r registers) error {
 	r.Orig_rax = ^uint64(0)
 	return t.setRegisters(r)

@@ -16,15 +16,16 @@ type registers unix.PtraceRegs
 func (r *registers) stack() uint64  { return r.Sp }
 func (r *registers) result() uint64 { return r.Regs[0] }
 
-// isAtBreakpoint goes by the address of the breakpoint's instruction.
+// isAtBreakpoint reports whether the tracee has stopped at the breakpoint with this address.
 func (r *registers) isAtBreakpoint(address uint64) bool { return r.Pc == address }
 
 // exitHandler is what the dynamic linker passes to a program's entry point.
 func (r *registers) exitHandler() uint64 { return r.Regs[0] }
 
-// step is the register in which the stub has its step. A function keeps it.
+// step is the register that points to the stub's current step. It is callee-saved, so it survives the call of fork.
 func (r *registers) step() *uint64 { return &r.Regs[19] }
 
+// next is the register that points to the next instruction.
 func (r *registers) next() *uint64 { return &r.Pc }
 
 func (r *registers) systemCall() (number uint64, args arguments) {
@@ -39,7 +40,7 @@ func (*tracee) prepareCall(r *registers, stack, returnTo uint64, args arguments)
 	return nil
 }
 
-// skipSystemCall makes the one that is about to begin fail.
+// skipSystemCall makes the system call that is about to begin fail without running.
 func (t *tracee) skipSystemCall(registers) error {
 	const systemCallSet = 0x404 // This is NT_ARM_SYSTEM_CALL.
 	number := int32(-1)

@@ -2,7 +2,7 @@
 
 package forkserver
 
-// This file checks what the libraries' constructors have left, where their single system calls do not show it.
+// This file checks the state that the libraries' constructors have left, for faults that no single system call shows.
 
 import (
 	"fmt"
@@ -25,7 +25,7 @@ func openFilesOf(pid int) (map[string]string, error) {
 	return files, err
 }
 
-// checkProcess takes the files that were open at the start.
+// checkProcess returns an Unfit if the open files differ from those before loading, or the process has a shadow stack.
 func checkProcess(pid int, before map[string]string) error {
 	now, err := openFilesOf(pid)
 	if err != nil {
@@ -50,7 +50,8 @@ type region struct{ start, end uint64 }
 // mostLocked is how many locked regions the steps have room for.
 const mostLocked = 8
 
-// checkMappings returns those that are locked in memory, as for keys. A child must lock them again.
+// checkMappings returns an Unfit if the process has writable shared memory. Otherwise it returns the regions that are
+// locked in memory, such as those that hold keys. A fork does not inherit the locks, so each child takes them again.
 func checkMappings(pid int) (locked []region, err error) {
 	content, err := os.ReadFile(procFile(pid, "smaps"))
 	if err != nil {

@@ -9,8 +9,9 @@ package forkserver
 //	7      where to store its result
 //	8-10   the next step if that is zero, positive or negative
 //
-// Two numbers are no system calls. They load the arguments into their registers, and go on at the address in word 8:
-// resume with word 7 in the step's own register and a result of 0, and enter with word 7 as the stack.
+// Two special numbers, resume and enter, make the stub jump out instead of making a system call. Both load the
+// arguments into their registers, and jump to the address in word 8. resume first restores the step register from word
+// 7, and sets a result of 0. enter first sets the stack pointer to word 7.
 
 import (
 	"slices"
@@ -22,7 +23,7 @@ const (
 	resume = ^uint64(0)
 	enter  = ^uint64(1)
 
-	// stubSize is more than the stub takes on any machine. What follows it is never run.
+	// stubSize is more than the stub takes on any architecture. What follows it is never run.
 	stubSize = 160
 	// dataSize has room for the steps, and for the longest path of a directory.
 	dataSize = 8192
@@ -31,7 +32,8 @@ const (
 // stubCode returns the stub's instructions.
 func stubCode() *[stubSize]byte
 
-// A page is written from its start, so whatever a step refers to must have been added before it.
+// A page holds the steps and their data, to be written into the copy at address. Words are only appended, so whatever a
+// step refers to must have been added before it.
 type page struct {
 	address uint64
 	words   []uint64
@@ -47,7 +49,7 @@ func (p *page) add(words ...uint64) uint64 {
 func (p *page) addString(s string) uint64 {
 	words := make([]uint64, len(s)/wordSize+1)
 	for i := range len(s) {
-		words[i/wordSize] |= uint64(s[i]) << (i % wordSize * 8) // Both machines are little-endian.
+		words[i/wordSize] |= uint64(s[i]) << (i % wordSize * 8) // Both architectures are little-endian.
 	}
 	return p.add(words...)
 }
@@ -58,10 +60,11 @@ func (p *page) set(address, word uint64) { p.words[(address-p.address)/wordSize]
 type call struct {
 	number uint64
 	args   arguments
-	// result is where that goes, if not to the reply.
+	// result is the address at which to store the call's result. If it is 0, addServer stores the result in the reply.
 	result uint64
 }
 
+// addStep adds a step, and returns its address. The last three arguments give the next step, by the call's result.
 func (p *page) addStep(c call, ifZero, ifPositive, ifNegative uint64) uint64 {
 	at := p.add(c.number)
 	p.add(c.args[:]...)
@@ -85,17 +88,18 @@ type plan struct {
 	randomBytes uint64
 	// arguments is the memory into which a child receives its job's arguments.
 	arguments uint64
-	// stack is that at the entry point. It starts with the count of the arguments, and the pointers to them.
+	// stack is the stack pointer at the entry point. It points to argc, which argv follows.
 	stack uint64
 	// clone has the arguments of the C library's own call, and afterClone the registers with which that goes on.
 	clone      arguments
 	afterClone registers
 }
 
-// replySize is that of two words: the last call's result, and the process that has made it.
+// replySize is the size of a reply: the last call's result, and the ID of the process that made the call.
 const replySize = 2 * wordSize
 
-// addServer adds the life of a copy, and returns its first step.
+// addServer adds all steps that the copy and its children run, and returns the first. A step needs the address of the
+// next one, so the steps are added in the reverse of the order in which they run.
 func (p *page) addServer(plan plan) uint64 {
 	reply := p.add(0, 0)
 	ignored := p.add(0)
@@ -104,6 +108,7 @@ func (p *page) addServer(plan plan) uint64 {
 		{number: unix.SYS_GETPID, result: reply + wordSize},
 		{number: unix.SYS_WRITE, args: arguments{plan.socket, reply, replySize}, result: ignored},
 	}
+	// inTurn adds calls that run one after another, and returns the first step.
 	inTurn := func(calls []call, then, onError uint64) uint64 {
 		for _, c := range slices.Backward(calls) {
 			if c.result == 0 {
@@ -115,8 +120,9 @@ func (p *page) addServer(plan plan) uint64 {
 	}
 	fail := inTurn(sendReply, exit, exit)
 
-	// The child replies before the job begins, so a job without a reply has not.
-	child := p.addStep(call{number: resume, args: plan.clone, result: *plan.afterClone.step()}, *plan.afterClone.next(), 0, 0)
+	// The child replies before the job begins, so without a reply the job has not begun.
+	returnToFork := call{number: resume, args: plan.clone, result: *plan.afterClone.step()}
+	child := p.addStep(returnToFork, *plan.afterClone.next(), 0, 0)
 	child = inTurn([]call{closing(plan.trigger), closing(plan.socket)}, child, exit)
 	child = inTurn(sendReply, child, exit)
 	receive, setUp := p.addJobCalls(plan)
@@ -128,13 +134,14 @@ func (p *page) addServer(plan plan) uint64 {
 	clone := call{number: unix.SYS_CLONE, args: plan.clone, result: reply}
 	clone.args[0] |= unix.CLONE_PARENT
 	cloning := p.addStep(clone, child, 0, fail)
-	// The trigger ends when allcores does, however that comes about.
+	// The read finds the end of the file when allcores ends for any reason, and the copy then exits.
 	read := call{number: unix.SYS_READ, args: arguments{plan.trigger, ignored, 1}, result: ignored}
 	waiting := p.addStep(read, exit, cloning, exit)
+	// After a clone, the copy waits again. That closes a loop, so this address can be filled in only now.
 	const ifPositive = 9 * wordSize
 	p.set(cloning+ifPositive, waiting)
 
-	// A job's descriptors get the lowest numbers that are free.
+	// The copy closes its standard streams first, so that the descriptors which a child receives become 0, 1 and 2.
 	return inTurn([]call{closing(0), closing(1), closing(2)}, waiting, exit)
 }
 
@@ -145,20 +152,22 @@ func closing(descriptor uint64) call {
 // addJobCalls adds the data of the calls that turn a child into its job. encodeJob makes what the first receives.
 func (p *page) addJobCalls(plan plan) (receive call, setUp []call) {
 	l := plan.layout
+	// The next 13 words are a struct prctl_mm_map. The child fills in brk and argEnd.
 	const noNewExecutable = 0xffffffff << 32
 	memoryMap := p.add(l.startCode, l.endCode, l.startData, l.endData, l.startBrk)
 	brk := p.add(0, l.startStack, plan.arguments)
 	argEnd := p.add(0, l.envStart, l.envEnd, 0, noNewExecutable)
 	const memoryMapSize = 13 * wordSize
 
+	// These are three struct iovec, one for each part of the message from encodeJob.
 	targets := p.add(
 		argEnd, wordSize,
 		plan.stack+wordSize, uint64(1+len(plan.Args))*wordSize,
 		plan.arguments, argumentRoom,
 	)
 	const rightsSize = 4 * wordSize
-	rights := p.add(0, 0, 0, 0)
-	message := p.add(0, 0, targets, 3, rights, rightsSize, 0)
+	rights := p.add(0, 0, 0, 0)                               // The job's descriptors arrive here.
+	message := p.add(0, 0, targets, 3, rights, rightsSize, 0) // This is a struct msghdr.
 	receive = call{number: unix.SYS_RECVMSG, args: arguments{plan.socket, message}}
 
 	setUp = []call{
@@ -180,7 +189,8 @@ func (p *page) addJobCalls(plan plan) (receive call, setUp []call) {
 	return receive, setUp
 }
 
-// encodeJob returns the end of the arguments, a pointer to each, and their bytes.
+// encodeJob returns the message for a child that stores its arguments at the address start. The message has three
+// parts: the address at which the arguments end, a pointer to each argument, and their bytes.
 func encodeJob(args []string, start uint64) []byte {
 	words := make([]uint64, 1, 1+len(args))
 	var bytes []byte

@@ -32,7 +32,7 @@ type tracee struct {
 	atEntry registers
 }
 
-// atSystemCall is the signal of a stop before or after one.
+// atSystemCall is the signal with which a tracee stops before or after a system call.
 const atSystemCall = unix.SIGTRAP | 0x80
 
 func wait(pid int) (unix.WaitStatus, error) {
@@ -79,16 +79,17 @@ func (t *tracee) registers() (registers, error) {
 	return r, err
 }
 
-// runToEntry needs a breakpoint there.
+// runToEntry runs the tracee to the entry point, which must have a breakpoint.
 func (t *tracee) runToEntry() (registers, error) {
 	r, _, err := t.runUntil(unix.PtraceCont, unix.SIGTRAP)
 	return r, t.checkAtEntry(r, err)
 }
 
-// checkAtEntry takes the result of a run that has ended in a trap.
+// checkAtEntry takes the result of a run that has ended in a trap. It returns the run's error, or an Unfit if the trap
+// is not the breakpoint at the entry point.
 func (t *tracee) checkAtEntry(r registers, err error) error {
 	if err == nil && !r.isAtBreakpoint(t.entry) {
-		return Unfit{Reason: EndedEarly} // It has a trap of its own.
+		return Unfit{Reason: EndedEarly} // The program has run into a trap of its own.
 	}
 	return err
 }
