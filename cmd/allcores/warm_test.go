@@ -152,6 +152,11 @@ func TestAWarmCopyIsRenewed(t *testing.T) {
 	d.sh(withLinks, "to-old").exits(0).prints("2\n1\n")
 	d.sh("allcores run --warm -j1 ./probe {} new.so libprobe.so ::: version replace version").exits(0).prints("1\n2\n")
 	d.sh("allcores run --warm -j1 ./probe ::: kill-copy version start").exits(0).prints("2\nwarm\n")
+	// The library reads its version from a file, which it opens relative to a directory's descriptor.
+	d.write("config/version", "3")
+	d.write("next", "4")
+	d.sh("AT_LOAD=config allcores run --warm -j1 ./probe {} next config/version ::: start version replace version").
+		exits(0).prints("warm\n3\n4\n")
 	d.sh(`cp /bin/echo new; allcores run --warm -j1 ./probe {} new probe ::: version replace version`).
 		exits(0).prints("2\nversion new probe\n")
 }

@@ -14,6 +14,8 @@ package forkserver
 
 import (
 	"bytes"
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -139,15 +141,23 @@ func (l *loader) audit(number uint64, args arguments) error {
 
 // notePath watches the path at an address in the copy. A relative path starts at the directory with the descriptor dir.
 func (l *loader) notePath(dir int32, address uint64) error {
-	path := l.readString(address)
-	if address == nowhere || strings.HasPrefix(path, "/proc/") && strings.HasSuffix(path, "/cmdline") {
+	if address == nowhere {
 		return Unfit{Reason: ReadArgument}
 	}
-	if !filepath.IsAbs(path) {
-		if dir != unix.AT_FDCWD {
-			return nil // The directory was noted when it was opened.
+	path := l.readString(address)
+	if dir != unix.AT_FDCWD && !filepath.IsAbs(path) {
+		if path == "" {
+			return nil // The call is about the descriptor's own file, which was noted when it was opened.
 		}
-		path = l.inDir(path)
+		dirPath, err := os.Readlink(procFile(l.pid, fmt.Sprint("fd/", dir)))
+		if err != nil {
+			return nil //nolint:nilerr // The descriptor is not open, so the copy's own call fails too.
+		}
+		path = strings.TrimSuffix(dirPath, "/") + "/" + path
+	}
+	path = l.inDir(path)
+	if strings.HasPrefix(path, "/proc/") && strings.HasSuffix(path, "/cmdline") {
+		return Unfit{Reason: ReadArgument}
 	}
 	isIn := func(top string) bool { return strings.HasPrefix(path, top) }
 	if !slices.ContainsFunc([]string{"/proc/", "/sys/", "/dev/"}, isIn) {

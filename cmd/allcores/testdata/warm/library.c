@@ -59,6 +59,12 @@ __attribute__((constructor)) static void load(int argc, char **argv) {
 	if (!strcmp(what, "wipe")) madvise(mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, MADV_WIPEONFORK);
 	if (!strcmp(what, "flag") && !strcmp(argv[argc - 1], "--flag")) version = 0;
 	if (!strcmp(what, "cmdline")) close(open("/proc/self/cmdline", O_RDONLY));
+	if (!strcmp(what, "config")) {
+		int dir = open("config", O_RDONLY), file = openat(dir, "version", O_RDONLY);
+		if (read(file, &byte, 1) == 1) version = byte - '0';
+		close(file);
+		close(dir);
+	}
 	if (!strcmp(what, "signal")) {
 		sigemptyset(&blocked);
 		sigaddset(&blocked, SIGUSR1);
