@@ -22,18 +22,21 @@
 //
 // # Sharing work
 //
-// No worker idles beside work that it could take. A loop takes cheap items in batches of at most 256. Behind a slow
-// item, another worker takes the rest of the batch: on Linux at once, and elsewhere when the item returns. Pools and
-// streams start items one at a time.
+// A worker is never idle while there is an item that it could start. A loop takes cheap items in batches of at most
+// 256. If an item of a batch is slow, another worker takes the rest of the batch: on Linux at once, and elsewhere when
+// the item returns. Pools and streams start items one at a time.
 //
 // n items that wait for each other finish under Workers(n).
 //
 // # Nesting
 //
-// A loop or stream that is called with a callback's context runs on its caller's slot and the free slots of the
-// outer limit, so nesting neither deadlocks nor multiplies the workers, however deep it goes. With a [Workers] option
-// it has a limit of its own. A caller that waits never picks up outer work, so a callback may hold a lock across a
-// nested call. Once a call has returned, its callbacks' contexts govern no other.
+// Each call has a limit on its workers. A loop or stream that is called with a callback's context shares the limit of
+// the outer call: it runs on that callback's worker, and on as many more as the outer call leaves unused. So nesting
+// neither deadlocks nor multiplies the workers, however deep it goes. With a [Workers] option, a nested call has a
+// limit of its own.
+//
+// A callback that waits for a nested call never starts other items of the outer call, so it may hold a lock across the
+// nested call. After a call has returned, its callbacks' contexts no longer pass on its limit or its options.
 //
 // Every nested call has at least one worker, since calls that run side by side may depend on each other. So a callback
 // that has several going at once, such as the stages of a pipeline or loops in the tasks of [Do], adds one worker to

@@ -31,9 +31,11 @@ func Submit[T any](ctx context.Context, p *Pool, f func(context.Context) (T, err
 // [runtime.Goexit], so does Wait. If ctx ends first, Wait returns its error, and the task goes on.
 //
 // A task may wait for a future of its own pool, and must then pass the context that it was given, or one derived from
-// it. If the awaited task has not started, Wait runs it there and then, out of turn and to its end even if ctx ends, and
-// runs no other. So such waits cannot deadlock unless they form a cycle. The same goes for a callback under the pool's
-// [Limit]. Two pools whose tasks wait for each other's futures can deadlock, as two locks do.
+// it. If the awaited task has not started, Wait runs it on the calling goroutine, ahead of the queue, and returns only
+// when it has ended, even if ctx ends. Wait runs no other task. Such waits therefore cannot deadlock unless they form a
+// cycle. The same holds for a callback under the pool's [Limit].
+//
+// Two pools whose tasks wait for each other's futures can deadlock, as two locks do.
 func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 	return f.future.Wait(ctx)
 }

@@ -18,7 +18,7 @@ type Pool struct {
 // NewPool returns a pool whose tasks get a context derived from ctx. Call [Pool.Wait] to release it.
 // If an option cannot be applied, Go and Wait return the reason.
 //
-// A pool always has a limit of its own, also when it is made inside a callback.
+// A pool always has a limit of its own, even when it is made inside a callback.
 func NewPool(ctx context.Context, opts ...Option) *Pool {
 	return &Pool{pool: newPool(ctx, opts)}
 }
@@ -31,11 +31,14 @@ func newPool(ctx context.Context, opts []Option) *sched.Pool {
 	return sched.NewPool(ctx, opts)
 }
 
-// Go submits a task. If it returns nil, the task will run unless the pool is stopped first; if not, it will not.
+// Go submits a task. If Go returns nil, the task will run unless the pool is stopped first. If Go returns an error, the
+// task never runs.
 //
-// While the queue is full, Go blocks until ctx ends, which is all that ctx is for: the task gets the values and
-// profiler labels of the pool's context, and [Submit] is for a task that needs those of ctx. But with the context of
-// one of the pool's tasks, or one derived from it, Go never blocks, and still works after Wait was called.
+// While the queue is full, Go blocks until there is room or ctx ends. The task itself does not get ctx: it gets the
+// values and profiler labels of the pool's context. Use [Submit] for a task that needs those of ctx.
+//
+// If ctx is the context of one of the pool's tasks, or is derived from one, Go never blocks, and still works after Wait
+// was called.
 //
 // Once the pool has stopped, Go returns the reason: a task's error, a [*PanicError], or the error of the pool's
 // context. After Wait was called, it returns [ErrClosed].
@@ -43,7 +46,7 @@ func (p *Pool) Go(ctx context.Context, task func(context.Context) error) error {
 	return p.pool.Submit(ctx, task, true)
 }
 
-// TryGo is Go, except that it returns [ErrFull] when the queue is full, also to the pool's own tasks.
+// TryGo is Go, except that it returns [ErrFull] when the queue is full, even to the pool's own tasks.
 func (p *Pool) TryGo(ctx context.Context, task func(context.Context) error) error {
 	return p.pool.Submit(ctx, task, false)
 }

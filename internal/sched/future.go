@@ -4,7 +4,8 @@ package sched
 // becomes of it:
 //
 //   - A worker that gets to it in the queue runs it.
-//   - A waiter runs it if that has a slot or a permit which the future may need. So no task waits for a queued one.
+//   - A waiter that holds a slot or a permit runs the future itself, since the future may need just that. So no task
+//     waits for a queued one.
 //   - A waiter that sees the pool stop, or the future's context end, resolves it with that reason.
 //
 // So a pool that stops need not search its queue for futures. A claimed future stays in the queue, as a task that does
@@ -26,7 +27,7 @@ var errInFuture = errors.New("allcores: a future has failed")
 // poolFutures is what a pool knows of its futures.
 type poolFutures struct {
 	failed atomic.Int64
-	// guests counts the waiters from outside that are running a future. Wait must wait for those too.
+	// guests counts the waiters that are running a future and are not workers of the pool. Wait must wait for them too.
 	guests    atomic.Int64
 	guestLeft notifier
 
@@ -100,7 +101,8 @@ func (f *Future[T]) claim() bool {
 
 // refuse resolves the future without its task, unless it has been claimed.
 func (f *Future[T]) refuse(reason error) {
-	if f.claim() {
+	isClaimed := f.claim()
+	if isClaimed {
 		f.err = reason
 		f.resolve()
 	}
@@ -113,7 +115,8 @@ func (f *Future[T]) resolve() {
 
 // runInTurn is the task that the pool sees.
 func (f *Future[T]) runInTurn(ctx context.Context) error {
-	if !f.claim() {
+	isClaimed := f.claim()
+	if !isClaimed {
 		return nil
 	}
 	// A Goexit ends the worker's goroutine too, and that must not stop the pool.
@@ -195,7 +198,8 @@ func (f *Future[T]) runIfNeeded(ctx context.Context) {
 	}
 
 	runHere := func(host context.Context) {
-		if f.claim() {
+		isClaimed := f.claim()
+		if isClaimed {
 			f.run(host, ctx)
 		}
 	}

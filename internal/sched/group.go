@@ -57,11 +57,11 @@ type group struct {
 	pending     atomic.Bool  // pending is true while a new worker holds a slot and has not arrived.
 	active      atomic.Int32 // active counts the workers that have arrived and hold a slot.
 	called      *mailbox     // called is where the pending worker was standing by, if it was.
-	lateHelper  *mailbox     // lateHelper is that of the last new helper, and outlasts the loop: see standby.go.
+	lateHelper  *mailbox     // lateHelper is the last new helper's mailbox. It outlasts the loop: see standby.go.
 	callerSlept atomic.Bool  // callerSlept is true once a loop's caller has blocked. It is set without mu.
 	done        bool         // done is true once no item runs and none will.
 	alone       bool         // alone is true if finishAlone ended the group.
-	awaited     bool         // awaited is true if running counts the work as a whole.
+	awaited     bool         // awaited is true once somebody waits on running for the work to be done.
 	workers     []*Worker    // workers has all that have started. It only grows.
 	parked      []*Worker    // parked has the idle workers whose goroutine waits on Worker.wake.
 	spare       []*Worker    // spare has the idle workers without a goroutine.
@@ -130,7 +130,7 @@ func (g *group) prepare(ctx context.Context, now time.Duration, items int, maySh
 	return nil
 }
 
-// makeOwnLimit returns the most slots that the limit can come to have.
+// makeOwnLimit sets up g.ownLimit, and returns the most slots that it can come to have.
 func (g *group) makeOwnLimit(now time.Duration) int {
 	size := g.config.Workers
 	if within := g.config.Within; within != nil && (size == 0 || size > within.Size()) {

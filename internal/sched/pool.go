@@ -139,7 +139,7 @@ func (p *Pool) Submit(ctx context.Context, task Task, mayBlock bool) error {
 
 func (p *Pool) submit(ctx context.Context, task Task, mayBlock bool) error {
 	if ctx.Err() != nil || p.hasStopped() {
-		p.lacksWorkers.Store(false)
+		p.lacksWorkers.Store(false) // Now that a task has come, Workers(0) is an error.
 		return p.refusal(ctx)
 	}
 	// One of the pool's own tasks overfills the queue instead of waiting, since it could be waiting for itself. So does
@@ -234,7 +234,7 @@ func (p *Pool) Wait() error {
 	refused := p.refused.Load()
 	if p.err == nil && refused > 0 && !p.config.KeepGoing {
 		return fmt.Errorf("%w, and has refused %d of its tasks: a task must submit with the context that it was "+
-			"given, and each batch needs a new pool", ErrClosed, refused)
+			"given, and a pool cannot be used again after Wait", ErrClosed, refused)
 	}
 	return p.err
 }

@@ -175,7 +175,7 @@ func (g *group) goIdle(w *Worker) bool {
 		if othersRemain {
 			g.limit.release(1)
 		}
-		// Work may have arrived since the worker last looked, and release looks only for that of others.
+		// Work may have arrived since the worker last looked, and release looks only for other calls' work.
 		g.maybeRecruit()
 	} else if !done {
 		g.limit.release(1)

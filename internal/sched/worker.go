@@ -23,7 +23,7 @@ type Worker struct {
 	position      int             // position is the item of the batch that the worker is at: see stuck.go.
 	batchEnd      atomic.Int64    // batchEnd is the end of the latest batch of several items, or 0 between spans.
 	cursor        atomic.Int64    // cursor is the first item of the span that nobody has cut. It may pass the end.
-	watched       context.Context // watched is the call's context, or nil if that cannot end.
+	watched       context.Context // watched is the group's root context, or nil if that cannot end.
 	group         *group
 	context       *workerContext
 	ownItems      int // ownItems counts what the worker has cut from its span. No other goroutine reads it.
@@ -31,7 +31,7 @@ type Worker struct {
 	// Only the worker itself changes these, under mu. Others read them under mu.
 	mu             sync.Mutex
 	span           span
-	spans          int // spans counts those that the worker has had.
+	spans          int // spans counts the spans that the worker has had.
 	batchSize      int
 	spanStart      time.Duration // spanStart is when the worker got the span.
 	finishedBefore int           // finishedBefore counts the items that it finished in earlier spans.

@@ -98,7 +98,7 @@ wasStopped=false
 task=%s/$SLURM_ARRAY_TASK_ID
 case $(cat "$task.status" 2>/dev/null) in 0 | 1) exit ;; esac
 rm -f "$task.status"
-cd %s && %s >>"$task.out" 2>>"$task.err"
+if cd %s; then %s; else (exit 2); fi >>"$task.out" 2>>"$task.err"
 status=$?
 if $wasStopped && [ $status = 1 ]; then status=143; fi
 echo $status >"$task.status"

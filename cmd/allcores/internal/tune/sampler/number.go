@@ -68,10 +68,14 @@ func NewNumberReader(pattern string) (Reader, error) {
 	return r.read, nil
 }
 
+func withoutCarriageReturns(output []byte) []byte {
+	return bytes.ReplaceAll(output, []byte("\r\n"), []byte("\n"))
+}
+
 func (r *numberReader) read(stdout, stderr []byte) (Reading, error) {
-	printed := bytes.ReplaceAll(stdout, []byte("\r\n"), []byte("\n"))
+	printed := withoutCarriageReturns(stdout)
 	if !r.search.Match(printed) {
-		printed = stderr
+		printed = withoutCarriageReturns(stderr)
 	}
 	found, err := r.find(string(printed))
 	if err != nil {
