@@ -48,19 +48,14 @@ func (r *runner) parse(layout input.Layout) error {
 // builder returns a job.Loop's Build.
 func (r *runner) builder(base job.Spec) func(input.Record, int) (job.Spec, error) {
 	build := r.command.Builder(base)
-	commonNames := append(namesIn(r.command.Literals()), r.command.Overwritten()...)
 	return func(record input.Record, slot int) (job.Spec, error) {
 		spec, err := build(record, slot)
 		if err != nil {
 			return spec, err
 		}
 		err = r.redirects.apply(&spec, record, slot)
-		if r.Log == "" {
-			return spec, err
-		}
-		spec.MayRead = r.derivedNames(spec, record, slot)
-		if record.IsBatch {
-			spec.MayWrite = commonNames
+		if r.Log != "" {
+			spec.MayRead = r.derivedNames(spec, record, slot)
 		}
 		return spec, err
 	}
@@ -139,7 +134,11 @@ func (r *runner) batched(records input.Records, env []string, pool *job.Pool) in
 	if !r.Batch {
 		return records
 	}
-	return r.command.Batcher(env, pool.Width()).Batches(records)
+	output := r.command.SingleOutput()
+	if output == "" {
+		return r.command.Batcher(env, pool.Width()).Batches(records)
+	}
+	return onlyOneBatch(r.command.Batcher(env, 1).Batches(records), output)
 }
 
 func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
@@ -147,6 +146,10 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 	defer progress.End()
 	printer := ui.NewJobPrinter(r.console, ui.PrintOptions{Tag: r.Tag, ByLine: r.LineBuffer, Retries: int(r.Retries)})
 	listeners := []job.Listener{ui.JobProgress(progress, pool.Size()), printer.Listen, r.summary.Listen}
+
+	if r.Batch {
+		listeners = slices.Insert(listeners, 0, newCommonOutputs(r.jobDir(w), r.command).listen)
+	}
 
 	var variables []string
 	if r.Sharing.Threads > 0 {

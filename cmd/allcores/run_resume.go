@@ -89,9 +89,28 @@ func (r *runner) namedColumns() []string {
 
 func (r *runner) usesSeq() bool { return r.command.UsesSeq() || r.redirects.usesSeq() }
 
+// resultsFile returns the regular file that stdout goes to, which only Linux tells. It returns "" if stderr goes there
+// too, since such a file is a log of messages, and not the jobs' results.
+func resultsFile() string {
+	stdout, err := os.Stdout.Stat()
+	if err != nil || !stdout.Mode().IsRegular() {
+		return ""
+	}
+	if stderr, err := os.Stderr.Stat(); err == nil && os.SameFile(stdout, stderr) {
+		return ""
+	}
+	path, _ := os.Readlink("/proc/self/fd/1")
+	return path
+}
+
 func (r *runner) matching() joblog.Matching {
+	emptyStdout := ""
+	if info, err := os.Stdout.Stat(); err == nil && info.Size() == 0 {
+		emptyStdout = resultsFile()
+	}
 	return joblog.Matching{
-		CanShift: r.Stream.Pipe || r.bundleSize() > 1,
+		EmptyStdout: emptyStdout,
+		CanShift:    r.Stream.Pipe || r.bundleSize() > 1,
 		// A block's name has its position already, and the numbers of batches differ from run to run.
 		ByPosition: r.usesSeq() && !r.Stream.Pipe && !r.Batch,
 	}

@@ -38,9 +38,10 @@ func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) 
 	// The log is locked first, so that no other run changes it or the inputs while they are being read.
 	if r.Log != "" && !r.DryRun {
 		options := joblog.Options{
-			Resume:  r.Resume,
-			OnMoved: r.console.NoteLogMoved,
-			OnWait:  r.console.NoteWaitingForEarlierRun,
+			Resume:     r.Resume,
+			StdoutPath: resultsFile(),
+			OnMoved:    r.console.NoteLogMoved,
+			OnWait:     r.console.NoteWaitingForEarlierRun,
 		}
 		w.log, err = joblog.Open(ctx, r.Log, options)
 		if err != nil {

@@ -22,6 +22,8 @@ type Attempt struct {
 	Stdout, Stderr *store.Spool
 	// Printed is the number of bytes that a listener has written to allcores' own stdout for this attempt.
 	Printed int64
+	// CommonOutput is set by a listener if a batch has written a file that the command names for every batch.
+	CommonOutput string
 
 	turn int64 // turn is the job's position in this run, from 0.
 }

@@ -39,8 +39,6 @@ type Spec struct {
 	StdoutPath, StderrPath string
 	// MayRead has names besides the inputs that could be files which the job depends on. Only a log uses them.
 	MayRead []string
-	// MayWrite has names that all batches share, and that could be one output of all inputs. Only a log uses them.
-	MayWrite []string
 	// Timeout is 0 for none. Time in which allcores itself is stopped does not count.
 	Timeout time.Duration
 

@@ -35,6 +35,13 @@ var (
 		`if that is expected, add || true" >&2; ` + endScript + `;; esac' EXIT; ( `, " ) "}
 )
 
+// searchWrapper is for a pipeline into grep whose status is tested, as in "diff a b | grep -q . || rm a". If grep finds
+// a match and an earlier stage fails, pipefail says no and plain bash says yes. Either could be what the user means,
+// so the whole script ends.
+var searchWrapper = wrapper{"{ ", `; case "$? ${PIPESTATUS[*]}" in "0 "*) ;; *" 0") echo "grep found a match, but an ` +
+	`earlier command of its pipeline failed; if that is expected, write { COMMAND || true; } | grep" >&2; ` +
+	endScript + `; exit 1;; *) false;; esac; }`}
+
 // endScript signals the script's process group, which includes its subshells, or the script alone if it leads none.
 const endScript = "kill -- -$$ 2>/dev/null || kill $$"
 
@@ -47,17 +54,23 @@ type insertion struct {
 
 // wrapStages returns the insertions that make a script's pipelines fail for any cause but SIGPIPE, in order.
 func wrapStages(file *syntax.File, source string) []insertion {
-	var insertions []insertion
+	var openings, closings []insertion
+	wrap := func(from, to int, around wrapper) {
+		openings = append(openings, insertion{offset: from, text: around.opening})
+		closings = append(closings, insertion{offset: to, text: around.closing, closes: true})
+	}
 	errexit := maySetErrexit(file)
+	isTested := testedPipelines(file)
 	for node := range syntax.Preorder(file) {
 		if substitution, ok := node.(*syntax.ProcSubst); ok && needsWrapper(substitution, source) {
-			insertions = append(insertions,
-				insertion{offset: startOf(substitution) + len("<("), text: substitutionWrapper.opening},
-				insertion{offset: int(substitution.Rparen.Offset()), text: substitutionWrapper.closing, closes: true})
+			wrap(startOf(substitution)+len("<("), int(substitution.Rparen.Offset()), substitutionWrapper)
 		}
 		pipe := asPipe(node)
 		if pipe == nil {
 			continue
+		}
+		if isTested[pipe] && isPlainSearch(pipe, source) {
+			wrap(stageStart(firstStage(pipe)), stageEnd(pipe.Y), searchWrapper)
 		}
 		stage := pipe.X
 		if earlier := asPipe(stage.Cmd); earlier != nil {
@@ -75,10 +88,10 @@ func wrapStages(file *syntax.File, source string) []insertion {
 		if writesFiles(stage, source) {
 			around = writerWrapper
 		}
-		insertions = append(insertions,
-			insertion{offset: from, text: around.opening},
-			insertion{offset: to, text: around.closing, closes: true})
+		wrap(from, to, around)
 	}
+	slices.Reverse(closings) // Where two wrappers end together, the inner one must be closed first.
+	insertions := slices.Concat(closings, openings)
 	slices.SortStableFunc(insertions, func(a, b insertion) int { return cmp.Compare(a.offset, b.offset) })
 	return insertions
 }
@@ -110,6 +123,22 @@ func stageStart(stage *syntax.Stmt) int {
 		offsets = append(offsets, startOf(redirect))
 	}
 	return slices.Min(offsets)
+}
+
+// stageEnd is where a stage's last word ends, before any semicolon.
+func stageEnd(stage *syntax.Stmt) int {
+	end := endOf(stage.Cmd)
+	for _, redirect := range stage.Redirs {
+		end = max(end, endOf(redirect))
+	}
+	return end
+}
+
+func firstStage(pipe *syntax.BinaryCmd) *syntax.Stmt {
+	if earlier := asPipe(pipe.X.Cmd); earlier != nil {
+		return firstStage(earlier)
+	}
+	return pipe.X
 }
 
 // writesFiles recognises the common commands whose work is in files, and whose stdout is only a copy or a report.

@@ -23,6 +23,8 @@ type script struct {
 	arguments argumentUse
 	// overwritten has the files that it overwrites with >, as they are written there.
 	overwritten []string
+	// singleOutput is a file with a fixed name that one of its commands surely replaces.
+	singleOutput string
 	// hasArithmetic is true if the shell may evaluate a variable or an argument somewhere in it.
 	hasArithmetic bool
 }
@@ -82,10 +84,9 @@ func parseScript(pieces segment, pipefail bool) (word, error) {
 		switch node := node.(type) {
 		case *syntax.CallExpr:
 			s.literals = append(s.literals, literalsOf(node, source)...)
+			s.noteCall(node, source)
 		case *syntax.Redirect:
-			if node.Op == syntax.RdrOut || node.Op == syntax.RdrAll || node.Op == syntax.RdrClob {
-				s.overwritten = append(s.overwritten, sourceOf(node.Word, source))
-			}
+			s.noteRedirect(node, source)
 		case *syntax.Lit, *syntax.SglQuoted:
 			for i := range marks {
 				if startOf(node) <= marks[i].start && marks[i].start < endOf(node) {

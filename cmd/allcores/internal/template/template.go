@@ -7,7 +7,6 @@ package template
 import (
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -166,20 +165,6 @@ func (t *Template) Literals() []string {
 		}
 	}
 	return words
-}
-
-// Overwritten returns the names of the files that a script's redirections overwrite, as far as they are known.
-func (t *Template) Overwritten() []string {
-	var names []string
-	for _, w := range t.words {
-		if w.script == nil {
-			continue
-		}
-		for _, written := range w.script.overwritten {
-			names = append(names, os.ExpandEnv(withoutQuotes(written)))
-		}
-	}
-	return names
 }
 
 // Expand returns the arguments for some values. It fails for a value that could not be kept from running as code.

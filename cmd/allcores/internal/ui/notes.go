@@ -95,6 +95,10 @@ func DoubtError(count int, first input.Record, why joblog.Doubt) error {
 	if why.ChangedOutput != "" {
 		reason = fmt.Sprintf("%s is no longer what its job wrote", why.ChangedOutput)
 	}
+	if why.EmptiedStdout != "" {
+		reason = fmt.Sprintf("%s has lost the output of the job for %s, since > empties a file and only >> adds to it",
+			why.EmptiedStdout, jobName(first))
+	}
 	if why.HasMoved {
 		reason = fmt.Sprintf("the job for %s succeeded with another {#} than it has now", jobName(first))
 	} else if why.OtherDir != "" {

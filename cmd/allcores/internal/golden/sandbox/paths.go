@@ -69,16 +69,58 @@ func (s *Sandbox) CheckWritesInside() error {
 			if filepath.IsLocal(path) || path == "" || slices.Contains(common, word) {
 				continue
 			}
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(s.dir, path)
+			if s.wasWrittenSinceStart(s.fromCopy(path)) {
+				return outsideError(name, path)
 			}
-			if s.wasWrittenSinceStart(path) {
-				return fmt.Errorf("the job for %s writes %s, which is outside the copy of the inputs, "+
-					"and would never be compared: give the output a relative path", name, pathIn(word))
+		}
+	}
+	for _, word := range common {
+		if dir := pathIn(word); dir != "" && !filepath.IsLocal(dir) {
+			if err := s.checkDirNotWritten(dir); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
+}
+
+// checkDirNotWritten refuses a directory outside the copy in which a file that is named after an input has appeared.
+func (s *Sandbox) checkDirNotWritten(dir string) error {
+	entries, _ := os.ReadDir(s.fromCopy(dir)) // Most words name no directory.
+	if len(entries) == 0 {
+		return nil
+	}
+	inputs := map[string]string{}
+	for _, name := range s.Inputs {
+		inputs[stemOf(name)] = name
+	}
+	for _, entry := range entries {
+		name, isNamesake := inputs[stemOf(entry.Name())]
+		path := filepath.Join(dir, entry.Name())
+		if isNamesake && s.wasWrittenSinceStart(s.fromCopy(path)) {
+			return outsideError(name, path)
+		}
+	}
+	return nil
+}
+
+// stemOf returns a file's base name without any extensions.
+func stemOf(name string) string {
+	stem, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(name), "."), ".")
+	return stem
+}
+
+// fromCopy resolves a path as a job would.
+func (s *Sandbox) fromCopy(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.dir, path)
+}
+
+func outsideError(input, path string) error {
+	return fmt.Errorf("the job for %s writes %s, which is outside the copy of the inputs, "+
+		"and would never be compared: give the output a relative path", input, path)
 }
 
 func (s *Sandbox) wasWrittenSinceStart(path string) bool {

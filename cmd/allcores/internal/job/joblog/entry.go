@@ -16,8 +16,8 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// format 2 added words, dir, archive, unseen, files, stdout, common_output, the stamps and end. One log can have both
-// formats.
+// format 2 added words, dir, archive, unseen, files, stdout, common_output, printed_to, the stamps and end. One log can
+// have both formats.
 var format = store.Format{Name: "a job log", Version: 2}
 
 // An Origin is what, besides its inputs, makes a job the same job.
@@ -53,7 +53,9 @@ type Identity struct {
 	StdoutStamp Digest     `json:"stdout_stamp,omitempty"`
 	// CommonOutput is a file that a batch has changed, and that the command names for every batch.
 	CommonOutput text.Exact `json:"common_output,omitempty"`
-	Seq          int        `json:"seq"`
+	// PrintedTo is the regular file to which the run's own stdout went, if the job has printed anything there.
+	PrintedTo text.Exact `json:"printed_to,omitempty"`
+	Seq       int        `json:"seq"`
 }
 
 // An Entry is one attempt at a job, and one line of a log.

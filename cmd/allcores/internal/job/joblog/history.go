@@ -42,6 +42,8 @@ type position struct {
 
 // Matching says what else than its own inputs a job depends on.
 type Matching struct {
+	// EmptyStdout is the file that the run's own stdout goes to, if that is empty, as the shell's > leaves it.
+	EmptyStdout string
 	// CanShift says that a change of the list would move inputs from one job to another.
 	CanShift bool
 	// ByPosition says that a job does something else at another place in the list, as with {#}.
@@ -56,6 +58,8 @@ type Doubt struct {
 	ChangedInput string
 	// ChangedOutput is the job's file of --stdout, if that is gone or has changed since.
 	ChangedOutput string
+	// EmptiedStdout is the file in which the run had collected the job's output, if that is empty now.
+	EmptiedStdout string
 	// HasMoved is true if the job had another position.
 	HasMoved bool
 	// OtherDir is where the job ran, if that is not where it would run now.

@@ -27,6 +27,8 @@ type Options struct {
 	OnWait func()
 	// EarlierRunIsOver says that a scheduler has ended the jobs of such a run, so that no lock is needed to know that.
 	EarlierRunIsOver bool
+	// StdoutPath is the regular file that the run's own stdout goes to, or "".
+	StdoutPath string
 }
 
 // A Log is a file of entries that this process has locked. An earlier log stays as it is until the first job starts.
@@ -168,9 +170,6 @@ type pendingEntry struct {
 	files         []string
 	before, after []Digest
 	stdout        Digest
-	// commonBefore has the stamps of the spec's MayWrite, and commonOutput is one of those that has changed.
-	commonBefore []Digest
-	commonOutput string
 	// markerID is 0 if the marker has no line for the attempt.
 	markerID int64
 }
@@ -180,16 +179,10 @@ func (p *pendingEntry) noteEnd(dir string, attempt *job.Attempt) {
 	if path := attempt.Spec.StdoutPath; path != "" && attempt.OK() && store.IsReplaceable(path) {
 		p.stdout = stampOf(dir, path)
 	}
-	for i, name := range attempt.Spec.MayWrite {
-		if stamp := stampOf(dir, name); stamp != noFile && stamp != p.commonBefore[i] {
-			p.commonOutput = name
-		}
-	}
 }
 
 func (l *Log) start(origin Origin, attempt *job.Attempt) (*pendingEntry, error) {
 	pending := &pendingEntry{before: stampsOf(string(origin.Dir), attempt.Record.Fields)}
-	pending.commonBefore = stampsOf(string(origin.Dir), attempt.Spec.MayWrite)
 	for _, name := range attempt.Spec.MayRead {
 		if stamp := stampOf(string(origin.Dir), name); stamp != noFile {
 			pending.files = append(pending.files, name)
@@ -206,7 +199,10 @@ func (l *Log) start(origin Origin, attempt *job.Attempt) (*pendingEntry, error) 
 func (l *Log) finish(origin Origin, attempt *job.Attempt, pending *pendingEntry) error {
 	entry := newEntry(origin, attempt)
 	entry.Files = text.Convert[text.Exact](pending.files)
-	entry.CommonOutput = text.Exact(pending.commonOutput)
+	entry.CommonOutput = text.Exact(attempt.CommonOutput)
+	if attempt.Printed > 0 {
+		entry.PrintedTo = text.Exact(l.options.StdoutPath)
+	}
 	if pending.stdout != noFile {
 		entry.Stdout = text.Exact(attempt.Spec.StdoutPath)
 		entry.StdoutStamp = pending.stdout

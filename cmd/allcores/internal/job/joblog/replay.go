@@ -53,6 +53,7 @@ func ReadHistory(name string, origin Origin, matching Matching) (*History, error
 	b := &historyBuilder{
 		History:     &History{doubts: map[key]Doubt{}, writers: map[key]key{}, batchSeqs: map[int]bool{}},
 		origin:      origin,
+		emptyStdout: text.Exact(matching.EmptyStdout),
 		links:       linkedStamps{},
 		lastFailure: map[key]int{},
 		isGone:      map[text.Exact]bool{},
@@ -82,6 +83,7 @@ func ReadHistory(name string, origin Origin, matching Matching) (*History, error
 type historyBuilder struct {
 	*History
 	origin          Origin
+	emptyStdout     text.Exact
 	lastDamagedLine int
 	links           linkedStamps
 	suspects        []suspect
@@ -164,6 +166,8 @@ func (b *historyBuilder) addJob(r *reading, from, to int) {
 	case !isHere:
 	case !r.OK && !r.Unseen:
 		b.lastFailure[keyOf(inputs...)] = r.line
+	case r.PrintedTo != "" && r.PrintedTo == b.emptyStdout:
+		b.addDoubt(inputs, Doubt{EmptiedStdout: string(r.PrintedTo), line: r.line})
 	case r.hasLostStdout:
 		b.addDoubt(inputs, Doubt{ChangedOutput: string(r.Stdout), line: r.line})
 	case r.hasChanged(from, to) || r.hasChanged(len(r.inputs), len(r.files)):

@@ -1,0 +1,106 @@
+package main
+
+// Under -X, a command may name one output for all its inputs, as "tar cf all.tar" does. Each batch would then overwrite
+// the output of the others. Where the command shows that, it gets a single batch. Otherwise, a batch fails if it writes
+// a file that another batch has written.
+
+import (
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/input"
+	"github.com/allcores/allcores/cmd/allcores/internal/job"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
+	"github.com/allcores/allcores/cmd/allcores/internal/template"
+)
+
+// onlyOneBatch passes on a batch only once it is known that no second one follows.
+func onlyOneBatch(batches input.Records, output string) input.Records {
+	return func(yield func(input.Record, error) bool) {
+		var first *input.Record
+		for batch, err := range batches {
+			if err == nil && first != nil {
+				err = fmt.Errorf("the inputs do not fit on one command line, and a second job would overwrite %s. "+
+					"Nothing was run: let the tool read the list itself, or put {#} in that name", output)
+			}
+			if err != nil {
+				yield(input.Record{}, err)
+				return
+			}
+			first = &batch
+		}
+		if first != nil {
+			yield(*first, nil)
+		}
+	}
+}
+
+// commonOutputs watches the files that a command names for every batch.
+type commonOutputs struct {
+	dir   string
+	names []string
+
+	mu sync.Mutex
+	// before has the stamps of those files from when each running batch started.
+	before map[*job.Attempt][]store.Stamp
+	// writers has, for each file, the Seq of the first batch that has written it.
+	writers map[string]int
+}
+
+func newCommonOutputs(dir string, command *template.RecordCommand) *commonOutputs {
+	return &commonOutputs{
+		dir:     dir,
+		names:   append(namesIn(command.Literals()), command.Overwritten()...),
+		before:  map[*job.Attempt][]store.Stamp{},
+		writers: map[string]int{},
+	}
+}
+
+// stamps has a zero stamp for each name that is not a regular file.
+func (c *commonOutputs) stamps() []store.Stamp {
+	stamps := make([]store.Stamp, len(c.names))
+	for i, name := range c.names {
+		info, err := os.Stat(fromDir(c.dir, name))
+		if err == nil && info.Mode().IsRegular() {
+			stamps[i] = store.StampOf(info)
+		}
+	}
+	return stamps
+}
+
+// listen must come before the listeners that go by an attempt's result.
+func (c *commonOutputs) listen(event job.Event) error {
+	switch event := event.(type) {
+	case job.Starting:
+		stamps := c.stamps()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.before[event.Attempt] = stamps
+	case job.Ended:
+		c.noteEnd(event.Attempt)
+	}
+	return nil
+}
+
+func (c *commonOutputs) noteEnd(attempt *job.Attempt) {
+	after := c.stamps()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before := c.before[attempt]
+	delete(c.before, attempt)
+	for i, name := range c.names {
+		if after[i] == before[i] || after[i] == (store.Stamp{}) {
+			continue
+		}
+		attempt.CommonOutput = name
+		writer, isWritten := c.writers[name]
+		if !isWritten {
+			c.writers[name] = attempt.Record.Seq
+		} else if writer != attempt.Record.Seq && attempt.OK() {
+			attempt.Kind = job.Broken
+			attempt.Cause = fmt.Errorf("several jobs have written %s, so it may lack some inputs: add -j 1, or put {#} "+
+				"in that name; if the command safely adds to the file, use -N 1000 in place of -X", name)
+		}
+	}
+}
