@@ -40,8 +40,8 @@
 //
 // Every nested call has at least one worker, since calls that run side by side may depend on each other. So a callback
 // that has several going at once, such as the stages of a pipeline or loops in the tasks of [Do], adds one worker to
-// the limit for each beyond the first. The body of a range over a stream also runs beside the stream's workers. For a
-// strict limit on the callbacks of some calls, give each of them [Within].
+// the limit for each beyond the first. The body of a range over a stream also runs beside the stream's workers. To
+// limit the callbacks of several calls together, give each call [Within].
 //
 // # Threads
 //

@@ -27,6 +27,9 @@ func NewLimit(n int) *Limit {
 // A callback lends its place to the calls within l that get its context, for as long as they run. So nesting under
 // one limit cannot deadlock, provided that the context is passed on. Two limits that are taken in opposite
 // orders can, as two locks do.
+//
+// The callback is expected to wait for such a call. If it goes on beside it, after [Submit] or a go statement, the two
+// use one place at the same time. Give work that is not waited for a context that does not come from the callback.
 func Within(l *Limit) Option {
 	return func(c *sched.Config) {
 		if l == nil || l.limit == nil {

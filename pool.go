@@ -89,4 +89,6 @@ type Counters struct {
 	Done int
 	// Failed counts the tasks that have ended with an error.
 	Failed int
+	// Refused counts the tasks that were submitted too late, and were refused with [ErrClosed].
+	Refused int
 }

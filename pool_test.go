@@ -50,6 +50,13 @@ func TestTasksSubmitToTheirOwnFullPoolAfterWait(t *testing.T) {
 	})
 }
 
+func TestAPoolCountsTheTasksThatComeTooLate(t *testing.T) {
+	pool := allcores.NewPool(t.Context(), allcores.KeepGoing())
+	must(t, pool.Wait())
+	is(t, errorOf(t.Context(), allcores.Submit(t.Context(), pool, one)), allcores.ErrClosed)
+	equal(t, "refused", pool.Counters().Refused, 1)
+}
+
 func TestALoopInATaskSubmitsToThePool(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool := allcores.NewPool(t.Context(), allcores.Workers(2), allcores.Queue(0))

@@ -153,6 +153,27 @@ func TestAPanicInTheSourceReachesTheConsumer(t *testing.T) {
 	})
 }
 
+func TestAPanicDoesNotHangBehindABlockedSource(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		source := func(yield func(int) bool) {
+			yield(1)
+			<-ctx.Done()
+		}
+		end := endOf(func() error {
+			crash := func(context.Context, int) (int, error) { panic(errBoom) }
+			for _, err := range allcores.Stream(ctx, source, crash) {
+				is(t, err, errBoom)
+				cancel()
+			}
+			return nil
+		})
+		panicked, _ := end.panicked.(error)
+		is(t, panicked, errBoom)
+	})
+}
+
 func TestTheErrorComesBeforeABlockedSourceReturns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})

@@ -157,6 +157,9 @@ func (c *compareCommand) lines(ctx context.Context, h *host, con *ui.Console, sc
 			return lines, errors.New("--reference cannot go with parameters: the first command is the baseline, " +
 				"so put its value first")
 		}
+		if len(c.CommandName) > len(c.Lines)*max(1, len(c.Git)) {
+			return lines, errors.New("-n names only the commands after the reference: use --reference-name for that")
+		}
 		lines.Commands = slices.Concat([]string{c.Reference}, c.Lines)
 		lines.Names = slices.Concat([]string{cmp.Or(c.ReferenceName, c.Reference)}, c.CommandName)
 	}
@@ -189,13 +192,19 @@ func (c *compareCommand) checkOut(
 	if err != nil {
 		return nil, err
 	}
-	if repository.HasChanges(ctx) {
-		con.NoteUncommitted()
-	}
+	hasChanges := repository.HasChanges(ctx)
 	for _, checkout := range checkouts[1:] {
-		if checkout.Commit == checkouts[0].Commit {
-			con.NoteSameCommit(checkouts[0].Revision, checkout.Revision)
+		if checkout.Commit != checkouts[0].Commit {
+			continue
 		}
+		if hasChanges && c.Gate != (gateFlags{}) {
+			return nil, fmt.Errorf("%s and %s are the same commit, so the gate would pass without seeing your changes: "+
+				"commit them first", checkouts[0].Revision, checkout.Revision)
+		}
+		con.NoteSameCommit(checkouts[0].Revision, checkout.Revision)
+	}
+	if hasChanges {
+		con.NoteUncommitted()
 	}
 	return checkouts, nil
 }

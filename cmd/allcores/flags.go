@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/dustin/go-humanize"
 
@@ -26,6 +29,42 @@ func (w words) command() []string {
 		return w[1:]
 	}
 	return w
+}
+
+// checkFlagsAfterScript refuses "--shell 'a script' --dry-run". --shell looks like a flag with a value, but all that
+// follows the script would become part of it.
+func checkFlagsAfterScript(parsed *kong.Context) error {
+	node := parsed.Selected()
+	if node == nil || !takesCommand(node) {
+		return nil
+	}
+	isShell := slices.ContainsFunc(parsed.Flags(), func(flag *kong.Flag) bool {
+		return flag.Name == "shell" && flag.IsBool() && flag.Target.Bool()
+	})
+	given, _ := node.Positional[len(node.Positional)-1].Target.Interface().(words)
+	script := given.command()
+	if !isShell || len(script) == 0 || !strings.ContainsAny(script[0], " \n") {
+		return nil
+	}
+	for _, word := range script[1:] {
+		if strings.HasPrefix(word, ":::") {
+			break
+		}
+		if isOwnFlag(parsed, word) {
+			return fmt.Errorf("%s follows the script, and would become part of it: put allcores' flags before "+
+				"the script, and the script's own inside its quotes", word)
+		}
+	}
+	return nil
+}
+
+// isOwnFlag reports whether a word is one of the subcommand's long flags.
+func isOwnFlag(parsed *kong.Context, word string) bool {
+	name, _, _ := strings.Cut(word, "=")
+	if name == "--dryrun" { // GNU parallel's spelling would do the same harm.
+		return true
+	}
+	return slices.ContainsFunc(parsed.Flags(), func(flag *kong.Flag) bool { return name == "--"+flag.Name })
 }
 
 type quota float64

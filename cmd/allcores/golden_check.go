@@ -109,6 +109,9 @@ func (c *checkCommand) Run(ctx context.Context, h *host, con *ui.Console) error 
 	if err := errors.Join(reportErr, resultsErr, c.Cluster.check(), c.checkShardable()); err != nil {
 		return err
 	}
+	if len(c.Command.command()) > 0 && c.Results == "" {
+		golden.ForgetCommand(c.Suite)
+	}
 	s, err := suite.Open(c.Suite)
 	if err != nil {
 		return err

@@ -99,6 +99,10 @@ func dispatch(con *ui.Console, args []string) error {
 		return usageError(args, err)
 	}
 
+	if err := checkFlagsAfterScript(parsed); err != nil {
+		return err
+	}
+
 	// The host changes the process, so it is made only for a subcommand that asks for it.
 	var h *host
 	getHost := func() *host {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -150,13 +149,9 @@ func (c *runCommand) check(commandWords []string, groups []input.Group) error {
 
 // checkMisplacedFlags refuses "run rm ::: a b --dry-run", which would remove the files.
 func checkMisplacedFlags(parsed *kong.Context, groups []input.Group) error {
-	isFlag := map[string]bool{"--dryrun": true} // GNU parallel's spelling would do the same harm.
-	for _, flag := range parsed.Flags() {
-		isFlag["--"+flag.Name] = true
-	}
 	for _, group := range groups {
 		for _, word := range append(slices.Clip(group.Values), group.File) {
-			if name, _, _ := strings.Cut(word, "="); isFlag[name] {
+			if isOwnFlag(parsed, word) {
 				return fmt.Errorf("%s is among the inputs: flags go before the command; to mean it as an input, "+
 					"give it on stdin or in a file, as in :::: <(echo %s)", word, text.ShellLine(word))
 			}

@@ -9,9 +9,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
@@ -50,6 +53,9 @@ func (f redirectFlags) parse(options template.RecordOptions) (redirects, error) 
 		if flag.path != &r.stdin && options.InBatches && !flag.path.UsesSeq() && store.IsReplaceable(flag.written) {
 			return r, fmt.Errorf("%s: -X may start several jobs, so the name needs {#}; for one file, use > in your shell",
 				flag.name)
+		}
+		if strings.HasSuffix(flag.written, "/") {
+			return r, fmt.Errorf("%s needs the name of a file, and not of a directory, as in %s{/}", flag.name, flag.written)
 		}
 		if flag.path != &r.stdin && flag.path.UsesSlot() {
 			return r, fmt.Errorf("%s: the jobs of one slot would overwrite each other's file: use {#} for {%%}", flag.name)
@@ -120,6 +126,32 @@ func (r redirects) untilClash(
 		c.readers = map[xxh3.Uint128]int{}
 		return c.add
 	})
+}
+
+// readingAhead holds records back for a moment, and drops those that an error follows that closely. A list from a pipe
+// mostly arrives at once, so a clash in it is found before a job has overwritten anything.
+func readingAhead(checked input.Records) input.Records {
+	const mostHeld, longestHeld = 1 << 14, 200 * time.Millisecond
+	type result struct {
+		record input.Record
+		err    error
+	}
+	results := func(yield func(result, error) bool) {
+		checked(func(record input.Record, err error) bool { return yield(result{record, err}, nil) })
+	}
+	return func(yield func(input.Record, error) bool) {
+		for batch := range allcores.Batch(results, mostHeld, longestHeld) {
+			if err := batch[len(batch)-1].err; errors.Is(err, errWritesInput) {
+				yield(input.Record{}, fmt.Errorf("%w. If that job has run already, the file is overwritten", err))
+				return
+			}
+			for _, next := range batch {
+				if !yield(next.record, next.err) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (c *claims) add(record input.Record) error {

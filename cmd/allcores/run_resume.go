@@ -104,13 +104,11 @@ func resultsFile() string {
 }
 
 func (r *runner) matching() joblog.Matching {
-	emptyStdout := ""
-	if info, err := os.Stdout.Stat(); err == nil && info.Size() == 0 {
-		emptyStdout = resultsFile()
-	}
+	stdout, err := os.Stdout.Stat()
 	return joblog.Matching{
-		EmptyStdout: emptyStdout,
-		CanShift:    r.Stream.Pipe || r.bundleSize() > 1,
+		Stdout:        resultsFile(),
+		IsStdoutEmpty: err == nil && stdout.Size() == 0,
+		CanShift:      r.Stream.Pipe || r.bundleSize() > 1,
 		// A block's name has its position already, and the numbers of batches differ from run to run.
 		ByPosition: r.usesSeq() && !r.Stream.Pipe && !r.Batch,
 	}

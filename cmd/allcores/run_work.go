@@ -154,9 +154,13 @@ func (r *runner) pending(
 	if r.IfChanged != rerun && r.Redirect.Stdout != "" && history.HasSuccesses() && !r.Stream.Pipe {
 		checked = r.untilEarlierStdout(checked, history, dir)
 	}
-	if !isRepeatable {
+	switch {
+	case !r.redirects.writesFiles():
+	case r.Stream.Pipe:
 		records = checked
-	} else if r.redirects.writesFiles() {
+	case !isRepeatable:
+		records = readingAhead(checked)
+	default:
 		if err := input.FirstError(checked); err != nil {
 			if r.From != "" && errors.Is(err, errWritesInput) {
 				return nil, nil, fmt.Errorf("%w. Nothing was run: if an earlier run made that file, use --exclude", err)
@@ -185,6 +189,9 @@ func (r *runner) pending(
 	}
 
 	first = history.Pending(records, r.IfChanged == skip, r.summary.CountSkipped)
+	if r.KeepOrder && r.IfChanged != skip && !r.Stream.Pipe {
+		first = history.UntilOutOfOrder(first)
+	}
 	if r.Batch && r.usesSeq() {
 		if r.IfChanged == rerun && history.HasDoubts() {
 			return nil, nil, errors.New("with -X and {#}, jobs cannot run again, since their new batches would not " +

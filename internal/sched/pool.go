@@ -269,6 +269,7 @@ type Counters struct {
 	Queued  int
 	Done    int
 	Failed  int
+	Refused int
 }
 
 // Counters works the numbers out from the workers and the shards, so that counting costs a task nothing.
@@ -286,6 +287,7 @@ func (p *Pool) Counters() Counters {
 		Queued:  max(0, accepted-done-running),
 		Done:    done,
 		Failed:  failed,
+		Refused: int(p.refused.Load()),
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 	"iter"
 	"math"
 	"runtime"
-	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A cell carries one item through a stream.
@@ -84,17 +84,18 @@ func Stream[I, O any, Opt Option](
 	s.launch()
 	s.watch() // While the input blocks, there is no worker to poll the context.
 
-	var feeder sync.WaitGroup
+	feederEnded := make(chan struct{})
 	// This is deferred because yield runs the body of the caller's loop, which may panic.
 	defer func() {
 		s.stop(nil)
 		s.wait()
-		feeder.Wait()
+		<-feederEnded
 		repeat(s.crash)
 	}()
-	feeder.Go(func() {
+	go func() {
+		defer close(feederEnded)
 		guard(func() { s.feed(in) }, s.recordCrash)
-	})
+	}()
 	cutShort := s.consume(nextResult, yield)
 	if !cutShort {
 		return
@@ -102,8 +103,21 @@ func Stream[I, O any, Opt Option](
 	// The error is yielded before the wait for the feeder, so that the consumer can interrupt a blocked input.
 	s.awaitWorkers()
 	crashed, reason := s.stopReason()
-	if reason != nil && !crashed {
-		yield(zero, reason)
+	if reason == nil || crashed && endsSoon(feederEnded) {
+		return
+	}
+	yield(zero, reason)
+}
+
+// endsSoon reports whether the feeder ends without help. If it does not, a crash cannot be repeated yet, and would look
+// like a hang.
+func endsSoon(feederEnded <-chan struct{}) bool {
+	const patience = 100 * time.Millisecond
+	select {
+	case <-feederEnded:
+		return true
+	case <-time.After(patience):
+		return false
 	}
 }
 

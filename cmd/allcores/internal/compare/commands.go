@@ -157,6 +157,7 @@ func (l Lines) complete(c *Command, shell Shell, index, count int) error {
 	recipe := &c.Recipe
 	if c.Checkout != nil {
 		recipe.Dir = c.Checkout.Dir
+		recipe.Sources = c.Checkout.sources()
 	}
 	var err error
 	recipe.Command, err = shell.args(c.Line)
@@ -282,6 +283,11 @@ func (s commandSampler) Sample(ctx context.Context, params space.Params) (tune.S
 	sample, err := s.runner.Sample(ctx, recipe)
 	if err != nil && command.Checkout != nil {
 		err = command.Checkout.explain(err, command.Line)
+	}
+	if err == nil && command.Checkout != nil && command.runs == 1 { // Only now has the setup run.
+		if err := command.Checkout.checkNotShadowed(command.Line); err != nil {
+			return sample, tune.FatalError{Err: err}
+		}
 	}
 	return sample, err
 }

@@ -30,6 +30,8 @@ type Checkout struct {
 	Root, Dir string
 
 	made time.Time
+	// differing has the files in which any two of the revisions differ, from Root.
+	differing []string
 }
 
 // A Repository is the one that holds the current directory.
@@ -74,12 +76,64 @@ func (r *Repository) CheckOut(ctx context.Context, revisions []string, parent st
 			Dir:      filepath.Join(root, r.prefix),
 		}
 	}
-	for _, checkout := range checkouts {
+	differing, err := r.differingFiles(ctx, checkouts)
+	if err != nil {
+		return nil, fmt.Errorf("--git: %w", err)
+	}
+	for i, checkout := range checkouts {
+		checkouts[i].differing = differing
 		if err := r.clone(ctx, checkout); err != nil {
 			return nil, fmt.Errorf("--git %s: %w", checkout.Revision, err)
 		}
 	}
 	return checkouts, nil
+}
+
+func (r *Repository) differingFiles(ctx context.Context, checkouts []Checkout) ([]string, error) {
+	var files []string
+	for _, other := range checkouts[1:] {
+		printed, err := job.Output(ctx, r.executor, r.root,
+			"git", "diff-tree", "-r", "--name-only", "-z", checkouts[0].Commit, other.Commit)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, strings.FieldsFunc(string(printed), func(r rune) bool { return r == 0 })...)
+	}
+	return files, nil
+}
+
+// sources returns the paths of the files that make this revision differ from another.
+func (c *Checkout) sources() []string {
+	var paths []string
+	for _, name := range c.differing {
+		paths = append(paths, filepath.Join(c.Root, name))
+	}
+	return paths
+}
+
+// checkNotShadowed refuses a program from the PATH, if the checkout has one of that name in a usual place.
+func (c *Checkout) checkNotShadowed(line string) error {
+	words := template.LikelyPaths(line)
+	if len(words) == 0 || words[0] != filepath.Base(words[0]) {
+		return nil
+	}
+	installed, err := template.Find(words[0])
+	if err != nil || !filepath.IsAbs(installed) || wasWrittenSince(installed, c.made) {
+		return nil //nolint:nilerr // A program that is missing fails its sample.
+	}
+	for _, dir := range []string{".", "bin", "build", "target/release", "target/debug"} {
+		if store.IsProgram(filepath.Join(c.Dir, dir, words[0])) {
+			return fmt.Errorf("every revision would run the same %s: to run the revision's own, write %s/%s",
+				installed, dir, words[0])
+		}
+	}
+	return nil
+}
+
+// wasWrittenSince is true for a program that a setup has installed.
+func wasWrittenSince(path string, moment time.Time) bool {
+	info, err := os.Stat(path)
+	return err == nil && store.StampOf(info).LastChange() >= moment.UnixNano()
 }
 
 func (r *Repository) clone(ctx context.Context, checkout Checkout) error {

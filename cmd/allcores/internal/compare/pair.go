@@ -57,7 +57,12 @@ func ShortNames(commands [2]*Command) (old, now string) {
 		oldWords = oldWords[:len(oldWords)-1]
 		newWords = newWords[:len(newWords)-1]
 	}
-	return strings.Join(oldWords, " "), strings.Join(newWords, " ")
+	old, now = strings.Join(oldWords, " "), strings.Join(newWords, " ")
+	// The start of a script would read like a whole command.
+	if strings.ContainsAny(old+now, ";|&") {
+		return a.label, b.label
+	}
+	return old, now
 }
 
 // CheckHolds refuses a command unless it runs a build of the checkout's own, given the programs that it names by a

@@ -65,9 +65,9 @@ func Accept(ctx context.Context, dir suite.Dir, choice verdict.Choice, id string
 		return Accepted{}, err
 	}
 
-	if len(choice.Inputs)+len(choice.Groups) == 0 && nowFailsEverywhere(results) {
-		return Accepted{}, errors.New("the command now fails on every input, so the build is probably broken, and " +
-			"nothing is accepted. If the failures are intended, accept them with --group or with '**'")
+	if fault := faultOfBuild(results); fault != "" && len(choice.Inputs)+len(choice.Groups) == 0 {
+		return Accepted{}, fmt.Errorf("the command now %s, so the build is probably broken, and nothing is accepted. "+
+			"If that is intended, accept with --group or with '**'", fault)
 	}
 
 	accepted := Accepted{Results: results}
@@ -99,24 +99,36 @@ func Accept(ctx context.Context, dir suite.Dir, choice verdict.Choice, id string
 	return accepted, results.SaveProgress(s)
 }
 
-// nowFailsEverywhere reports whether a check of several inputs has had no success, although the suite expects some.
-func nowFailsEverywhere(results *verdict.Results) bool {
+// faultOfBuild describes a check of several inputs whose results record would refuse. Otherwise it returns "".
+func faultOfBuild(results *verdict.Results) string {
 	if results.Scope.Partial || len(results.Same)+results.Unlisted > 0 {
-		return false
+		return ""
 	}
-	newFailures := 0
+	var ran, succeededBefore, failed, silent int
 	for _, result := range results.Findings {
 		if result.Actual == nil || result.Input == suite.Unowned {
 			continue
 		}
-		if result.Actual.Status.OK() {
-			return false
-		}
+		ran++
 		if result.Recorded != nil && result.Recorded.Status.OK() {
-			newFailures++
+			succeededBefore++
+		}
+		if !result.Actual.Status.OK() {
+			failed++
+		} else if len(result.Actual.Parts()) == 0 {
+			silent++
 		}
 	}
-	return newFailures > 1 && newFailures > results.Scope.Total/2
+	switch {
+	case succeededBefore < 2:
+		return ""
+	case failed == ran:
+		return "fails on every input"
+	case silent == ran:
+		return "neither prints nor writes anything"
+	default:
+		return ""
+	}
 }
 
 // CheckCurrent refuses results that are no longer, or not yet, differences from the suite.

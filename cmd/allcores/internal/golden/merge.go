@@ -15,6 +15,7 @@ func Merge(ctx context.Context, s *suite.Suite, dirs []string, anyBuild bool) (*
 	if err := verdict.Supersede(s.Dir); err != nil {
 		return nil, err
 	}
+	ForgetCommand(s.Dir)
 	draft, err := verdict.LastCheckDir(s.Dir).NewDraft()
 	if err != nil {
 		return nil, err

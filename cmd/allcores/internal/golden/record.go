@@ -54,6 +54,10 @@ type Unstable struct{ First, Second *suite.Outcome }
 type SharedError struct{ verdict.SharedFile }
 
 func (e SharedError) Error() string {
+	if e.IsDeleted {
+		return e.Describe() + ": let each job remove only its own files, or leave that one out with --ignore " +
+			text.ShellLine(string(e.Path))
+	}
 	return e.Describe() + ", so one would hide a change in the other: give each job its own file, as with -o {}.out " +
 		"or in $TMPDIR, or leave it out with --ignore " + text.ShellLine(string(e.Path))
 }

@@ -43,3 +43,11 @@ func (r Remembered) Save(dir suite.Dir) {
 		_ = os.Remove(path) // In a read-only suite, a check without a command still prints the one that it runs.
 	}
 }
+
+// ForgetCommand is for a check whose command is not saved, such as one that fails early or comes from shards. A later
+// check without a command would otherwise test an older build in its place.
+func ForgetCommand(dir suite.Dir) {
+	if remembered := Recall(dir); remembered.Command != nil {
+		Remembered{Views: remembered.Views}.Save(dir)
+	}
+}

@@ -105,7 +105,11 @@ func (f *strayFinder) conclude(knownOwners func() (*suite.Owners, error)) (owner
 		suspects := slices.Concat(writers.Proven, writers.Suspected)
 		switch {
 		case writers.IsDeleted:
-			o.shared = append(o.shared, verdict.SharedFile{Path: text.Exact(path), Owner: text.Exact(owner), IsDeleted: true})
+			if owner == "" && len(writers.Proven) == 1 {
+				owner = writers.Proven[0]
+			}
+			deleted := verdict.SharedFile{Path: text.Exact(path), Owner: text.Exact(owner), IsDeleted: true}
+			o.shared = append(o.shared, deleted)
 		case writers.AreSeveral || writers.IsContested || isForeign:
 			o.shared = append(o.shared, verdict.SharedFile{
 				Path: text.Exact(path), Writers: text.Convert[text.Exact](writers.Proven), Owner: text.Exact(owner),

@@ -102,10 +102,19 @@ func helpfulControls(r reading, all []*tune.Setting, plain *tune.Setting) Findin
 		return nil
 	}
 	var helpful HelpfulControls
+	isAnyProven := false
 	for _, s := range all {
-		if s != plain && r.order(s, plain) == Faster {
+		if s == plain {
+			continue
+		}
+		order := r.order(s, plain)
+		isAnyProven = isAnyProven || order != Unknown
+		if order == Faster {
 			helpful.Names = append(helpful.Names, s.Params["controls"])
 		}
+	}
+	if !isAnyProven {
+		return nil // The noise hides even the cost of pinning to one CPU, so it would hide any gain too.
 	}
 	return helpful
 }

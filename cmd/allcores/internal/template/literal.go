@@ -32,7 +32,8 @@ func withoutQuotes(written string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(written, `"`, ""), "'", "")
 }
 
-// programMarks marks the programs that are named by a relative path, unless the script may have made them itself.
+// programMarks marks the programs that are named by a relative path, unless the script may have made them itself or
+// has changed its directory.
 func programMarks(literals []literal, source string) []mark {
 	var marks []mark
 	// before is the script so far, without such programs: running one twice does not suggest having made it.
@@ -40,6 +41,9 @@ func programMarks(literals []literal, source string) []mark {
 	copied := 0
 	byPosition := func(a, b literal) int { return a.start - b.start }
 	for _, l := range slices.SortedFunc(slices.Values(literals), byPosition) {
+		if l.isProgram && (l.text == "cd" || l.text == "pushd") {
+			break // The script says itself where its later paths start.
+		}
 		if !l.isProgram || !isRelativePath(l.text) {
 			continue
 		}

@@ -56,7 +56,7 @@ func (s *Sandbox) takeStrays(names []string) error {
 	return nil
 }
 
-// A relevantWatcher leaves out what never counts: ignored files, and the removal of one that a job has made.
+// A relevantWatcher leaves out the ignored files, and says which files were there before the first job.
 type relevantWatcher struct {
 	trace.Watcher
 	box *Sandbox
@@ -65,7 +65,7 @@ type relevantWatcher struct {
 func (w relevantWatcher) Look(must bool, tell func(trace.Touch)) bool {
 	return w.Watcher.Look(must, func(touch trace.Touch) {
 		touch.WasThere = w.box.Files.findFile(touch.Path) != nil
-		if (touch.WasThere || touch.Action != trace.Removed) && !w.box.Settings.Ignores(touch.Path) {
+		if !w.box.Settings.Ignores(touch.Path) {
 			tell(touch)
 		}
 	})

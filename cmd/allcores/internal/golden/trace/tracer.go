@@ -177,16 +177,35 @@ func (t *Tracer) retire(job *activity) (released []*trail) {
 }
 
 func (t *Tracer) note(touch Touch) {
+	if touch.Action == Removed && !touch.WasThere {
+		t.noteRemoval(touch.Path)
+		return
+	}
 	isNew := t.trails[touch.Path] == nil
 	if len(t.active) == 0 || isNew && !t.isThorough && t.isOwned(touch.Path) {
 		return
 	}
 	trail := t.trailOf(touch.Path)
 	trail.wasThere = touch.WasThere
+	trail.isOwned = trail.isOwned || t.isOwned(touch.Path)
 	if touch.Action == Written {
 		trail.writes++
 	}
 	trail.add(t.window, t.active)
+}
+
+// noteRemoval finds a file that is deleted after all jobs that may have written it have ended. Without that, a
+// recording would take the file for scratch, and store nothing. Only the first pass of a recording can tell, and only
+// for a file without an owner, since allcores itself removes the others.
+func (t *Tracer) noteRemoval(path string) {
+	trail := t.trails[path]
+	if trail == nil || trail.isOwned || !t.isThorough || t.passes > 1 || len(t.active) == 0 {
+		return
+	}
+	if t.active[0].since > trail.lastWindow {
+		trail.isContested = true
+		trail.isDeleted = true
+	}
 }
 
 func (t *Tracer) isOwned(file string) bool {

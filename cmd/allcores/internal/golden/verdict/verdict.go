@@ -79,6 +79,8 @@ type SharedFile struct {
 func (f SharedFile) Describe() string {
 	others := slices.DeleteFunc(slices.Clone(f.Writers), func(name text.Exact) bool { return name == f.Owner })
 	switch {
+	case f.IsDeleted && f.Owner == "":
+		return fmt.Sprintf("one job writes %s, and another deletes it", f.Path)
 	case f.IsDeleted:
 		return fmt.Sprintf("another job deletes %s, which is an output of %s", f.Path, f.Owner)
 	case len(f.Writers) > 1:

@@ -33,6 +33,8 @@ type History struct {
 	batchSeqs map[int]bool
 	// lastSeq is the highest position of a job that has succeeded.
 	lastSeq int
+	// lastPrinted is the highest position of a job whose output is in the file that this run's stdout adds to.
+	lastPrinted int
 }
 
 type position struct {
@@ -42,8 +44,9 @@ type position struct {
 
 // Matching says what else than its own inputs a job depends on.
 type Matching struct {
-	// EmptyStdout is the file that the run's own stdout goes to, if that is empty, as the shell's > leaves it.
-	EmptyStdout string
+	// Stdout is the regular file that the run's own stdout goes to, or "". The shell's > leaves it empty.
+	Stdout        string
+	IsStdoutEmpty bool
 	// CanShift says that a change of the list would move inputs from one job to another.
 	CanShift bool
 	// ByPosition says that a job does something else at another place in the list, as with {#}.

@@ -53,7 +53,7 @@ func ReadHistory(name string, origin Origin, matching Matching) (*History, error
 	b := &historyBuilder{
 		History:     &History{doubts: map[key]Doubt{}, writers: map[key]key{}, batchSeqs: map[int]bool{}},
 		origin:      origin,
-		emptyStdout: text.Exact(matching.EmptyStdout),
+		matching:    matching,
 		links:       linkedStamps{},
 		lastFailure: map[key]int{},
 		isGone:      map[text.Exact]bool{},
@@ -83,7 +83,7 @@ func ReadHistory(name string, origin Origin, matching Matching) (*History, error
 type historyBuilder struct {
 	*History
 	origin          Origin
-	emptyStdout     text.Exact
+	matching        Matching
 	lastDamagedLine int
 	links           linkedStamps
 	suspects        []suspect
@@ -157,6 +157,10 @@ func (b *historyBuilder) addJob(r *reading, from, to int) {
 	if r.OK {
 		b.lastSeq = max(b.lastSeq, r.Seq)
 	}
+	isInStdout := r.PrintedTo != "" && string(r.PrintedTo) == b.matching.Stdout
+	if r.OK && isInStdout && !b.matching.IsStdoutEmpty {
+		b.lastPrinted = max(b.lastPrinted, r.Seq)
+	}
 	if r.OK && b.positions != nil {
 		b.positions[position{keyOf(inputs...), r.Seq}] = true
 	}
@@ -166,7 +170,7 @@ func (b *historyBuilder) addJob(r *reading, from, to int) {
 	case !isHere:
 	case !r.OK && !r.Unseen:
 		b.lastFailure[keyOf(inputs...)] = r.line
-	case r.PrintedTo != "" && r.PrintedTo == b.emptyStdout:
+	case isInStdout && b.matching.IsStdoutEmpty:
 		b.addDoubt(inputs, Doubt{EmptiedStdout: string(r.PrintedTo), line: r.line})
 	case r.hasLostStdout:
 		b.addDoubt(inputs, Doubt{ChangedOutput: string(r.Stdout), line: r.line})

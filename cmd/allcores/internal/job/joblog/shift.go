@@ -92,3 +92,20 @@ func (h *History) UntilNumberOfBatch(pending input.Records) input.Records {
 	}
 	return input.UntilError(pending, func() input.Check { return check })
 }
+
+// UntilOutOfOrder refuses the jobs that are still to run, if the output of the first one belongs before what the file
+// of stdout already holds.
+func (h *History) UntilOutOfOrder(pending input.Records) input.Records {
+	if h.lastPrinted == 0 {
+		return pending
+	}
+	check := func(record input.Record) error {
+		if record.Seq < h.lastPrinted {
+			return fmt.Errorf("-k cannot put the output of job %d before that of job %d, which is in the file already. "+
+				"Nothing was run: start anew without --resume, or add --if-changed=skip to append it out of order",
+				record.Seq, h.lastPrinted)
+		}
+		return nil
+	}
+	return input.UntilError(pending, func() input.Check { return check })
+}

@@ -111,6 +111,9 @@ func (r *numberReader) find(printed string) (quantity, error) {
 			match = candidate
 		}
 	}
+	if word := r.notANumberAfter(printed, match[1]); word != "" {
+		return quantity{}, fmt.Errorf("its last result is %s", word)
+	}
 	// A group that has no part in the match has the bounds -1, and counts as empty.
 	group := func(i int) (start, end int) { return max(0, match[2*i]), max(0, match[2*i+1]) }
 	unitGroup := r.search.SubexpIndex("unit")
@@ -142,6 +145,21 @@ func (r *numberReader) find(printed string) (quantity, error) {
 		found.unit = printed[unitStart:unitEnd]
 	}
 	return found, err
+}
+
+// notANumberAfter finds a later result such as "loss=nan", which a pattern for digits does not match. It returns "" if
+// there is none after the offset.
+func (r *numberReader) notANumberAfter(printed string, offset int) string {
+	label, _ := r.search.LiteralPrefix()
+	at := strings.LastIndex(printed, label)
+	if label == "" || at < offset {
+		return ""
+	}
+	value := strings.TrimLeft(printed[at+len(label):], " \t:=+-")
+	if found := r.notANumber.FindStringIndex(value); found != nil && found[0] == 0 {
+		return value[:found[1]]
+	}
+	return ""
 }
 
 // surroundings returns the part of the text into which the number at printed[start:end] may reach. That is its line.
@@ -196,7 +214,8 @@ func (r *numberReader) parse(written, after string) (quantity, error) {
 	found.value, err = strconv.ParseFloat(digits, 64)
 	goesOn := len(after) > 1 && strings.IndexByte(".,", after[0]) >= 0 && unicode.IsDigit(rune(after[1]))
 	if err != nil || goesOn {
-		return quantity{}, fmt.Errorf("cannot read %q as a number with a decimal point", written)
+		return quantity{}, fmt.Errorf("cannot read %q as a number with a decimal point; "+
+			"if a comma separates two numbers, end the pattern with a comma", written)
 	}
 	if unit := r.unit.FindStringSubmatch(after); unit != nil {
 		found.unit = unit[1]

@@ -36,6 +36,9 @@ type Recipe struct {
 	// Prepare and Conclude run before and after each sample. Setup and Cleanup run before and after many.
 	Setup, Prepare, Conclude, Cleanup []string
 
+	// Sources are files that Setup must take for new, so they get the current time before it runs.
+	Sources []string
+
 	Dir   string
 	Env   []string
 	Place machine.Placement

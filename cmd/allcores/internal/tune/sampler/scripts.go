@@ -73,7 +73,7 @@ func (r *Runner) ensureSetup(ctx context.Context, recipe Recipe) (ranAgain bool,
 	hadProgram := hasOwnProgram(recipe)
 	start := time.Now()
 	setup := &activeSetup{key: key}
-	setup.background, err = r.runScript(ctx, "--setup", recipe.Setup, recipe, nil)
+	setup.background, err = r.runSetup(ctx, recipe)
 	if err != nil {
 		setup.background.End()
 		s.failed[key] = err
@@ -95,11 +95,29 @@ func (r *Runner) SetUp(ctx context.Context, recipe Recipe) error {
 	setup := &activeSetup{key: setupKey(recipe)}
 	r.setups.private = append(r.setups.private, setup)
 	var err error
-	setup.background, err = r.runScript(ctx, "--setup", recipe.Setup, recipe, nil)
+	setup.background, err = r.runSetup(ctx, recipe)
 	if err == nil {
 		setup.cleanup = recipe
 	}
 	return err
+}
+
+// runSetup runs a recipe's setup script. Two revisions may share a build directory, as under CARGO_TARGET_DIR. A build
+// tool goes by the files' times, and would then take the other revision's build for up to date.
+func (r *Runner) runSetup(ctx context.Context, recipe Recipe) (executor.Background, error) {
+	if recipe.Setup == nil {
+		return executor.Background{}, nil
+	}
+	for _, source := range recipe.Sources {
+		info, err := os.Lstat(source)
+		if err != nil || !info.Mode().IsRegular() {
+			continue // Only another revision has this file.
+		}
+		if err := os.Chtimes(source, time.Time{}, time.Now()); err != nil {
+			return executor.Background{}, err
+		}
+	}
+	return r.runScript(ctx, "--setup", recipe.Setup, recipe, nil)
 }
 
 func (r *Runner) cleanUpShared(ctx context.Context) error {
