@@ -9,6 +9,8 @@ import (
 	"iter"
 	"sync"
 	"time"
+
+	"github.com/allcores/allcores/internal/sched"
 )
 
 // Batch yields the values of in, in slices of up to size. It yields a batch when the batch is full, when the duration
@@ -29,15 +31,21 @@ func Batch[T any](in iter.Seq2[T, error], size int, wait time.Duration) iter.Seq
 		// The pool repeats a panic or Goexit of the input on this goroutine.
 		ctx, cancel := context.WithCancel(context.Background())
 		reader := NewPool(ctx, Workers(1))
-		defer func() {
-			cancel()
-			_ = reader.Wait() // It can only report the cancellation.
-		}()
+		readerEnded := make(chan struct{})
 		_ = reader.Go(ctx, func(ctx context.Context) error { // A new pool takes any task.
+			defer close(readerEnded)
 			b.read(ctx, in)
 			return nil
 		})
+		hasReturned := false
+		defer func() {
+			cancel()
+			if hasReturned || sched.AwaitInputAfterCrash(readerEnded) {
+				_ = reader.Wait() // It can only report the cancellation.
+			}
+		}()
 		b.yieldAll(yield)
+		hasReturned = true
 	}
 }
 

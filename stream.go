@@ -22,8 +22,8 @@ import (
 // A sequence cannot be interrupted, so a range over Stream ends only once in returns, even after a break. A
 // sequence that can block should watch a context that the consumer cancels, as the example shows. The same goes for an
 // earlier stage of a pipeline: its running callbacks are cancelled only at its next result, or through its context.
-// A panic in f is raised only once in has returned. If in blocks, Stream first yields the [*PanicError] as an error,
-// so that the consumer can interrupt in.
+// The exception is a panic, in f or in the body of the loop. It waits for in for at most a second, so that a deferred
+// cancel can still run.
 func Stream[I, O any](ctx context.Context, in iter.Seq[I], f func(context.Context, I) (O, error),
 	opts ...Option,
 ) iter.Seq2[O, error] {

@@ -154,24 +154,28 @@ func TestAPanicInTheSourceReachesTheConsumer(t *testing.T) {
 }
 
 func TestAPanicDoesNotHangBehindABlockedSource(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, cancel := context.WithCancel(t.Context())
-		defer cancel()
-		source := func(yield func(int) bool) {
-			yield(1)
-			<-ctx.Done()
-		}
-		end := endOf(func() error {
-			crash := func(context.Context, int) (int, error) { panic(errBoom) }
-			for _, err := range allcores.Stream(ctx, source, crash) {
-				is(t, err, errBoom)
-				cancel()
-			}
-			return nil
+	crash := func(context.Context, int) (int, error) { panic(errBoom) }
+	for _, item := range []func(context.Context, int) (int, error){crash, echo(nothing)} {
+		synctest.Test(t, func(t *testing.T) {
+			end := endOf(func() error {
+				ctx, cancel := context.WithCancel(t.Context())
+				defer cancel()
+				source := func(yield func(int) bool) {
+					wantsMore := yield(1)
+					<-ctx.Done()
+					if wantsMore {
+						yield(2)
+					}
+				}
+				for range allcores.Batch(allcores.Stream(ctx, source, item), 1, 0) {
+					panic(errBoom)
+				}
+				return nil
+			})
+			panicked, _ := end.panicked.(error)
+			is(t, panicked, errBoom)
 		})
-		panicked, _ := end.panicked.(error)
-		is(t, panicked, errBoom)
-	})
+	}
 }
 
 func TestTheErrorComesBeforeABlockedSourceReturns(t *testing.T) {

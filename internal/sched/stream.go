@@ -85,36 +85,54 @@ func Stream[I, O any, Opt Option](
 	s.watch() // While the input blocks, there is no worker to poll the context.
 
 	feederEnded := make(chan struct{})
-	// This is deferred because yield runs the body of the caller's loop, which may panic.
-	defer func() {
-		s.stop(nil)
-		s.wait()
-		<-feederEnded
-		repeat(s.crash)
-	}()
 	go func() {
 		defer close(feederEnded)
 		guard(func() { s.feed(in) }, s.recordCrash)
 	}()
-	cutShort := s.consume(nextResult, yield)
+	hasReturned := false
+	// This is deferred because yield runs the body of the caller's loop, which may panic.
+	defer func() { s.end(feederEnded, hasReturned) }()
+	s.yieldAll(nextResult, yield)
+	hasReturned = true
+}
+
+// yieldAll yields the results, and then the reason if the stream was cut short.
+func (s *stream[I, O]) yieldAll(next func() *cell[I, O], yield func(O, error) bool) {
+	cutShort := s.consume(next, yield)
 	if !cutShort {
 		return
 	}
 	// The error is yielded before the wait for the feeder, so that the consumer can interrupt a blocked input.
 	s.awaitWorkers()
 	crashed, reason := s.stopReason()
-	if reason == nil || crashed && endsSoon(feederEnded) {
-		return
+	if reason != nil && !crashed {
+		var zero O
+		yield(zero, reason)
 	}
-	yield(zero, reason)
 }
 
-// endsSoon reports whether the feeder ends without help. If it does not, a crash cannot be repeated yet, and would look
-// like a hang.
-func endsSoon(feederEnded <-chan struct{}) bool {
-	const patience = 100 * time.Millisecond
+// end stops the workers, waits for the feeder, and repeats any crash.
+func (s *stream[I, O]) end(feederEnded <-chan struct{}, hasConsumerReturned bool) {
+	s.stop(nil)
+	s.wait()
+	crashed, _ := s.stopReason()
+	if hasConsumerReturned && !crashed {
+		<-feederEnded
+	} else {
+		AwaitInputAfterCrash(feederEnded)
+	}
+	crashed, reason := s.stopReason() // The input may have crashed in the meantime.
+	if crashed {
+		repeat(reason)
+	}
+}
+
+// AwaitInputAfterCrash waits a moment for the goroutine that reads an input, and reports whether that has ended. An
+// input that blocks may be waiting for a deferred cancel, which runs only once the crash has gone on.
+func AwaitInputAfterCrash(ended <-chan struct{}) bool {
+	const patience = time.Second
 	select {
-	case <-feederEnded:
+	case <-ended:
 		return true
 	case <-time.After(patience):
 		return false
