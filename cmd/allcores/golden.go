@@ -77,7 +77,7 @@ type viewFlags struct {
 	View []golden.View `help:"Show binaries as the text that a command prints, as with '*.o=objdump -d'." placeholder:"GLOB=COMMAND" sep:"none"`
 }
 
-// viewer has the views that were given, or else those that are remembered.
+// viewer returns a viewer for the --view flags. Without any, it uses the views that the suite remembers.
 func (f viewFlags) viewer(h *host, dir suite.Dir) (golden.Viewer, error) {
 	viewer := golden.Viewer{Views: f.View, Executor: h.fresh}
 	if f.View == nil {

@@ -30,7 +30,8 @@ type verdictFlags struct {
 // verdictExports are the files into which a check's verdicts go.
 type verdictExports struct{ junit, html export }
 
-// dropEarlierReports removes those that must not pass for the reports of a check which never ends.
+// dropEarlierReports removes the JUnit and HTML files of an earlier check. If this check fails early, they could
+// otherwise be mistaken for its reports.
 func (f verdictFlags) dropEarlierReports() (verdictExports, error) {
 	exports := verdictExports{junit: export{name: f.JUnit}, html: export{name: f.HTML}}
 	if f.HTML != "" && f.HTML == f.JUnit {
@@ -41,7 +42,7 @@ func (f verdictFlags) dropEarlierReports() (verdictExports, error) {
 	return exports, errors.Join(junitErr, htmlErr)
 }
 
-// checkSpare refuses a report in the place of a stored file or an input.
+// checkSpare refuses a report file that would overwrite an input or a file of the suite.
 func (e verdictExports) checkSpare(s *suite.Suite, from string) error {
 	recordedFrom, _ := s.Source() // Inputs that are not there cannot be overwritten.
 	inputs := slices.DeleteFunc([]string{from, recordedFrom}, func(path string) bool { return path == "" })
@@ -152,7 +153,7 @@ func (c *checkCommand) Run(ctx context.Context, h *host, con *ui.Console) error 
 	return c.report(con, report, exports)
 }
 
-// checkShardable refuses what depends on this checkout's past, which another machine may not share.
+// checkShardable refuses to shard a check that depends on this checkout's last check, which other machines do not have.
 func (c *checkCommand) checkShardable() error {
 	switch {
 	case c.Results == "" && !c.Cluster.submits():
@@ -185,7 +186,7 @@ func (c *checkCommand) checkHere(
 		}
 	}
 
-	// The host may have to start anew for the pool, so the directory changes only once that is there.
+	// Setting up the pool may restart this process, so the directory must not change before withTool calls this.
 	command := func() (*template.RecordCommand, error) {
 		if isRecalled {
 			if err := enterRemembered(h, con, remembered, &options); err != nil {
@@ -229,8 +230,8 @@ func (c *checkCommand) recall(viewer golden.Viewer) (golden.Remembered, error) {
 	return remembered, err
 }
 
-// enterRemembered goes to where a command was given, since its relative paths start there. The paths that were given
-// now keep their meaning.
+// enterRemembered changes to the directory in which the remembered command was given, since its relative paths start
+// there. It first makes the suite and --from absolute, so that they keep their meaning.
 func enterRemembered(h *host, con *ui.Console, remembered golden.Remembered, options *golden.CheckOptions) error {
 	here, _ := os.Getwd() // If it is gone, it is not the remembered one.
 	isElsewhere := here != string(remembered.Dir)
@@ -277,10 +278,10 @@ func dropResultsOfMistypedCheck(args []string) {
 	}
 	var shard input.Shard
 	if written := valueOf("--shard"); written != "" && shard.UnmarshalText([]byte(written)) != nil {
-		return // There is no telling which results are its own.
+		return // Without the shard's number, its directory is not known.
 	}
 	if dir := valueOf("--results"); dir != "" {
-		_ = store.RemoveAll(verdict.ShardDir(dir, shard).Path) // The usage error is the one to tell.
+		_ = store.RemoveAll(verdict.ShardDir(dir, shard).Path) // Only the usage error is reported.
 	}
 }
 

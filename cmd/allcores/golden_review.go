@@ -15,7 +15,7 @@ type lastCheckArguments struct {
 	Check string `help:"Accept only results that the report with this ID has shown. Its suggested commands include the ID." placeholder:"ID"`
 }
 
-// report returns that of the last check.
+// report returns the report of the suite's last check.
 func (a lastCheckArguments) report(ctx context.Context, h *host, views viewFlags) (diffs.Report, error) {
 	s, err := suite.Open(a.Suite)
 	if err != nil {
@@ -107,7 +107,7 @@ func (c *reviewCommand) Run(ctx context.Context, h *host, con *ui.Console) error
 		report.Summarise(con)
 		return nil
 	}
-	// What accept would refuse in the end must not cost a whole review first.
+	// Accept would refuse outdated results, so say that before the user has reviewed them all.
 	if err := golden.CheckCurrent(report.Failures()); err != nil {
 		return err
 	}

@@ -41,7 +41,8 @@ type Accepted struct {
 	Migrated bool
 }
 
-// Accept makes some results of the last check the suite's record. id, if set, is that of the report which was seen.
+// Accept makes some results of the last check the suite's record. If id is set, it considers only the results that the
+// report with this ID has shown.
 func Accept(ctx context.Context, dir suite.Dir, choice verdict.Choice, id string) (Accepted, error) {
 	lock, err := dir.Lock(ctx)
 	if err != nil {
@@ -99,7 +100,8 @@ func Accept(ctx context.Context, dir suite.Dir, choice verdict.Choice, id string
 	return accepted, results.SaveProgress(s)
 }
 
-// faultOfBuild describes a check of several inputs whose results record would refuse. Otherwise it returns "".
+// faultOfBuild says how the build seems to be broken, or returns "". A build seems broken if it fails on every input or
+// has no output at all, although several inputs used to succeed. Record refuses such a tool too.
 func faultOfBuild(results *verdict.Results) string {
 	if results.Scope.Partial || len(results.Same)+results.Unlisted > 0 {
 		return ""
@@ -145,7 +147,8 @@ func CheckCurrent(results []*verdict.Result) error {
 	return nil
 }
 
-// reasonAgainst returns 0 if there is none. wasSeen says that the user has named the report.
+// reasonAgainst returns why a result cannot be accepted, or 0 if it can. wasSeen is true if the user gave the report's
+// ID.
 func reasonAgainst(chosen verdict.Chosen, last verdict.Scope, wasSeen bool) Reason {
 	switch {
 	case !chosen.IsRepeatable():
@@ -161,7 +164,7 @@ func reasonAgainst(chosen verdict.Chosen, last verdict.Scope, wasSeen bool) Reas
 	}
 }
 
-// take writes some results into their suite, and returns its new version.
+// take writes some results into their suite, and returns the revised suite.
 func take(ctx context.Context, results *verdict.Results, taken []*verdict.Result) (*suite.Suite, error) {
 	s := results.Suite
 	revision := suite.Revision{Settings: s.Settings, Found: results.Store, Gone: map[text.Exact]bool{}}

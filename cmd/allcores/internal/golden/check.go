@@ -28,16 +28,16 @@ type CheckOptions struct {
 	// Failed chooses the inputs that failed when they were last checked.
 	Failed bool
 	Shard  input.Shard
-	// InTurn deals the inputs out to the shards in turn, which makes those even.
+	// InTurn assigns the inputs to the shards round-robin, and not by hash, so that the shards are equally large.
 	InTurn   bool
 	FailFast bool
-	// ResultsDir, if set, takes the results in place of the suite, which is then only read.
+	// ResultsDir, if set, is where the results are saved. The suite's directory is then only read.
 	ResultsDir string
 	Listener   Listener
 }
 
-// DropEarlierResults keeps those that a check would replace from passing for its own. It must come before anything
-// that can make the check fail.
+// DropEarlierResults invalidates the results that a check is about to replace, so that they cannot be mistaken for the
+// new ones. It must be called before anything that can make the check fail.
 func DropEarlierResults(dir suite.Dir, resultsDir string, shard input.Shard) error {
 	if err := verdict.Supersede(dir); err != nil || resultsDir == "" {
 		return err
@@ -95,7 +95,7 @@ func Check(ctx context.Context, options CheckOptions) (Checked, error) {
 	return Checked{Results: c.results, draft: draft}, nil
 }
 
-// resultsTarget has no Path if the results cannot be kept.
+// resultsTarget returns the directory for the results. Its Path is empty if they cannot be kept.
 func (o CheckOptions) resultsTarget() store.AtomicDir {
 	if o.ResultsDir != "" {
 		return verdict.ShardDir(o.ResultsDir, o.Shard)
@@ -109,7 +109,7 @@ func (o CheckOptions) resultsTarget() store.AtomicDir {
 
 type check struct {
 	CheckOptions
-	// failed is nil unless only those inputs are chosen.
+	// failed has the inputs that --failed chooses. It is nil if the check is not limited to them.
 	failed  map[text.Exact]bool
 	past    history
 	finder  strayFinder
@@ -150,13 +150,14 @@ func newCheck(options CheckOptions) (*check, error) {
 	return c, err
 }
 
-// expectsUnowned is true for a suite that takes all its jobs together to check.
+// expectsUnowned reports whether the suite has files that belong to no input. Only a run of all jobs can check them.
 func (c *check) expectsUnowned() bool {
 	unowned := c.finder.expectedUnowned
 	return len(unowned.Files) > 0 || unowned.Flaky || unowned.Damage != nil
 }
 
-// chooseFailed leaves all inputs chosen where running fewer would prove nothing.
+// chooseFailed limits the check to the inputs that failed last time. It keeps all inputs if none failed, or if unowned
+// files have to be checked.
 func (c *check) chooseFailed() error {
 	failed, err := verdict.LastFailures(c.Suite)
 	if err != nil {
@@ -203,7 +204,7 @@ func (c *check) run(ctx context.Context) error {
 	scope.InTurn = c.InTurn
 	scope.Tool = corpus.Stamp()
 
-	// These take about as long as to verify a kept copy.
+	// Reading the history and the names takes about as long as verifying a kept copy, so the two overlap.
 	recordedNames := sync.OnceValues(func() ([]string, error) {
 		c.past = readHistory(c.Suite.Dir)
 		return c.Suite.Names()
@@ -349,7 +350,7 @@ func (c *check) firstPass(ctx context.Context, box *sandbox.Sandbox, inputs []st
 	return err
 }
 
-// judge returns nil for a run about which there is nothing to say.
+// judge notes a run in the history and returns its finding. It returns nil if both output and input are unchanged.
 func (c *check) judge(i int, run sandbox.Run) *verdict.Result {
 	entry := c.past.of(string(run.Input))
 	inputChanged := entry.inputChanged(run)
@@ -386,7 +387,8 @@ func (c *check) save(ctx context.Context, draft *store.Draft, path string) error
 	return c.results.SaveShard(draft, path)
 }
 
-// noteRecords lets merge prove that the inputs which are the same were compared with what its own suite has.
+// noteRecords sums the digests of the records that the passing inputs matched. Merge computes the same sum from its own
+// suite, and so detects a shard that was checked against other records.
 func (c *check) noteRecords() {
 	slices.SortFunc(c.entries, byKey)
 	for _, same := range c.results.Same {

@@ -15,11 +15,11 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
-// confirm runs again what differs, and what may have written a stray. It then gives the final verdicts.
+// confirm reruns the inputs that differ, and those that may have written a stray. It then gives the final verdicts.
 func (c *check) confirm(ctx context.Context, box *sandbox.Sandbox) error {
 	wasHalted := c.results.Scope.NotRun > 0
 	if wasHalted {
-		// The strays are those of only some jobs, and of some that were stopped.
+		// Some jobs never ran and others were stopped midway, so the strays prove nothing.
 		c.finder.tracer = nil
 		c.firstStrays = nil
 	}
@@ -59,8 +59,8 @@ func (c *check) confirm(ctx context.Context, box *sandbox.Sandbox) error {
 	return nil
 }
 
-// toConfirm returns the inputs that differ and a sample of those that passed warm, or with takesAll all that have run.
-// The longest come first.
+// toConfirm returns the inputs to rerun, longest first: those that differ, and a sample of those that passed under
+// --warm. With takesAll, it returns every input that has run.
 func (c *check) toConfirm(takesAll bool) []string {
 	var again []verdict.Passed
 	if takesAll {
@@ -81,7 +81,7 @@ func (c *check) toConfirm(takesAll bool) []string {
 	return inputs
 }
 
-// sampleOf draws other inputs each time, so that repeated checks come to cover them all.
+// sampleOf returns a random sample. It differs each time, so that repeated checks come to cover all inputs.
 func sampleOf(passed []verdict.Passed) []verdict.Passed {
 	const fewest, part = 10, 50
 	sample := make([]verdict.Passed, min(len(passed), max(fewest, len(passed)/part)))
@@ -91,7 +91,7 @@ func sampleOf(passed []verdict.Passed) []verdict.Passed {
 	return sample
 }
 
-// secondPass returns the outcomes that differ from those of the first, and the strays.
+// secondPass reruns some inputs. It returns the outcomes that differ from the first pass, and the strays.
 func (c *check) secondPass(
 	ctx context.Context, box *sandbox.Sandbox, inputs []string,
 ) (map[text.Exact]*suite.Outcome, []suite.File, error) {

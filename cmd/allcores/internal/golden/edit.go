@@ -19,7 +19,7 @@ import (
 type EditOptions struct {
 	Dir                       suite.Dir
 	Masks, Ignore, KnownFlaky []string
-	// Drop has values of the three to take out.
+	// Drop has the values to remove from the suite's masks, ignored files and known-flaky inputs.
 	Drop []string
 }
 
@@ -83,7 +83,8 @@ func Edit(ctx context.Context, options EditOptions) (Edited, error) {
 type editor struct {
 	suite    *suite.Suite
 	settings suite.Settings
-	// masker has the new masks. They come last, so applying them to what is stored equals applying all to an output.
+	// masker has only the new masks. Masks apply in order and the new ones come last, so masking a stored output with
+	// them gives what a new recording would.
 	masker mask.Masker
 	found  suite.Store
 }
@@ -125,7 +126,7 @@ func (e *editor) changeSettings(options EditOptions, inputs []string) error {
 	return e.settings.CheckKnownFlaky(inputs)
 }
 
-// updates returns one for each outcome that the new settings change.
+// updates returns an update for each outcome that the new settings change.
 func (e *editor) updates(ctx context.Context, names []string) ([]suite.Update, error) {
 	names = append(names, string(suite.Unowned))
 	updates, err := allcores.Map(ctx, names, func(_ context.Context, name string) (suite.Update, error) {
@@ -150,7 +151,8 @@ func (e *editor) update(name text.Exact) (suite.Update, error) {
 	if old.Damage != nil {
 		return suite.Update{}, fmt.Errorf("%s is damaged: restore it, or check and accept first", old.Damage.Path)
 	}
-	// The new outcome is not marked as flaky, since what differed may just have gone. If not, a check will say so.
+	// The new outcome is not marked as flaky, since the edit may remove the part that varied. If it does not, the next
+	// check says so.
 	edited := &suite.Outcome{Input: name, Status: old.Status}
 	for _, part := range old.Parts() {
 		if !part.IsStream() && e.settings.Ignores(string(part.Path)) {

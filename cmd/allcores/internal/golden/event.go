@@ -43,8 +43,8 @@ type StageEnded struct{}
 // Found is a difference, as soon as a check has seen it once.
 type Found struct{ Result *verdict.Result }
 
-// ChecksAll says that all inputs run, where only the failed ones were asked for. Either none has failed, or the check
-// is about files that belong to no one input.
+// ChecksAll says that all inputs run although --failed was given. Either no input has failed, or unowned files have to
+// be checked.
 type ChecksAll struct{ NoneFailed bool }
 
 // Overdue says that an input has run for far longer than usual, and still does.

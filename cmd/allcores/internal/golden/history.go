@@ -11,14 +11,15 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
-// A history is how each input fared when it last ran in this checkout, in the order of their keys. It only orders jobs
-// and adds remarks, so losing it is no error.
+// A history says how each input fared when it last ran in this checkout. It is sorted by Key. It only orders jobs and
+// adds remarks, so losing it is not an error.
 type history []historyEntry
 
 // A historyEntry has short hashes, since there may be millions. Its fields are exported for the cache.
 type historyEntry struct {
 	Key uint64
-	// Source stands for the input's bytes when it last gave the outcome that Record stands for. Both may be 0.
+	// Record is the short digest of the input's record, and Source is the short hash of the input when it last produced
+	// that record. Both are 0 if that is not known.
 	Source, Record uint64
 	Seconds        float32
 	Failed         bool
@@ -30,7 +31,7 @@ func readHistory(dir suite.Dir) history { return store.ReadCache[history](dir.Lo
 
 func byKey(a, b historyEntry) int { return cmp.Compare(a.Key, b.Key) }
 
-// of returns an entry that has at least its Key.
+// of returns an input's entry. For an unknown input, only the Key is set.
 func (h history) of(name string) historyEntry {
 	entry := historyEntry{Key: xxh3.HashString(name)}
 	if at, found := slices.BinarySearchFunc(h, entry, byKey); found {
@@ -39,7 +40,7 @@ func (h history) of(name string) historyEntry {
 	return entry
 }
 
-// expecting returns the entry for an input whose record is an outcome that it has just given.
+// expecting returns the entry updated for an outcome that the input has just produced and that is now its record.
 func (e historyEntry) expecting(outcome *suite.Outcome) historyEntry {
 	e.Source = outcome.Source.Short()
 	e.Record = outcome.Digest().Short()
@@ -47,7 +48,7 @@ func (e historyEntry) expecting(outcome *suite.Outcome) historyEntry {
 	return e
 }
 
-// inputChanged reports whether an input's bytes are known to be others than those that gave its record.
+// inputChanged reports whether an input is known to have been edited since it produced its record.
 func (e historyEntry) inputChanged(run sandbox.Run) bool {
 	switch {
 	case run.Expected == nil:
@@ -59,7 +60,8 @@ func (e historyEntry) inputChanged(run sandbox.Run) bool {
 	}
 }
 
-// saveWith stores the history, with some entries added or replaced. One without a Key counts for nothing.
+// saveWith stores the history, with some entries added or replaced. It skips entries without a Key, whose inputs never
+// ran.
 func (h history) saveWith(dir suite.Dir, entries []historyEntry) {
 	known := len(h)
 	for _, entry := range entries {

@@ -107,14 +107,15 @@ type recording struct {
 	finder strayFinder
 	report *Recorded
 
-	// These are in the same order. A second outcome is kept only if it differs from the first.
+	// These three slices have one element for each input. An element of seconds is the outcome of the second run, or
+	// nil if that equals the first.
 	inputs  []string
 	runs    []sandbox.Run
 	seconds []*suite.Outcome
 
 	firstStrays []suite.File
 	unowned     *suite.Outcome
-	// unfinished has the strays that were stored, and that turned out to belong to no outcome.
+	// unfinished has the strays of jobs that were cut short. They were stored, and must be removed again.
 	unfinished map[text.Exact]bool
 }
 
@@ -211,7 +212,7 @@ func (r *recording) checkTestsSomething(box *sandbox.Sandbox) error {
 			return err
 		}
 	}
-	// A status that is not 0 is something that a tool which does nothing would not give.
+	// A nonzero status counts, since a tool that does nothing would exit with 0.
 	showsSomething := func(run sandbox.Run) bool { return len(run.Parts()) > 0 || !run.Status.OK() }
 	if !r.StatusOnly && !slices.ContainsFunc(r.runs, showsSomething) && len(r.firstStrays) == 0 {
 		return errors.New("no job printed anything or wrote a file in the copy of the inputs, so even true would pass " +

@@ -35,7 +35,7 @@ func Recall(dir suite.Dir) Remembered {
 	return remembered
 }
 
-// Save keeps it for later commands. If that fails, none must get an older one.
+// Save stores r for later commands. If that fails, it removes the file, so that they do not run an older command.
 func (r Remembered) Save(dir suite.Dir) {
 	path := dir.Local(rememberedFile)
 	data, _ := json.Marshal(r) // It has nothing that could fail.
@@ -44,8 +44,8 @@ func (r Remembered) Save(dir suite.Dir) {
 	}
 }
 
-// ForgetCommand is for a check whose command is not saved, such as one that fails early or comes from shards. A later
-// check without a command would otherwise test an older build in its place.
+// ForgetCommand removes the remembered command and keeps the views. A check that fails early, or that is merged from
+// shards, does not save its command. Without this, the next check without a command would test an older build.
 func ForgetCommand(dir suite.Dir) {
 	if remembered := Recall(dir); remembered.Command != nil {
 		Remembered{Views: remembered.Views}.Save(dir)

@@ -12,21 +12,22 @@ import (
 )
 
 // A recording and a check both run their inputs once, and some or all of them a second time. Either pass may leave
-// strays: files that no job was known to write. This file gives each to the input that did.
+// strays: files that no job was known to write. This file finds the input that wrote each stray.
 
 // A strayFinder runs the passes of one recording or check.
 type strayFinder struct {
 	listener Listener
 	// tracer is nil if all strays are to stay unowned.
 	tracer *trace.Tracer
-	// expect and expectedUnowned are the suite's, and nil in a recording.
+	// expect loads an input's record, and expectedUnowned is the record of the unowned files. Both are nil in a
+	// recording.
 	expect          func(text.Exact) (*suite.Outcome, error)
 	expectedUnowned *suite.Outcome
 	// wasCutShort has the inputs that are not to run again, since each time would take until the timeout.
 	wasCutShort map[string]bool
 }
 
-// runPass returns the strays.
+// runPass runs one pass under the tracer, and returns the strays that it left.
 func (f *strayFinder) runPass(
 	ctx context.Context, box *sandbox.Sandbox, stage Stage, pass sandbox.Pass,
 ) ([]suite.File, error) {
@@ -43,7 +44,8 @@ func (f *strayFinder) runPass(
 	return strays, err
 }
 
-// secondOrder returns the inputs of a second pass: those given, which stay in their order unless there are suspects.
+// secondOrder returns the inputs of the second pass. If the tracer has suspects, it adds them and shuffles all. It
+// leaves out the inputs that were cut short.
 func (f *strayFinder) secondOrder(inputs []string) []string {
 	if f.tracer != nil {
 		if suspects := f.tracer.Suspects(); suspects != nil {
@@ -80,10 +82,10 @@ func (f *strayFinder) clearSuspects(ctx context.Context, box *sandbox.Sandbox, w
 	return nil
 }
 
-// An ownership says whose each stray is. Those that it lacks are unowned.
+// An ownership says which input wrote each stray. A stray that it does not list is unowned.
 type ownership struct {
 	writers map[text.Exact]text.Exact
-	// unfinished has those that a job which was cut short has left.
+	// unfinished has the strays that may come from a job which was cut short.
 	unfinished map[text.Exact]bool
 	shared     []verdict.SharedFile
 }
@@ -120,12 +122,12 @@ func (f *strayFinder) conclude(knownOwners func() (*suite.Owners, error)) (owner
 			o.writers[text.Exact(path)] = text.Exact(writers.Proven[0])
 		}
 	}
-	// The one whose writers are known is the one to show.
+	// Messages name only the first shared file, so put those with known writers first.
 	slices.SortStableFunc(o.shared, func(a, b verdict.SharedFile) int { return len(b.Writers) - len(a.Writers) })
 	return o, nil
 }
 
-// byWriter sorts the strays of a pass by their input, or suite.Unowned.
+// byWriter groups the strays of a pass by the input that wrote them. The others go under suite.Unowned.
 func (o ownership) byWriter(strays []suite.File) map[text.Exact][]suite.File {
 	files := map[text.Exact][]suite.File{}
 	for _, file := range strays {

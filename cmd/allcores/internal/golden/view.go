@@ -61,7 +61,8 @@ func (v View) command() (*template.RecordCommand, error) {
 	return template.NewRecordCommand([]string{v.Script}, template.RecordOptions{Shell: true, InTree: true})
 }
 
-// Compare returns a binary change as text, with the script that made it so. That is "" if no view applies.
+// Compare turns a binary change into text with the first view that matches, and also returns that view's script. If no
+// view applies, it returns c and an empty script.
 func (v Viewer) Compare(
 	ctx context.Context, results *verdict.Results, c verdict.Comparison,
 ) (viewed verdict.Comparison, script string, err error) {
@@ -83,7 +84,8 @@ func (v Viewer) Compare(
 	return viewed, view.Script, nil
 }
 
-// show runs a view on a copy, so that it cannot change the suite, and finds the same name on both sides.
+// show runs a view on a copy of the file. The script then cannot change the suite, and sees the same file name for both
+// sides.
 func (v Viewer) show(ctx context.Context, view View, from suite.Store, part *suite.Part) (string, error) {
 	if part == nil || part.Size == 0 {
 		return "", nil

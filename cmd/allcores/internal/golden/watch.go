@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// An input is overdue after so many times its usual time, but never before leastOverdue.
+	// An input is overdue after overdueFactor times its usual time, but never before leastOverdue.
 	overdueFactor = 10
 	leastOverdue  = 5 * time.Second
-	// overdueWithoutHistory is for a fresh clone, as in CI, whose own limit may end the check without a word.
+	// overdueWithoutHistory applies in a fresh clone. In CI, this note may be the only clue before the check is killed.
 	overdueWithoutHistory = 10 * time.Second
 )
 

@@ -29,7 +29,7 @@ type Console struct {
 type Stream struct {
 	console *Console
 	to      io.Writer
-	// terminal is nil unless the stream is one.
+	// terminal is nil unless the stream is a terminal.
 	terminal  *os.File
 	isMidLine bool
 }
@@ -56,7 +56,7 @@ func (c *Console) MakePlain() {
 	c.Err.terminal = nil
 }
 
-// IsTerminal reports whether a file is one.
+// IsTerminal reports whether a file is a terminal.
 func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 func (s *Stream) Write(data []byte) (int, error) {
@@ -79,7 +79,7 @@ func (s *Stream) Write(data []byte) (int, error) {
 	return s.to.Write(data)
 }
 
-// Printf is for text whose failure to arrive cannot be reported anywhere.
+// Printf writes formatted text. It ignores a write error, since there is nowhere to report one.
 func (s *Stream) Printf(format string, args ...any) { _, _ = fmt.Fprintf(s, format, args...) }
 
 // Notef writes a message of allcores itself, on a line of its own and with its control characters escaped.
@@ -98,7 +98,7 @@ func (c *Console) Error(err error) {
 	c.Notef("%s", strings.TrimPrefix(err.Error(), "allcores: ")) // The library's errors start with that too.
 }
 
-// Width returns the terminal's columns, or 0 if the stream is not one.
+// Width returns the terminal's columns, or 0 if the stream is not a terminal.
 func (s *Stream) Width() int {
 	if s.terminal == nil {
 		return 0

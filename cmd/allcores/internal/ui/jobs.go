@@ -91,7 +91,7 @@ func (p *JobPrinter) noteFor(attempt *job.Attempt) string {
 	case attempt.WillRetry:
 		return fmt.Sprintf("%v; trying again (%d of %d)", attempt.Err(), attempt.Number, p.options.Retries)
 	case !attempt.OK() && attempt.Kind != job.Stopped && attempt.Stderr.Size() > 0:
-		return attempt.Err().Error() // This tells whose complaint that was.
+		return attempt.Err().Error() // The note shows which job the stderr above came from.
 	default:
 		return ""
 	}
@@ -178,7 +178,7 @@ func (w *lineWriter) write(data []byte) error {
 	return err
 }
 
-// JobProgress returns a listener that shows the jobs of so many slots on a progress display.
+// JobProgress returns a listener that counts jobs on a progress line, and lists the longest-running jobs below it.
 func JobProgress(line *Progress, slots int) job.Listener {
 	running := make([]runningJob, slots+1)
 	line.ShowBelow(func() []string { return longestRunning(running) })
@@ -210,7 +210,8 @@ type startedJob struct {
 // A runningJob is nil while its slot is free.
 type runningJob = atomic.Pointer[startedJob]
 
-// longestRunning leaves out short jobs, which would only flicker.
+// longestRunning returns a line for each of the oldest running jobs. It leaves out short jobs, which would only
+// flicker.
 func longestRunning(slots []runningJob) []string {
 	const most, shortest = 5, time.Second
 	var jobs []*startedJob
@@ -227,7 +228,7 @@ func longestRunning(slots []runningJob) []string {
 	return lines
 }
 
-// DryRun prints the command for each record, as if so many slots took turns.
+// DryRun prints the command for each record. It assigns the slots round-robin.
 func (c *Console) DryRun(records input.Records, slots int, specFor func(input.Record, int) (job.Spec, error)) error {
 	buffer := bufio.NewWriterSize(c.Out, 32<<10)
 	printAll := func() error {

@@ -47,7 +47,7 @@ func (c *Console) NoteNoneChosen(from string, files int) {
 	c.Notef("nothing to run: %s has %d files, and none is chosen", from, files)
 }
 
-// NoteFilesKept says where an archive stays that jobs have changed.
+// NoteFilesKept says where an unpacked archive is kept, because jobs have changed its files.
 func (c *Console) NoteFilesKept(dir string) { c.Notef("the jobs' files are kept in %s", dir) }
 
 // NoteLogMoved says what has become of an earlier log.
@@ -61,7 +61,7 @@ func (c *Console) NoteWaitingForEarlierRun() {
 		"Their results cannot be known, so they will run again")
 }
 
-// NoteHistory says what of a log does not count.
+// NoteHistory says which entries of a job log are ignored.
 func (c *Console) NoteHistory(log string, history *joblog.History) {
 	if history.Foreign > 0 {
 		c.Notef("%s has %s of another command or --from, which count for nothing here",
@@ -81,12 +81,13 @@ func (c *Console) NoteUncommitted() {
 	c.Notef("your checkout has changes that are not committed, and no revision includes them")
 }
 
-// NoteSameCommit is for two revisions that are one.
+// NoteSameCommit warns that two revisions name the same commit.
 func (c *Console) NoteSameCommit(first, second string) {
 	c.Notef("%s and %s are the same commit", first, second)
 }
 
-// DoubtError refuses to resume so many jobs, of which this is the first, without the user's word.
+// DoubtError refuses to resume a run because the log cannot prove that count jobs are still done. first is the input of
+// the first such job, and why is the reason for it.
 func DoubtError(count int, first input.Record, why joblog.Doubt) error {
 	reason := fmt.Sprintf("%s has changed since its job succeeded", why.ChangedInput)
 	if why.Unseen {

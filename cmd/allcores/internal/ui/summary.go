@@ -20,17 +20,17 @@ const mostListed, slowestListed = 20, 5
 // SummaryOptions say what a summary shows.
 type SummaryOptions struct {
 	Stats bool
-	// HaltFlag is the one that makes the run halt.
+	// HaltFlag is the name of the flag that can halt the run.
 	HaltFlag string
 	// IsRemote says that the jobs run on other machines, so that this one's load means nothing.
 	IsRemote bool
 }
 
-// A Summary is what became of a run's jobs, in flat memory.
+// A Summary is what became of a run's jobs. Its size does not grow with their number.
 type Summary struct {
 	options SummaryOptions
 	start   time.Time
-	// usage is the machine's at the start.
+	// usage is the machine's CPU usage at the start of the run.
 	usage   machine.Usage
 	skipped atomic.Int64
 
@@ -108,7 +108,7 @@ func (s *Summary) Typical() (jobs int, mean time.Duration, example job.Spec) {
 	return s.jobs, s.jobTime / time.Duration(s.jobs+s.retries+s.stopped), s.slowest[0].Spec
 }
 
-// AnyFailed reports whether a job has.
+// AnyFailed reports whether any job has failed.
 func (s *Summary) AnyFailed() bool { return s.failed > 0 }
 
 // Print says how the run went. If all went well and nobody is watching, it is silent.

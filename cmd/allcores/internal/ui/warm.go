@@ -42,7 +42,7 @@ func (c *Console) NoteUnfit(program string, why forkserver.Unfit) {
 	c.Notef("--warm starts fresh processes, because %s", reason)
 }
 
-// NoteLoadTime says so if --warm would pay.
+// NoteLoadTime suggests --warm if loading the program takes a large part of a job's time.
 func (c *Console) NoteLoadTime(program string, load, meanJob time.Duration) {
 	// A fork has costs too, so a short load leaves nothing to gain.
 	const leastLoad, leastPart = 5 * time.Millisecond, 4

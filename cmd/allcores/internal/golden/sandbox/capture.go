@@ -121,7 +121,7 @@ func (c capture) declared(output string) ([]suite.File, error) {
 	return files, c.remove(output)
 }
 
-// learned captures a file that the job has written before.
+// learned captures a file that the input's record lists, and that --output does not name.
 func (c capture) learned(name string) ([]suite.File, error) {
 	before := c.Files.findFile(name)
 	if before == nil {
@@ -166,7 +166,8 @@ func (c capture) newFile(name string) ([]suite.File, error) {
 	return []suite.File{file}, c.remove(name)
 }
 
-// difference returns nil for one that does not count.
+// difference captures a file that differs from the snapshot. It returns nil for a directory, an ignored file, or a file
+// that was not written.
 func (c capture) difference(d difference) (*suite.File, error) {
 	wasFile := d.before != nil && !d.before.Mode.IsDir()
 	isFile := !d.isGone && !d.now.Mode.IsDir()
@@ -185,8 +186,8 @@ func (c capture) difference(d difference) (*suite.File, error) {
 	return &file, err
 }
 
-// wasWritten is false for a file of which only the attributes have changed, as by a hard link to it. A file that was
-// written counts even with its old bytes, or a stale one could stand in for it.
+// wasWritten is false if only a file's attributes have changed, as when a hard link to it is made. A file that was
+// rewritten with the same bytes counts as written, or a stale file could pass for a job's output.
 func (c capture) wasWritten(d difference) (bool, error) {
 	if d.before.Stamp == d.now.Hash() {
 		return false, nil
@@ -209,7 +210,7 @@ func (c capture) file(name string, mode fs.FileMode) (suite.File, error) {
 	return part.File, err
 }
 
-// part hashes a part, and reads it again only if it differs from the record.
+// part hashes a part. It stores the part, which takes a second read, only if it differs from the record.
 func (c capture) part(part suite.Part, open mask.Content) (suite.Blob, error) {
 	var err error
 	part.Blob, err = c.maskers[0].Digest(open)

@@ -11,10 +11,11 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
-// copyName is that of the copy in its home.
+// copyName is the name of the copy's directory inside the sandbox's home.
 const copyName = "in"
 
-// unpack adds to the copy what it lacks, and takes the snapshot. All that it has must be as the snapshot says.
+// unpack adds the files that the copy lacks, and takes the snapshot. The files that are already there must match the
+// previous snapshot.
 func (s *Sandbox) unpack(ctx context.Context, tree *input.Tree) error {
 	to := input.Unpacking{Dir: s.dir, Confine: true, Time: fixedTime, KeepExisting: s.Files != nil}
 	listing, err := tree.Unpack(ctx, to)
@@ -48,7 +49,8 @@ func (s *Sandbox) unpack(ctx context.Context, tree *input.Tree) error {
 	return nil
 }
 
-// restore makes the copy what it was before the first job. It reads the source only if jobs have changed its files.
+// restore returns the copy to its state before the first job. It reads the source only if jobs have changed or deleted
+// files that came from it.
 func (s *Sandbox) restore(ctx context.Context) error {
 	isWhole, err := s.undo(ctx)
 	if isWhole || err != nil {
@@ -93,7 +95,7 @@ func (s *Sandbox) empty() error {
 	return s.openCopy()
 }
 
-// undo removes all from the copy that is not as the snapshot says, and reports whether nothing is lacking then.
+// undo removes every file that differs from the snapshot. It reports whether the copy is still complete.
 func (s *Sandbox) undo(ctx context.Context) (isWhole bool, err error) {
 	if s.isPristine {
 		return true, nil

@@ -21,10 +21,10 @@ import (
 // A Tool is the command under test, and how to run it.
 type Tool struct {
 	Command *template.RecordCommand
-	// Alias, if set, stands for the path of the command's program in its output, in place of that program's own name.
+	// Alias, if set, replaces the program's path in the output. By default, the program's base name replaces it.
 	Alias    string
 	Executor job.Executor
-	// Warm, if set, runs the first pass. What it gives counts only as far as Executor bears it out.
+	// Warm, if set, runs the first pass. The second pass always uses Executor, to confirm the results.
 	Warm job.Executor
 	Pool *job.Pool
 	// Watch is trace.Watch, or another way to see which files jobs touch.
@@ -65,9 +65,9 @@ type Corpus struct {
 	Source
 	outputs, stdin suite.Paths
 	masks          []*regexp.Regexp
-	// localPrograms are those whose path depends on the checkout.
+	// localPrograms are the programs of the command whose path depends on the checkout.
 	localPrograms []string
-	// toolStamps are from before the first job.
+	// toolStamps has the stamps of the tool's files from before the first job.
 	toolStamps map[string]store.Stamp
 	// temp holds an archive that came from a pipe.
 	temp store.TempDir

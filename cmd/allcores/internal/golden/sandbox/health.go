@@ -15,8 +15,8 @@ import (
 var errOutOfMemory = errors.New("the kernel ended a process for lack of memory while jobs ran, " +
 	"so their results are not the tool's: give it more memory, or a lower -j")
 
-// checkSpace must come before a job's outputs are removed, which would make room again. It also goes by the start of
-// the job's stderr, since a tool may have removed the file that did not fit.
+// checkSpace fails if the scratch space is full. It must be called before a job's outputs are removed, which would make
+// room again. It also looks for a complaint in stderr, since a tool may have removed the file that did not fit.
 func (s *Sandbox) checkSpace(stderr string) error {
 	complains := strings.Contains(stderr, "No space left on device") || strings.Contains(stderr, "Disk quota exceeded")
 	for _, dir := range s.volumes {

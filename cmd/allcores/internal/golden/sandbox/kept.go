@@ -12,13 +12,13 @@ import (
 )
 
 // A check of a few inputs would spend nearly all its time on copying the others, which jobs may read. So it keeps its
-// copy for the next such check. That trusts a file of the copy only if neither it nor its origin in the source has a
-// new stamp. The copy stays among the temporary files, since tools look for their settings in the directories above.
+// copy for the next such check. The next check reuses a file only if neither it nor its origin in the source has a new
+// stamp. The copy stays among the temporary files, since tools look for their settings in the directories above.
 
 const (
 	// contentsFile lies beside a kept copy. Its name changes with the type Contents.
 	contentsFile = "contents-1"
-	// A corpus with fewer files and bytes than these is copied in a blink.
+	// A corpus below both of these limits is copied so quickly that the copy is not worth keeping.
 	leastKeptFiles, leastKeptBytes = 500, 8 << 20
 )
 
@@ -43,7 +43,8 @@ func (s *Sandbox) fillFromKept(ctx context.Context) error {
 		return err
 	}
 
-	// The list of a directory takes as long as the look at the copy, so they run together. An archive needs none.
+	// Listing a source directory takes as long as verifying the copy, so the two overlap. An archive's version is known
+	// without a listing.
 	var tree *input.Tree
 	var treeErr error
 	var listing sync.WaitGroup
@@ -90,7 +91,7 @@ func (s *Sandbox) noteOrigins(tree *input.Tree) {
 		s.Files[i].Origin = tree.OriginOf(s.Files[i].Name)
 	}
 	s.Version = tree.Version()
-	// The old one must not outlast a failure to write the new.
+	// Remove the old file first, so that it cannot survive a failure to write the new one.
 	path := filepath.Join(s.home, contentsFile)
 	if err := os.Remove(path); (err == nil || isAbsent(err)) && s.isWorthKeeping() {
 		store.WriteCache(path, s.Contents)

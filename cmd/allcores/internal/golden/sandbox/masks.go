@@ -9,10 +9,10 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
-// newMaskers returns the ways in which an output may be masked to equal the record. The first is for one that is stored.
+// newMaskers returns the maskers with which an output may equal its record. Stored outputs use the first.
 //
-// They differ in the starting directory. That is usually the present one, as in -I"$PWD/include". But a check may also
-// be started elsewhere with the paths of the recording, and a record may hold the path itself.
+// They differ in the directory that they mask as <cwd>. Usually that is the current directory, as in -I"$PWD/include".
+// But a record may hold that path unmasked, and a check may be started elsewhere with the paths of the recording.
 func (s *Sandbox) newMaskers() []mask.Masker {
 	paths := []mask.Path{
 		{Path: s.tmpRoot + string(filepath.Separator), Digits: slotDigits, StandIn: "<scratch>/tmp"},

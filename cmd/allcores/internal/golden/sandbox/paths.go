@@ -47,7 +47,8 @@ func (s *Sandbox) CheckRelativePaths() error {
 	return nil
 }
 
-// wordsFor returns the words of an input's command, with those of a script apart and without their quotes.
+// wordsFor returns the arguments of an input's command. It also splits each argument into unquoted words, in case it is
+// a shell script.
 func (s *Sandbox) wordsFor(name string) []string {
 	args, _ := s.tool.Command.Args(input.Record{Fields: []string{name}}, 1) // The job itself reports an error.
 	words := slices.Clone(args)
@@ -59,7 +60,8 @@ func (s *Sandbox) wordsFor(name string) []string {
 	return words
 }
 
-// CheckWritesInside refuses a command that has written to a path outside the copy which depends on the input.
+// CheckWritesInside refuses a command that has written an input's output outside the copy. It looks at the paths that
+// depend on the input, and into the directories that all jobs name, as with --out-dir=/tmp/out.
 func (s *Sandbox) CheckWritesInside() error {
 	// A word that is the same for any input, such as a log, is not an input's output.
 	common := s.wordsFor("no/such.input")

@@ -42,7 +42,7 @@ type retention struct {
 	files []retainedFile
 }
 
-// newRetention leaves most of a small disk to the jobs.
+// newRetention returns a retention whose limit leaves most of a small disk to the jobs.
 func (s *Sandbox) newRetention() *retention {
 	const share = 16
 	room := store.RoomIn(s.dir)

@@ -54,12 +54,13 @@ type Pass struct {
 type runner struct {
 	*Sandbox
 	Pass
-	// tasks has the one that is running in each slot.
+	// tasks has the running task of each slot.
 	tasks     [job.MaxSlots + 1]*task
 	retention *retention
 }
 
-// A task is one job, with the files that it owns: those that --output names, and those that it has written before.
+// A task is one job, with the files that it owns. The declared files are those that --output names, and the learned
+// files are the others in the input's record.
 type task struct {
 	name              string
 	expected          *suite.Outcome
@@ -198,7 +199,8 @@ func (r *runner) newTask(name string) (*task, error) {
 	return t, nil
 }
 
-// clear makes sure that nothing stands in for a job's output. What is there, another job has written.
+// clear removes what is at an output's path before its job starts, so that a stale file cannot pass for the output.
+// Another job must have written such a file, so clear also tells the tracer.
 func (r *runner) clear(output string, isDeclared bool) error {
 	info, err := r.root.Lstat(output)
 	if err != nil && !isAbsent(err) {
@@ -254,7 +256,7 @@ func (r *runner) observe(attempt *job.Attempt, t *task) (Run, error) {
 		return Run{}, err
 	}
 	if outcome.Status.WasCutShort() {
-		// How far it got is chance, so its files are only taken out of the way.
+		// How far the job got is chance, so its files are removed without being stored.
 		_, err := r.newCapture(outcome.Input, nil, suite.Store{}).filesOf(t)
 		return run, err
 	}
@@ -281,7 +283,7 @@ func (r *runner) observe(attempt *job.Attempt, t *task) (Run, error) {
 	return run, r.checkNotMade(outcome.Files)
 }
 
-// filesOf captures those that a job owns.
+// filesOf captures the files that a job owns.
 func (c capture) filesOf(t *task) ([]suite.File, error) {
 	var all []suite.File
 	for i, output := range slices.Concat(t.declared, t.learned) {

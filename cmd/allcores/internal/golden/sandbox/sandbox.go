@@ -118,7 +118,7 @@ func placeFor(tree *input.Tree) string {
 	return inMemory
 }
 
-// makeHome makes the directories around the copy, in a place or with "" among the temporary files.
+// makeHome makes the directories around the copy under place, or among the temporary files if place is "".
 func (s *Sandbox) makeHome(place string) error {
 	s.temp.Parent = place
 	s.tmp.Parent = tmpParent(place)
@@ -159,7 +159,8 @@ func (s *Sandbox) closeCopy() {
 	}
 }
 
-// noteStart goes by a new directory's time, since that of files lags behind the clock.
+// noteStart reads the start time from a new directory. File times lag behind the clock, so time.Now could be later than
+// the time of a file that a job writes.
 func (s *Sandbox) noteStart() error {
 	marker := filepath.Join(s.tmpRoot, "start")
 	if err := os.Mkdir(marker, 0o700); err != nil {
@@ -189,7 +190,7 @@ func (s *Sandbox) baseFor(command *template.RecordCommand) job.Spec {
 	return job.Spec{Dir: s.dir, Env: env, Timeout: s.tool.Timeout, WaitForGroup: true}
 }
 
-// Renew undoes all that jobs have done, and gives the copy another path, so that output which depends on that shows.
+// Renew undoes all that jobs have done. It also moves the copy, which exposes output that depends on the copy's path.
 func (s *Sandbox) Renew(ctx context.Context) error {
 	s.moves++
 	return s.renewAt(ctx, padPath(filepath.Dir(s.home), "moved"+strconv.Itoa(s.moves)+"-"))

@@ -32,7 +32,7 @@ type fileState struct {
 	Mode fs.FileMode
 	// Stamp is the hash of a store.Stamp, and Origin stands for the file in the source.
 	Stamp, Origin uint64
-	// Size and Hash are those of the bytes without masks. A symbolic link's bytes are its target.
+	// Size and Hash describe the file's unmasked bytes. A symbolic link's bytes are its target.
 	Size int64
 	Hash suite.Hash
 	// captured is the Stamp that the file had when it was captured as the output of a job, or else 0.
@@ -80,7 +80,7 @@ func (s *Sandbox) sourceOf(name string) suite.Hash {
 	return suite.Hash{} // It was unpacked through a link to a directory, and has another name there.
 }
 
-// SizeOf returns the bytes of an input.
+// SizeOf returns an input's size in bytes.
 func (s *Sandbox) SizeOf(name string) int64 {
 	if state := s.Files.find(name); state != nil {
 		return state.Size
@@ -101,7 +101,8 @@ func (s *Sandbox) TreeHash() suite.Hash {
 	return hash.Sum128().Bytes()
 }
 
-// listCopy returns the names of all in the copy. A name that the snapshot has takes no memory of its own.
+// listCopy returns the names of all files and directories in the copy. Before the first snapshot, which keeps these
+// names, it reuses the strings of Inputs to save memory.
 func (s *Sandbox) listCopy() ([]string, error) {
 	names := make([]string, 0, max(len(s.Files), len(s.Inputs)))
 	err := input.WalkUnsorted(s.dir, func(name string, _ fs.DirEntry) error {

@@ -12,7 +12,8 @@ import (
 
 // A stray is a file that some job has made, changed or deleted, and that none was known to own.
 
-// Strays returns those of the last pass, in order. It stores the ones that expected lacks, unless into is zero.
+// Strays returns the strays that the last pass left, sorted by path. It stores the strays that expected lacks, unless
+// into is zero.
 func (s *Sandbox) Strays(ctx context.Context, expected *suite.Outcome, into suite.Store) ([]suite.File, error) {
 	differences, err := s.compare(ctx)
 	if err != nil {
@@ -41,7 +42,7 @@ func (s *Sandbox) Strays(ctx context.Context, expected *suite.Outcome, into suit
 	return strays, s.checkNotMade(strays)
 }
 
-// takeStrays hashes and removes some that no job needs any more.
+// takeStrays hashes and removes strays that no running job can still be writing.
 func (s *Sandbox) takeStrays(names []string) error {
 	c := s.newCapture(suite.Unowned, nil, suite.Store{})
 	for _, name := range names {

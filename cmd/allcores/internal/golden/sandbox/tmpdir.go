@@ -1,7 +1,7 @@
 package sandbox
 
-// Each job gets an empty TMPDIR that no other job has at the time, or one could read what another has left. It is
-// that of the job's slot, and is made anew only if the last job there has touched it.
+// Each job gets an empty TMPDIR of its own, so that it cannot read what another job has left. There is one directory
+// for each slot, which is made anew only if the slot's last job has touched it.
 
 import (
 	"fmt"
@@ -19,7 +19,7 @@ const (
 	slotDigits = 4
 )
 
-// tmpParent returns the place for the jobs' TMPDIRs, given that of the copy.
+// tmpParent returns the parent directory for the jobs' TMPDIRs. It is the copy's parent, unless that path is too long.
 func tmpParent(copyParent string) string {
 	if copyParent == "" {
 		copyParent = os.TempDir()

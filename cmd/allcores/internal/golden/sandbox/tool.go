@@ -20,7 +20,8 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// hashFile returns false for what is no file, or cannot be read, as a program may be executable and no more.
+// hashFile returns false if path is not a regular file or cannot be read. That is not an error, since a program may be
+// executable without being readable.
 func hashFile(path string) (suite.Hash, bool) {
 	if !isFile(path) {
 		return suite.Hash{}, false
@@ -89,8 +90,8 @@ func (c *Corpus) Stamp() string {
 	return strconv.FormatUint(stamp, 16)
 }
 
-// checkNamesakes refuses a word, such as the tool's name after a wrapper, by which the user may mean the file in the
-// current directory, while jobs would get another from the inputs.
+// checkNamesakes refuses a word of the command that names one file in the current directory and a different file among
+// the inputs. The user may mean the first, as with a tool's name after a wrapper, but jobs would get the second.
 func (s *Sandbox) checkNamesakes() error {
 	for _, word := range s.tool.Command.Literals() {
 		absolute, _ := filepath.Abs(word)

@@ -30,7 +30,7 @@ type Trial struct {
 
 // A turn is one input's two runs, which are two attempts of one job.
 type turn struct {
-	// order has 0 for the own command and 1 for the other. Those that have run are taken off its front.
+	// order has the runs that are still to come: 0 for the sandbox's command, and 1 for the other.
 	order   []int
 	results [2]job.Result
 	// originals has the files of the copy that the commands change.

@@ -8,7 +8,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 )
 
-// A Status is how a job ended, without what may differ by chance. The zero Status is that of the unowned files.
+// A Status is how a job ended, without what may differ by chance. The unowned files have the zero Status.
 type Status struct {
 	Kind job.Kind
 	// Number is the exit code or the signal, where the kind has one.
@@ -35,7 +35,7 @@ func (s Status) IsCrash() bool {
 	return s.Kind == job.Signaled || s.Kind == job.Exited && s.Number > 128 && s.Number < 160
 }
 
-// CouldNotRun reports whether the status is one by which a shell or the dynamic linker says that a program did not start.
+// CouldNotRun reports whether a shell or the dynamic linker says with this status that a program did not start.
 func (s Status) CouldNotRun() bool {
 	return s.Kind == job.Exited && (s.Number == 126 || s.Number == 127)
 }

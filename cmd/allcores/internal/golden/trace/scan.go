@@ -8,7 +8,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
-// restBetweenScans is how many times as long as a scan the jobs run before the next.
+// restBetweenScans limits the cost of scanning: the pause after a scan is this many times as long as the scan took.
 const restBetweenScans = 20
 
 // A scanner is the watcher that works everywhere. Its windows are long, so it takes more passes to find a file's
@@ -46,7 +46,8 @@ func (s *scanner) Look(must bool, tell func(Touch)) bool {
 
 func (s *scanner) Close() {}
 
-// eachFile visits a directory in which jobs are at work. It calls enter for each one below it, before reading that.
+// eachFile visits the files below a directory in which jobs are running. It calls enter for each subdirectory before it
+// reads that subdirectory.
 func eachFile(dir string, enter func(name string), visit func(name string, stamp store.Stamp)) {
 	// A file that is missed has no known writer, which fails a check. So there is nothing to do about an error.
 	_ = input.WalkUnsorted(dir, func(name string, entry fs.DirEntry) error {

@@ -37,7 +37,7 @@ type Touch struct {
 
 // A Watcher sees what happens to the files below a directory.
 type Watcher interface {
-	// Look tells what has happened since it last looked. Where that takes long, it may decline, unless it must.
+	// Look calls tell for each touch since the last look. A slow watcher may skip a look, unless must is true.
 	Look(must bool, tell func(Touch)) (hasLooked bool)
 	Close()
 }
@@ -45,11 +45,12 @@ type Watcher interface {
 // A Tracer follows some passes over the same inputs. Start, Contest and End may be called at the same time.
 type Tracer struct {
 	inputs []string
-	// isThorough also looks for a second writer of the files that a job owns, and of those that it removes again.
+	// isThorough makes the tracer also look for a second writer of owned files and of scratch files. A recording sets
+	// it.
 	isThorough bool
 	trails     map[string]*trail
 	passes     int
-	// lastDoubt is the number of suspects too many, before the last pass that was to clear them.
+	// lastDoubt counts the suspects beyond one for each file, as of the previous call of Next.
 	lastDoubt int
 
 	mu      sync.Mutex
@@ -58,7 +59,7 @@ type Tracer struct {
 	window  int
 	// active has the jobs that have run in this window, in the order of their starts.
 	active []*activity
-	// owners maps the paths of the active jobs to those.
+	// owners maps each path that an active job owns to that job.
 	owners  map[string]*activity
 	started []int32
 }
@@ -131,8 +132,9 @@ func (t *Tracer) NoteDeleted(path string) {
 	trail.isDeleted = true
 }
 
-// End must come after a job has ended, and before its files are taken away. It returns the files that no suspect
-// of an earlier pass can still be writing. Removing those makes a job that writes a file only if it is missing show.
+// End must be called after a job has ended, and before its files are removed. It returns the files that no suspect of
+// an earlier pass can still be writing. The caller removes them, which exposes a job that writes a file only if it is
+// missing.
 func (t *Tracer) End(input string) (finished []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -146,7 +148,7 @@ func (t *Tracer) End(input string) (finished []string) {
 	return finished
 }
 
-// look ends the window if the watcher agrees. It returns the trails that no job holds any more.
+// look ends the window, unless the watcher skips the look. It returns the trails that no job holds any more.
 func (t *Tracer) look(must bool) (released []*trail) {
 	if t.watcher == nil || !t.watcher.Look(must, t.note) {
 		return nil
@@ -194,9 +196,9 @@ func (t *Tracer) note(touch Touch) {
 	trail.add(t.window, t.active)
 }
 
-// noteRemoval finds a file that is deleted after all jobs that may have written it have ended. Without that, a
-// recording would take the file for scratch, and store nothing. Only the first pass of a recording can tell, and only
-// for a file without an owner, since allcores itself removes the others.
+// noteRemoval marks a file that is deleted after all jobs that may have written it have ended. Another job must have
+// deleted it, and a recording would otherwise take it for a scratch file and store nothing. It looks only at unowned
+// files in the first pass of a recording, since allcores itself removes files in the other cases.
 func (t *Tracer) noteRemoval(path string) {
 	trail := t.trails[path]
 	if trail == nil || trail.isOwned || !t.isThorough || t.passes > 1 || len(t.active) == 0 {

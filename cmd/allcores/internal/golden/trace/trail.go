@@ -9,20 +9,20 @@ type trail struct {
 	// isOwned says that a job was known to own the file when it was touched.
 	isOwned bool
 	// isFollowed says that the file's writer must be found.
-	isFollowed  bool
-	isContested bool
-	isDeleted   bool
+	isFollowed bool
+	// isContested says that a job other than the file's owner has written or, with isDeleted, deleted it.
+	isContested, isDeleted bool
 	// isShared says that no one job can have done all that happened to the file.
 	isShared bool
 	// isAsked says that the present pass runs all the suspects, and isClosed that no pass can tell more.
 	isAsked, isClosed bool
 
-	// suspects is from the passes that have ended, and in order. proven has those that touched the file while they ran
-	// alone.
+	// suspects has the jobs that may be the writer, according to the passes that have ended. It is sorted. proven has
+	// the jobs that touched the file while they ran alone.
 	suspects, proven []int32
 
-	// The rest is about the present pass. seen has the jobs of the windows in which the file was touched, and starts
-	// with the firstSeen jobs of the first.
+	// The remaining fields are about the current pass. seen has the jobs of every window in which the file was touched.
+	// Its first firstSeen elements are the jobs of the first such window.
 	seen                    []int32
 	firstSeen               int
 	firstWindow, lastWindow int
@@ -57,7 +57,8 @@ func (t *trail) add(window int, active []*activity) {
 		t.firstWindow = window
 		t.firstSeen = len(t.seen)
 	} else if !t.isShared && active[0].since > t.firstWindow {
-		// This window and the first have no job in common, so each has a writer. To name two, those are enough.
+		// This window and the first have no job in common, so each has its own writer.
+		// Their jobs are enough to name two writers.
 		t.isShared = true
 		t.suspects = slices.Clone(t.seen[:t.firstSeen])
 		for _, job := range active {

@@ -32,7 +32,7 @@ type notifier struct {
 func Watch(dir string, seesEachWrite bool) Watcher {
 	descriptor, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
-		return Scan(dir, seesEachWrite) // A user may have only so many.
+		return Scan(dir, seesEachWrite) // The number of inotify instances for each user is limited.
 	}
 	n := &notifier{descriptor: descriptor, dir: dir, dirs: map[int32]string{}, buffer: make([]byte, 64<<10)}
 	n.events = unix.IN_CREATE | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB | unix.IN_MOVE | unix.IN_DELETE
@@ -47,7 +47,8 @@ func Watch(dir string, seesEachWrite bool) Watcher {
 	return n
 }
 
-// watchTree watches a directory and all below it. It visits the files there, which have come unseen.
+// watchTree watches a directory and all below it. It visits the files that are already there, since they cause no
+// event.
 func (n *notifier) watchTree(top string, visit func(name string, stamp store.Stamp)) {
 	watch := func(name string) {
 		name = path.Join(top, name)

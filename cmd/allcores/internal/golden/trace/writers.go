@@ -33,7 +33,8 @@ func (t *Tracer) Shuffle(inputs []string) {
 	random.Shuffle(len(inputs), func(i, j int) { inputs[i], inputs[j] = inputs[j], inputs[i] })
 }
 
-// Next returns the inputs of a pass that tells more, and how many of them may run at once. It returns none at the end.
+// Next returns the inputs of a pass that would narrow down the suspects, and how many of them may run at once. It
+// returns no inputs when no further pass can help.
 func (t *Tracer) Next(widest int) (inputs []string, width int) {
 	var doubtful, shared []*trail
 	hasTwoWriters := false
@@ -69,16 +70,18 @@ func (t *Tracer) Next(widest int) (inputs []string, width int) {
 	return inputs, width
 }
 
-// Paths returns those of the files that are followed, in order.
+// Paths returns the sorted paths of the files whose writers are being traced.
 func (t *Tracer) Paths() []string { return slices.Sorted(maps.Keys(t.trails)) }
 
 // Writers is what is known of who writes a file.
 type Writers struct {
-	// Proven has inputs whose jobs do. Suspected is set only if there is none, as for a name that is new in each run.
+	// Proven has the inputs whose jobs are known to write the file. Suspected is set only if Proven is empty, as for a
+	// file whose name is new in each run.
 	Proven, Suspected []string
 	// AreSeveral may be true even if none is proven.
 	AreSeveral bool
-	// IsContested says that the file has an owner, and that some other job writes it or, with IsDeleted, deletes it.
+	// IsContested says that a job other than the file's owner writes or deletes it. IsDeleted says that the file is
+	// deleted; such a file need not have a known owner.
 	IsContested, IsDeleted bool
 }
 

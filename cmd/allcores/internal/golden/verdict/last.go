@@ -21,9 +21,9 @@ import (
 // has an ID, and each finding knows the reports that it was in.
 
 const (
-	// supersededFile is among the results from when a later check starts until that one has saved its own.
+	// supersededFile marks the last results from the start of a later check until that check has saved its own.
 	supersededFile = "superseded"
-	// mostShownAs is for how many reports of one finding the hints keep working.
+	// mostShownAs is how many report IDs a finding remembers. The hints of older reports stop working.
 	mostShownAs = 16
 )
 
@@ -32,7 +32,8 @@ func LastCheckDir(dir suite.Dir) store.AtomicDir {
 	return store.AtomicDir{Path: dir.Local("last-check"), WorkDir: dir.Local("")}
 }
 
-// Supersede keeps the last results from passing for those of a check that never ends.
+// Supersede marks the last results as replaced. If the new check never finishes, they are then not mistaken for its
+// results.
 func Supersede(dir suite.Dir) error {
 	last := LastCheckDir(dir).Path
 	err := os.WriteFile(filepath.Join(last, supersededFile), nil, 0o666)
@@ -75,7 +76,8 @@ func LastFailures(s *suite.Suite) (map[text.Exact]bool, error) {
 	return failed, nil
 }
 
-// LastCheck returns the findings that have not been accepted. Given the ID of a report, it returns only that one's.
+// LastCheck returns all findings that have not been accepted. If id is set, shown has only the findings of the report
+// with that ID. Otherwise, shown is the same as all.
 func LastCheck(ctx context.Context, s *suite.Suite, id string) (all, shown *Results, err error) {
 	all, err = readLast(s)
 	if err != nil {
@@ -107,7 +109,7 @@ func LastCheck(ctx context.Context, s *suite.Suite, id string) (all, shown *Resu
 	return all, &part, nil
 }
 
-// Drop makes some findings count as the same.
+// Drop removes the accepted findings, and counts their inputs as the same.
 func (r *Results) Drop(isAccepted func(*Result) bool) {
 	before := len(r.Findings)
 	r.Findings = slices.DeleteFunc(r.Findings, isAccepted)
@@ -163,7 +165,7 @@ func (r *Results) keepFrom(previous *Results) []*Result {
 			continue
 		}
 		for _, part := range result.Actual.Parts() {
-			_ = r.Store.Adopt(previous.Store, part) // Most are the suite's. Accept verifies each that it needs.
+			_ = r.Store.Adopt(previous.Store, part) // Most parts are in the suite. Accept verifies those it needs.
 		}
 		kept = append(kept, result)
 	}
@@ -183,8 +185,8 @@ func (r *Results) contradicts(previous *Results) bool {
 	})
 }
 
-// continueFrom numbers the groups. A finding that was there before keeps its hints, and for as long as the build is
-// the same, its accepted causes.
+// continueFrom numbers the groups. A finding that has not changed since the previous check keeps its report IDs, so
+// that earlier hints still work. If the build is the same, it also keeps its accepted causes.
 func (r *Results) continueFrom(previous *Results) {
 	keepsNumbers := r.Causes != nil
 	unchanged := map[*Result]*Result{}
@@ -207,7 +209,8 @@ func (r *Results) continueFrom(previous *Results) {
 	}
 }
 
-// markShown returns the ID of a report with these findings. Equal reports have the same.
+// markShown computes the ID of a report with these findings, adds it to each of them, and returns it. Equal reports
+// have the same ID.
 func markShown(findings []*Result) string {
 	hash := xxh3.New()
 	for _, result := range findings {
@@ -239,7 +242,7 @@ func (r *Results) writeFindings() error {
 func (r *Results) SaveProgress(revised *suite.Suite) error {
 	if unowned := r.Find(suite.Unowned); unowned != nil && r.Store.IsFormat1 {
 		for _, part := range unowned.Actual.Parts() {
-			_ = suite.Store{Dir: r.Store.Dir}.Adopt(r.Store, part) // Accept verifies each that it needs.
+			_ = suite.Store{Dir: r.Store.Dir}.Adopt(r.Store, part) // Accept verifies the parts that it needs.
 		}
 	}
 	r.Scope.Suite = revised.Digest

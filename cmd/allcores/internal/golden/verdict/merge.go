@@ -64,7 +64,7 @@ func Merge(ctx context.Context, s *suite.Suite, dirs []string, anyBuild bool, in
 	return merged, merged.FindCauses(ctx)
 }
 
-// checkRecords refuses a shard whose inputs the suite now expects something else of.
+// checkRecords refuses a shard that was compared with other records than the suite has now.
 func (r *Results) checkRecords(ctx context.Context) error {
 	if err := r.loadRecorded(ctx); err != nil {
 		return err

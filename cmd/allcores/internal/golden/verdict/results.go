@@ -37,9 +37,9 @@ type Provenance struct {
 type Scope struct {
 	Provenance
 	Shard input.Shard `json:"shard,omitzero"`
-	// InTurn says that the inputs were dealt out to the shards in turn, and not by their hashes.
+	// InTurn says that the inputs were assigned to the shards round-robin, and not by their hashes.
 	InTurn bool `json:"in_turn,omitempty"`
-	// Records is the sum of the short digests of what a shard has found to be the same.
+	// Records is the sum of the short digests of the records that a shard's passing inputs matched.
 	Records uint64 `json:"records,omitempty,string"`
 	// Tool is the stamp of the tool.
 	Tool string `json:"tool,omitempty"`
@@ -49,9 +49,9 @@ type Scope struct {
 	// whose jobs it stopped.
 	WasStopped bool         `json:"stopped,omitempty"`
 	Running    []text.Exact `json:"running,omitempty"`
-	// Partial says that only some inputs were chosen, so that the unowned files are not those of all jobs together.
+	// Partial says that only some inputs were chosen, so the unowned files may be incomplete.
 	Partial bool `json:"partial,omitempty"`
-	// OnlyFailed says that those were the inputs which had failed before.
+	// OnlyFailed says that the chosen inputs were those that had failed before.
 	OnlyFailed bool `json:"only_failed,omitempty"`
 }
 
@@ -72,8 +72,8 @@ type Passed struct {
 // Results is what a check has found.
 type Results struct {
 	Scope Scope
-	// Same and Findings are sorted by input. Findings has all results that there is more to say about. The suite keeps
-	// only those of its last check, and counts the others as Unlisted.
+	// Same and Findings are sorted by input. Findings has every result but those that are plainly the same. The suite
+	// stores only the Findings of its last check, and counts the other inputs as Unlisted.
 	Same     []Passed
 	Findings []*Result
 	Unlisted int
@@ -191,7 +191,8 @@ func (r *Results) SaveShard(draft *store.Draft, path string) error {
 	return draft.Commit()
 }
 
-// loadRecorded sets the Recorded outcome of each finding, and marks those that were compared with another.
+// loadRecorded sets the Recorded outcome of each finding. It marks a finding as outdated if its record has changed
+// since the check.
 func (r *Results) loadRecorded(ctx context.Context) error {
 	return input.CauseOf(allcores.For(ctx, len(r.Findings), func(_ context.Context, i int) error {
 		result := r.Findings[i]
@@ -222,7 +223,7 @@ func (r *Results) AddOrphans(ctx context.Context) error {
 		}
 	}
 	orphans, err := r.Suite.Orphans(ctx, inputs)
-	// One that a job writes is a change of that job's input already.
+	// An orphan that a job writes already shows as a change of that job's input.
 	orphans = slices.DeleteFunc(orphans, func(file suite.File) bool { return isWritten[file.Path] })
 	if len(orphans) == 0 || err != nil {
 		return err

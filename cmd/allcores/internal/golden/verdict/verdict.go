@@ -46,7 +46,7 @@ type Result struct {
 	Orphans []suite.File `json:"orphans,omitempty"`
 	Shared  []SharedFile `json:"shared,omitempty"`
 
-	// Groups has the number of each cause that is still to be accepted, and Approved the key of each other one.
+	// Groups has the numbers of the causes that are still to be accepted. Approved has the keys of the accepted causes.
 	Groups   []int        `json:"groups,omitempty"`
 	Approved []suite.Hash `json:"approved,omitempty"`
 	// causes is set from when they are found until they are numbered.
@@ -68,7 +68,8 @@ type Result struct {
 // A SharedFile is one that several jobs write, so that one may hide a change in another.
 type SharedFile struct {
 	Path text.Exact `json:"path"`
-	// Writers has the inputs that are known to, and Owner the one whose output it is. Either may be empty.
+	// Writers has the inputs that are known to write the file, and Owner is the input whose output it is. Either may be
+	// empty.
 	Writers []text.Exact `json:"writers,omitempty"`
 	Owner   text.Exact   `json:"owner,omitempty"`
 	// IsDeleted says that another job deletes the file after its owner has written it.
@@ -119,7 +120,7 @@ func isExcusable(recorded, actual *suite.Outcome) bool {
 	return !noLongerRuns && !isNewCrash(recorded, actual)
 }
 
-// Judge returns the whole result for Of.
+// Judge compares the outcomes as Of does, and returns a full Result.
 func Judge(recorded, actual *suite.Outcome, settings suite.Settings) *Result {
 	return &Result{
 		Input:    actual.Input,

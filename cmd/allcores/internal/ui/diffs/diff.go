@@ -14,13 +14,13 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
-// A line is one of a report.
+// A line is one line of a report, with its style.
 type line struct {
 	style ui.Style
 	text  string
 }
 
-// allCauses takes the place of a group's number.
+// allCauses is passed in place of a group's number to show every change of a result.
 const allCauses = 0
 
 // A change is one part that differs, in the form in which it is shown.
@@ -33,11 +33,11 @@ type change struct {
 	// There is a diff only if there are edits.
 	was   string
 	edits []udiff.Edit
-	// footnote counts the files that this one stands for.
+	// footnote says how many more files have the same change.
 	footnote string
 }
 
-// changes yields those of a result that have a group's cause.
+// changes yields the changes of a result that belong to a group, or all of them for allCauses.
 func (r Report) changes(result *verdict.Result, group int) iter.Seq[change] {
 	return func(yield func(change) bool) {
 		if result.Actual == nil || result.Verdict == verdict.Timeout {
@@ -83,7 +83,7 @@ func (r Report) describe(shown verdict.Shown) change {
 	return c
 }
 
-// diff describes a result, or with a group's number that cause in it.
+// diff yields the lines that describe a result. Given a group's number, it shows only that group's changes.
 func (r Report) diff(result *verdict.Result, group int) iter.Seq[line] {
 	return func(yield func(line) bool) {
 		if !yieldAll(yield, slices.Values(r.remarks(result))) {

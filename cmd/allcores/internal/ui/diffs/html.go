@@ -72,7 +72,8 @@ type htmlRow struct {
 	IsChanged bool
 }
 
-// An htmlLine without a Number is not there. Its Runs take turns at being plain and marked.
+// An htmlLine is one side of a row. Its Number is 0 if that side is empty. Its Runs alternate between plain and
+// highlighted text.
 type htmlLine struct {
 	Number int
 	Runs   []string
@@ -231,7 +232,8 @@ func (h *hunk) pair(was, now string, yield func(htmlRow) bool) bool {
 	return true
 }
 
-// newHTMLLine marks what lies between every other pair of cuts, and takes the next number.
+// newHTMLLine highlights the text between cuts[0] and cuts[1], between cuts[2] and cuts[3], and so on. It gives the
+// line *number, and increments that.
 func newHTMLLine(content string, cuts []int, number *int) htmlLine {
 	if content == "" {
 		return htmlLine{}

@@ -128,8 +128,8 @@ func showLines(yield func(line) bool, prefix line, text string, isInvisible func
 	return true
 }
 
-// invisibleBeside returns a test for a line that is blank, or that only white space tells from one on the other side
-// of its edit. A line that has just moved is not such a one.
+// invisibleBeside returns a test for lines whose change would be invisible: blank lines, and lines that differ only in
+// white space from a line of other. A line that has merely moved does not count.
 func invisibleBeside(other string) func(string) bool {
 	squeeze := func(content string) string { return strings.Join(strings.Fields(content), "") }
 	exact, squeezed := map[string]bool{}, map[string]bool{}

@@ -33,7 +33,7 @@ type Report struct {
 	View func(verdict.Comparison) (viewed verdict.Comparison, script string, err error)
 }
 
-// hint returns a command line that is about these very results.
+// hint returns a golden command line that applies to exactly these results. If there is none, it says what to do first.
 func (r Report) hint(verb string, args ...string) string {
 	dir := string(r.Suite.Dir)
 	if r.HasNoSuite {
@@ -54,7 +54,7 @@ func groupTitle(group verdict.Group) string {
 		text.List(namesOf(group.Results), 4))
 }
 
-// causeText returns "" for a cause that only its diff can tell.
+// causeText describes a cause in a few words. It returns "" if only a diff can show the cause.
 func causeText(c verdict.Cause) string {
 	const longest = 60
 	quote := func(tokens text.Exact) string {
@@ -72,7 +72,7 @@ func causeText(c verdict.Cause) string {
 	}
 }
 
-// groupFacts says what a group's members have in common, and how many have more than that.
+// groupFacts says what a group's members have in common, and how many of them are in other groups too.
 func groupFacts(group verdict.Group) string {
 	var facts []string
 	if what := causeText(group.Cause); what != "" {

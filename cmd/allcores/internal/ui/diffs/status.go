@@ -27,7 +27,7 @@ type statusChange struct {
 	results       []*verdict.Result
 }
 
-// statusChanges puts crashes first, and otherwise the commonest change.
+// statusChanges groups the results by their change of status. Crashes come first, and then the commonest changes.
 func statusChanges(results []*verdict.Result) []*statusChange {
 	var changes []*statusChange
 	byStatuses := map[[2]suite.Status]*statusChange{}
