@@ -277,8 +277,10 @@ func dropResultsOfMistypedCheck(args []string) {
 		return ""
 	}
 	var shard input.Shard
-	if written := valueOf("--shard"); written != "" && shard.UnmarshalText([]byte(written)) != nil {
-		return // Without the shard's number, its directory is not known.
+	if written := valueOf("--shard"); written != "" {
+		if err := shard.UnmarshalText([]byte(written)); err != nil {
+			return // Without the shard's number, its directory is not known.
+		}
 	}
 	if dir := valueOf("--results"); dir != "" {
 		_ = store.RemoveAll(verdict.ShardDir(dir, shard).Path) // Only the usage error is reported.

@@ -77,13 +77,18 @@ func Accept(ctx context.Context, dir suite.Dir, choice verdict.Choice, id string
 		if err := CheckCurrent([]*verdict.Result{one.Result}); err != nil {
 			return Accepted{}, err
 		}
-		switch reason := reasonAgainst(one, results.Scope, id != ""); {
-		case reason != 0:
+		if reason := reasonAgainst(one, results.Scope, id != ""); reason != 0 {
 			accepted.Refused = append(accepted.Refused, Refusal{Result: one.Result, Reason: reason})
-		case one.ByGroups != nil && !results.Approve(one.Result, one.ByGroups):
-			accepted.Waiting = append(accepted.Waiting, one.Result)
-		default:
+			continue
+		}
+		isFullyApproved := true
+		if one.ByGroups != nil {
+			isFullyApproved = results.Approve(one.Result, one.ByGroups)
+		}
+		if isFullyApproved {
 			taken = append(taken, one.Result)
+		} else {
+			accepted.Waiting = append(accepted.Waiting, one.Result)
 		}
 	}
 	accepted.Count = len(taken)
@@ -178,7 +183,8 @@ func take(ctx context.Context, results *verdict.Results, taken []*verdict.Result
 	isTaken := map[*verdict.Result]bool{}
 	for _, result := range taken {
 		isTaken[result] = true
-		revision.Updates = append(revision.Updates, suite.Update{Input: result.Input, Old: result.Recorded, New: result.Actual})
+		update := suite.Update{Input: result.Input, Old: result.Recorded, New: result.Actual}
+		revision.Updates = append(revision.Updates, update)
 		if result.Actual != nil && result.Actual.Source != (suite.Hash{}) {
 			entries = append(entries, past.of(string(result.Input)).expecting(result.Actual))
 		}

@@ -39,8 +39,11 @@ type CheckOptions struct {
 // DropEarlierResults invalidates the results that a check is about to replace, so that they cannot be mistaken for the
 // new ones. It must be called before anything that can make the check fail.
 func DropEarlierResults(dir suite.Dir, resultsDir string, shard input.Shard) error {
-	if err := verdict.Supersede(dir); err != nil || resultsDir == "" {
+	if err := verdict.Supersede(dir); err != nil {
 		return err
+	}
+	if resultsDir == "" {
+		return nil
 	}
 	return store.RemoveAll(verdict.ShardDir(resultsDir, shard).Path)
 }

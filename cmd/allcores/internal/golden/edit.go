@@ -96,8 +96,9 @@ func (e *editor) changeSettings(options EditOptions, inputs []string) error {
 			return fmt.Errorf("--drop %s: the suite has no such --mask, --ignore or --known-flaky", value)
 		}
 	}
+	isDropped := func(value string) bool { return slices.Contains(options.Drop, value) }
 	change := func(values, added []string) (all []string, kept int) {
-		all = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return slices.Contains(options.Drop, value) })
+		all = slices.DeleteFunc(slices.Clone(values), isDropped)
 		kept = len(all)
 		for _, value := range added {
 			if !slices.Contains(all, value) {
@@ -118,7 +119,8 @@ func (e *editor) changeSettings(options EditOptions, inputs []string) error {
 	}
 	e.masker.Patterns = patterns[keptMasks:]
 	if len(e.masker.Patterns) > 0 && old.HashOnly {
-		return errors.New("the suite keeps only hashes, so its outputs cannot be masked now: record it again with --force")
+		return errors.New("the suite keeps only hashes, so its outputs cannot be masked now: " +
+			"record it again with --force")
 	}
 	if err := e.settings.CheckGlobs(); err != nil || options.KnownFlaky == nil {
 		return err

@@ -69,7 +69,8 @@ func Record(ctx context.Context, options RecordOptions) (*Recorded, error) {
 		return nil, err
 	}
 	if store.IsWithin(options.From, string(options.Dir)) && store.IsWithin(string(options.Dir), options.From) {
-		return nil, fmt.Errorf("%s cannot be both the suite and its inputs: give the suite a directory of its own", options.Dir)
+		return nil, fmt.Errorf("%s cannot be both the suite and its inputs: give the suite a directory of its own",
+			options.Dir)
 	}
 	source := sandbox.Source{From: options.From, Settings: options.Settings, LeaveOut: []string{string(options.Dir)}}
 	corpus, err := sandbox.OpenCorpus(ctx, options.Tool, source)

@@ -39,7 +39,10 @@ func Recall(dir suite.Dir) Remembered {
 func (r Remembered) Save(dir suite.Dir) {
 	path := dir.Local(rememberedFile)
 	data, _ := json.Marshal(r) // It has nothing that could fail.
-	if old, _ := store.ReadSealed(path); !bytes.Equal(old, data) && store.WriteSealed(path, data) != nil {
+	if old, _ := store.ReadSealed(path); bytes.Equal(old, data) {
+		return
+	}
+	if err := store.WriteSealed(path, data); err != nil {
 		_ = os.Remove(path) // In a read-only suite, a check without a command still prints the one that it runs.
 	}
 }

@@ -66,7 +66,9 @@ func (v View) command() (*template.RecordCommand, error) {
 func (v Viewer) Compare(
 	ctx context.Context, results *verdict.Results, c verdict.Comparison,
 ) (viewed verdict.Comparison, script string, err error) {
-	at := slices.IndexFunc(v.Views, func(view View) bool { return input.Matches([]string{view.Glob}, string(c.Part().Path)) })
+	at := slices.IndexFunc(v.Views, func(view View) bool {
+		return input.Matches([]string{view.Glob}, string(c.Part().Path))
+	})
 	if at < 0 || c.Content != verdict.Binary && c.Content != verdict.TooLarge || c.After == nil {
 		return c, "", nil
 	}

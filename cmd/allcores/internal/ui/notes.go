@@ -89,21 +89,22 @@ func (c *Console) NoteSameCommit(first, second string) {
 // DoubtError refuses to resume a run because the log cannot prove that count jobs are still done. first is the input of
 // the first such job, and why is the reason for it.
 func DoubtError(count int, first input.Record, why joblog.Doubt) error {
-	reason := fmt.Sprintf("%s has changed since its job succeeded", why.ChangedInput)
-	if why.Unseen {
-		reason = fmt.Sprintf("%s has changed since its job started, whose end a killed run did not see", why.ChangedInput)
-	}
-	if why.ChangedOutput != "" {
-		reason = fmt.Sprintf("%s is no longer what its job wrote", why.ChangedOutput)
-	}
-	if why.EmptiedStdout != "" {
+	var reason string
+	switch {
+	case why.HasMoved:
+		reason = fmt.Sprintf("the job for %s succeeded with another {#} than it has now", jobName(first))
+	case why.OtherDir != "":
+		reason = fmt.Sprintf("the job for %s succeeded in another directory, %s", jobName(first), why.OtherDir)
+	case why.EmptiedStdout != "":
 		reason = fmt.Sprintf("%s has lost the output of the job for %s, since > empties a file and only >> adds to it",
 			why.EmptiedStdout, jobName(first))
-	}
-	if why.HasMoved {
-		reason = fmt.Sprintf("the job for %s succeeded with another {#} than it has now", jobName(first))
-	} else if why.OtherDir != "" {
-		reason = fmt.Sprintf("the job for %s succeeded in another directory, %s", jobName(first), why.OtherDir)
+	case why.ChangedOutput != "":
+		reason = fmt.Sprintf("%s is no longer what its job wrote", why.ChangedOutput)
+	case why.Unseen:
+		reason = fmt.Sprintf("%s has changed since its job started, whose end a killed run did not see",
+			why.ChangedInput)
+	default:
+		reason = fmt.Sprintf("%s has changed since its job succeeded", why.ChangedInput)
 	}
 	if count > 1 {
 		reason += fmt.Sprintf(", and the log proves no more for %s", text.Count(count-1, "other job"))

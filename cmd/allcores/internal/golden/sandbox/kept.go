@@ -36,7 +36,8 @@ func (s *Sandbox) fillFromKept(ctx context.Context) error {
 	if err := os.Remove(s.home); err != nil {
 		return err
 	}
-	if s.keptDir().Take(s.home) {
+	wasKept := s.keptDir().Take(s.home)
+	if wasKept {
 		s.Contents = store.ReadCache[Contents](filepath.Join(s.home, contentsFile))
 	}
 	if err := s.openCopy(); err != nil {
@@ -93,7 +94,10 @@ func (s *Sandbox) noteOrigins(tree *input.Tree) {
 	s.Version = tree.Version()
 	// Remove the old file first, so that it cannot survive a failure to write the new one.
 	path := filepath.Join(s.home, contentsFile)
-	if err := os.Remove(path); (err == nil || isAbsent(err)) && s.isWorthKeeping() {
+	if err := os.Remove(path); err != nil && !isAbsent(err) {
+		return
+	}
+	if s.isWorthKeeping() {
 		store.WriteCache(path, s.Contents)
 	}
 }

@@ -34,8 +34,9 @@ func (s *Sandbox) CheckRelativePaths() error {
 			continue
 		}
 		absolute, _ := filepath.Abs(path)
-		_, notOnPath := template.Find(path)
-		isProgram := slices.Contains(s.localPrograms, absolute) || path == filepath.Base(path) && notOnPath == nil
+		_, findErr := template.Find(path)
+		isOnPath := path == filepath.Base(path) && findErr == nil
+		isProgram := isOnPath || slices.Contains(s.localPrograms, absolute)
 		_, hereErr := os.Lstat(path)
 		_, copyErr := os.Lstat(filepath.Join(s.dir, path))
 		if !isProgram && hereErr == nil && copyErr != nil {

@@ -46,8 +46,9 @@ type retention struct {
 func (s *Sandbox) newRetention() *retention {
 	const share = 16
 	room := store.RoomIn(s.dir)
+	mostFiles := min(mostRetainedBytes/fileOverhead, room.Bytes/share/fileOverhead, room.Files/share)
 	r := new(retention)
-	r.bytesLeft.Store(min(mostRetainedBytes/fileOverhead, room.Bytes/share/fileOverhead, room.Files/share) * fileOverhead)
+	r.bytesLeft.Store(mostFiles * fileOverhead)
 	return r
 }
 

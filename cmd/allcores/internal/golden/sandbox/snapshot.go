@@ -188,6 +188,11 @@ type difference struct {
 	now    store.Stamp
 }
 
+// isCaptured reports whether the difference has already been captured as a job's output.
+func (d difference) isCaptured() bool {
+	return d.before != nil && (d.before.captured == d.now.Hash() || d.isGone && d.before.captured == stampOfNothing)
+}
+
 // compare returns the differences, in order. No job may be running.
 func (s *Sandbox) compare(ctx context.Context) ([]difference, error) {
 	names, err := s.listCopy()

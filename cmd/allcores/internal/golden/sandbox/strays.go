@@ -21,8 +21,7 @@ func (s *Sandbox) Strays(ctx context.Context, expected *suite.Outcome, into suit
 	}
 	c := s.newCapture(suite.Unowned, expected, into)
 	found, err := allcores.Map(ctx, differences, func(_ context.Context, d difference) (*suite.File, error) {
-		isCaptured := d.before != nil && (d.before.captured == d.now.Hash() || d.isGone && d.before.captured == stampOfNothing)
-		if isCaptured {
+		if d.isCaptured() {
 			return nil, nil
 		}
 		return c.difference(d)

@@ -150,7 +150,11 @@ func (t *Tracer) End(input string) (finished []string) {
 
 // look ends the window, unless the watcher skips the look. It returns the trails that no job holds any more.
 func (t *Tracer) look(must bool) (released []*trail) {
-	if t.watcher == nil || !t.watcher.Look(must, t.note) {
+	if t.watcher == nil {
+		return nil
+	}
+	hasLooked := t.watcher.Look(must, t.note)
+	if !hasLooked {
 		return nil
 	}
 	t.window++

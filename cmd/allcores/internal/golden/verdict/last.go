@@ -40,8 +40,8 @@ func Supersede(dir suite.Dir) error {
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if isReadOnly := dir.MakeLocal() != nil; isReadOnly {
-		return nil //nolint:nilerr // Its results cannot be accepted, and so do no harm.
+	if err := dir.MakeLocal(); err != nil {
+		return nil //nolint:nilerr // The suite is read-only, so its old results cannot be accepted.
 	}
 	return store.RemoveAll(last)
 }

@@ -232,7 +232,9 @@ type unownedJoiner struct {
 
 func (j *unownedJoiner) add(from suite.Store, result *Result) error {
 	if j.joined == nil {
-		j.joined = &Result{Input: suite.Unowned, Verdict: Changed, Recorded: result.Recorded, Actual: new(suite.Outcome)}
+		j.joined = &Result{
+			Input: suite.Unowned, Verdict: Changed, Recorded: result.Recorded, Actual: new(suite.Outcome),
+		}
 	}
 	j.joined.Shared = append(j.joined.Shared, result.Shared...)
 	if result.Verdict != Changed {

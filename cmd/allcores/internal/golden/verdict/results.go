@@ -77,7 +77,7 @@ type Results struct {
 	Same     []Passed
 	Findings []*Result
 	Unlisted int
-	// Causes has that of each group, in the order of their numbers.
+	// Causes has the cause of each group, in the order of the groups' numbers.
 	Causes []Cause
 	// ID names the findings in a hint, so that it cannot come to mean others. It is "" if they have not been kept.
 	ID string

@@ -67,7 +67,8 @@ func (r Report) describe(shown verdict.Shown) change {
 	if r.View != nil {
 		viewed, script, err := r.View(shown.Comparison)
 		shown.Comparison = viewed
-		switch script = text.Safe(script); {
+		script = text.Safe(script)
+		switch {
 		case err != nil:
 			c.facts = append(c.facts, script+" fails: "+text.Safe(err.Error()))
 		case script != "" && viewed.Edits == nil:

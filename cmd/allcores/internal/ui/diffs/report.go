@@ -58,7 +58,8 @@ func groupTitle(group verdict.Group) string {
 func causeText(c verdict.Cause) string {
 	const longest = 60
 	quote := func(tokens text.Exact) string {
-		return strconv.Quote(pretty.Snip(strings.ReplaceAll(string(tokens), "\x00", "<the input's name>"), longest, "…"))
+		readable := strings.ReplaceAll(string(tokens), "\x00", "<the input's name>")
+		return strconv.Quote(pretty.Snip(readable, longest, "…"))
 	}
 	switch {
 	case !c.IsEdit():
