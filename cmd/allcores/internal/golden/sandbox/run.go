@@ -67,6 +67,9 @@ type task struct {
 	declared, learned []string
 }
 
+// owned returns the declared files, followed by the learned ones.
+func (t *task) owned() []string { return slices.Concat(t.declared, t.learned) }
+
 // RunPass runs the tool on some inputs.
 func (s *Sandbox) RunPass(ctx context.Context, pass Pass) error {
 	s.isPristine = false
@@ -169,14 +172,11 @@ func (r *runner) prepare(attempt *job.Attempt) error {
 			}
 		}
 	}
-	owned := slices.Concat(t.declared, t.learned)
-	for i, output := range owned {
-		if err := r.clear(output, i < len(t.declared)); err != nil {
-			return err
-		}
+	if err := r.clearOutputs(t); err != nil {
+		return err
 	}
 	if r.Tracer != nil {
-		r.Tracer.Start(t.name, owned)
+		r.Tracer.Start(t.name, t.owned())
 	}
 	return nil
 }
@@ -197,6 +197,16 @@ func (r *runner) newTask(name string) (*task, error) {
 		}
 	}
 	return t, nil
+}
+
+// clearOutputs calls clear for each file that a task owns.
+func (r *runner) clearOutputs(t *task) error {
+	for i, output := range t.owned() {
+		if err := r.clear(output, i < len(t.declared)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // clear removes what is at an output's path before its job starts, so that a stale file cannot pass for the output.
@@ -286,7 +296,7 @@ func (r *runner) observe(attempt *job.Attempt, t *task) (Run, error) {
 // filesOf captures the files that a job owns.
 func (c capture) filesOf(t *task) ([]suite.File, error) {
 	var all []suite.File
-	for i, output := range slices.Concat(t.declared, t.learned) {
+	for i, output := range t.owned() {
 		take := c.declared
 		if i >= len(t.declared) {
 			take = c.learned

@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
@@ -85,8 +84,7 @@ func (r *runner) startRun(attempt *job.Attempt, t *turn) error {
 		return err
 	}
 	t.originals = map[string]original{}
-	task := r.tasks[attempt.Slot]
-	for _, name := range slices.Concat(task.declared, task.learned) {
+	for _, name := range r.tasks[attempt.Slot].owned() {
 		info, err := r.root.Lstat(name)
 		if r.Files.findFile(name) == nil || err != nil || !info.Mode().IsRegular() {
 			continue
@@ -122,11 +120,5 @@ func (r *runner) endRun(attempt *job.Attempt, t *turn, trial Trial) error {
 			return err
 		}
 	}
-	task := r.tasks[attempt.Slot]
-	for i, name := range slices.Concat(task.declared, task.learned) {
-		if err := r.clear(name, i < len(task.declared)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.clearOutputs(r.tasks[attempt.Slot])
 }

@@ -93,12 +93,17 @@ func groupFacts(group verdict.Group) string {
 	return strings.Join(facts, " ")
 }
 
+// isAcceptable reports whether accepting a group would accept any result. A new crash is accepted only by name.
+func isAcceptable(group verdict.Group) bool {
+	return slices.ContainsFunc(group.Results, func(result *verdict.Result) bool { return !result.IsNewCrash() })
+}
+
 func (r Report) acceptHints(group verdict.Group) []string {
 	if r.HasNoSuite {
 		return nil
 	}
 	var hints []string
-	if slices.ContainsFunc(group.Results, func(result *verdict.Result) bool { return !result.IsNewCrash() }) {
+	if isAcceptable(group) {
 		hints = append(hints, "To accept: "+r.hint("accept", "--group", strconv.Itoa(group.Number)))
 	}
 	if crash := slices.IndexFunc(group.Results, (*verdict.Result).IsNewCrash); crash >= 0 {
@@ -241,13 +246,18 @@ func (r Report) Show(out *ui.Stream, results []*verdict.Result, numbers []int) e
 // ShowEach writes each result's own diff.
 func (r Report) ShowEach(out *ui.Stream, results []*verdict.Result) error {
 	p := newPage(out)
+	r.addDiffs(p, results, allCauses)
+	return p.Flush()
+}
+
+// addDiffs writes the headline and the diff of each result, limited to one group's changes unless group is allCauses.
+func (r Report) addDiffs(p page, results []*verdict.Result, group int) {
 	for _, result := range results {
 		p.add(r.headline(result))
-		for l := range r.diff(result, allCauses) {
+		for l := range r.diff(result, group) {
 			p.add(l)
 		}
 	}
-	return p.Flush()
 }
 
 func (r Report) headline(result *verdict.Result) line { return line{ui.Yellow, headline(result)} }

@@ -2,7 +2,6 @@ package diffs
 
 import (
 	"fmt"
-	"slices"
 	"unicode"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
@@ -58,7 +57,7 @@ var answers = map[byte]answer{
 
 // ask returns accept, skip or quit.
 func (r Report) ask(p page, group verdict.Group, position string, next Key) (answer, error) {
-	canAccept := slices.ContainsFunc(group.Results, func(result *verdict.Result) bool { return !result.IsNewCrash() })
+	canAccept := isAcceptable(group)
 	question := "s skip, d see all diffs, q quit? "
 	if canAccept {
 		question = "a accept, " + question
@@ -81,12 +80,7 @@ func (r Report) ask(p page, group verdict.Group, position string, next Key) (ans
 			p.add(line{})
 			return given, nil
 		case seeAll:
-			for _, result := range group.Results {
-				p.add(r.headline(result))
-				for l := range r.diff(result, group.Number) {
-					p.add(l)
-				}
-			}
+			r.addDiffs(p, group.Results, group.Number)
 		}
 	}
 }
