@@ -159,9 +159,10 @@ func (c *checkCommand) checkShardable() error {
 	case c.Results == "" && !c.Cluster.submits():
 		return nil
 	case c.Failed:
-		return errors.New("--failed goes by this checkout's last check, which shards cannot: use --only")
+		return errors.New("--failed cannot be used with --results or --slurm, since other machines do not have " +
+			"this checkout's last check: use --only")
 	case len(c.Command.command()) == 0:
-		return errors.New("--results and --slurm do not take the last command: give one after --")
+		return errors.New("--results and --slurm do not reuse the last command: give one after --")
 	default:
 		return nil
 	}

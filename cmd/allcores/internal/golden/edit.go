@@ -140,7 +140,8 @@ func (e *editor) updates(ctx context.Context, names []string) ([]suite.Update, e
 	hadOutput := slices.ContainsFunc(updates, func(u suite.Update) bool { return len(u.Old.Parts()) > 0 })
 	hasOutput := slices.ContainsFunc(updates, func(u suite.Update) bool { return len(u.New.Parts()) > 0 })
 	if hadOutput && !hasOutput {
-		return nil, errors.New("--ignore would leave the suite without any output, so that even true would pass it")
+		return nil, errors.New("--ignore would leave the suite without any output, " +
+			"so a command that does nothing would pass it")
 	}
 	return slices.DeleteFunc(updates, func(u suite.Update) bool { return u.Old == nil || u.Old.SameOutput(u.New) }), nil
 }

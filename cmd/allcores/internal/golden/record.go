@@ -216,8 +216,9 @@ func (r *recording) checkTestsSomething(box *sandbox.Sandbox) error {
 	// A nonzero status counts, since a tool that does nothing would exit with 0.
 	showsSomething := func(run sandbox.Run) bool { return len(run.Parts()) > 0 || !run.Status.OK() }
 	if !r.StatusOnly && !slices.ContainsFunc(r.runs, showsSomething) && len(r.firstStrays) == 0 {
-		return errors.New("no job printed anything or wrote a file in the copy of the inputs, so even true would pass " +
-			"this suite: give outputs a relative path, or use --status-only if only the exit status counts")
+		return errors.New("no job printed anything or wrote a file in the copy of the inputs, " +
+			"so a command that does nothing would pass this suite: give outputs a relative path, " +
+			"or use --status-only if only the exit status counts")
 	}
 	return nil
 }

@@ -64,7 +64,7 @@ func (c *Console) NoteWaitingForEarlierRun() {
 // NoteHistory says which entries of a job log are ignored.
 func (c *Console) NoteHistory(log string, history *joblog.History) {
 	if history.Foreign > 0 {
-		c.Notef("%s has %s of another command or --from, which count for nothing here",
+		c.Notef("%s has %s of another command or --from, which this run ignores",
 			log, text.Count(history.Foreign, "job"))
 	}
 	if history.Damaged > 0 {
@@ -101,13 +101,13 @@ func DoubtError(count int, first input.Record, why joblog.Doubt) error {
 	case why.ChangedOutput != "":
 		reason = fmt.Sprintf("%s is no longer what its job wrote", why.ChangedOutput)
 	case why.Unseen:
-		reason = fmt.Sprintf("%s has changed since its job started, whose end a killed run did not see",
+		reason = fmt.Sprintf("%s has changed since its job started, and the run was killed before that job ended",
 			why.ChangedInput)
 	default:
 		reason = fmt.Sprintf("%s has changed since its job succeeded", why.ChangedInput)
 	}
 	if count > 1 {
-		reason += fmt.Sprintf(", and the log proves no more for %s", text.Count(count-1, "other job"))
+		reason += fmt.Sprintf(", and there is a similar doubt about %s", text.Count(count-1, "other job"))
 	}
 	return fmt.Errorf("%s. Nothing was run: add --if-changed=rerun to run such jobs again, "+
 		"or --if-changed=skip to count them as done", reason)

@@ -58,7 +58,7 @@ func Listener(console *ui.Console) golden.Listener {
 				console.Notef("%s", overdueText(event))
 			}
 		case golden.BrokenLinks:
-			console.Notef("these links lead nowhere, and are no inputs: %s", text.List(event.Names, mostListed))
+			console.Notef("these symbolic links are broken, and are skipped: %s", text.List(event.Names, mostListed))
 		case golden.PathShows:
 			console.Notef(pathAdvice, text.Safe(event.Input))
 		case golden.WarmDiffers:
@@ -87,7 +87,7 @@ func checksAllText(event golden.ChecksAll) string {
 	if event.NoneFailed {
 		return "no input is known to fail, so all are checked"
 	}
-	return "some files belong to no one input, so all are checked"
+	return "some files belong to no single input, so all are checked"
 }
 
 func overdueText(event golden.Overdue) string {
@@ -151,7 +151,7 @@ func Recorded(console *ui.Console, recorded *golden.Recorded, elapsed time.Durat
 		console.Notef("these have no file for --stdin, and read nothing: %s", text.List(names, 5))
 	}
 	if files := recorded.Unowned; len(files) > 0 {
-		console.Notef("no one input was found to write %s, such as %s; until --ignore leaves those out, "+
+		console.Notef("no single input was found to write %s, such as %s; until --ignore leaves those out, "+
 			"they are one result, %s, and only the whole suite can be checked",
 			text.Count(len(files), "file"), files[0].Path, nameOf(suite.Unowned))
 	}
@@ -173,7 +173,7 @@ func describeUnstable(u golden.Unstable) string {
 	return joinFacts(name, "flaky", whatDiffers(u.First, u.Second))
 }
 
-const migratedNote = "the suite now has format 2, which takes this release of allcores or a later one"
+const migratedNote = "the suite now has format 2, which needs this release of allcores or a later one"
 
 // Accepted sums up an acceptance.
 func Accepted(console *ui.Console, accepted golden.Accepted) {

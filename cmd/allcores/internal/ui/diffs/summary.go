@@ -46,8 +46,8 @@ func (r Report) suiteRemarks() []string {
 			": resolve them, or accept the right output")
 	}
 	if waiting != nil {
-		remarks = append(remarks, "these also have changes of groups that you have accepted, which only their own diff "+
-			"shows, and which are recorded with the rest: "+text.List(waiting, 5))
+		remarks = append(remarks, "these inputs are also in groups that you have accepted; those changes show only "+
+			"in each input's own diff, and are recorded once the rest is accepted: "+text.List(waiting, 5))
 	}
 	if edited != nil {
 		remarks = append(remarks, "inputs that have changed since they were recorded: "+text.List(edited, 5))
