@@ -208,6 +208,9 @@ func (t *Tracer) noteRemoval(path string) {
 	if trail == nil || trail.isOwned || !t.isThorough || t.passes > 1 || len(t.active) == 0 {
 		return
 	}
+	if trail.isContested {
+		return // Another job wrote the file before its owner started, and allcores has cleared it for the owner.
+	}
 	if t.active[0].since > trail.lastWindow {
 		trail.isContested = true
 		trail.isDeleted = true
