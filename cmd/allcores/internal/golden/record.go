@@ -69,7 +69,8 @@ func Record(ctx context.Context, options RecordOptions) (*Recorded, error) {
 		return nil, err
 	}
 	if store.IsWithin(options.From, string(options.Dir)) && store.IsWithin(string(options.Dir), options.From) {
-		return nil, fmt.Errorf("%s cannot be both the suite and its inputs: give the suite a directory of its own", options.Dir)
+		return nil, fmt.Errorf("%s cannot be both the suite and its inputs: give the suite a directory of its own",
+			options.Dir)
 	}
 	source := sandbox.Source{From: options.From, Settings: options.Settings, LeaveOut: []string{string(options.Dir)}}
 	corpus, err := sandbox.OpenCorpus(ctx, options.Tool, source)
@@ -107,14 +108,15 @@ type recording struct {
 	finder strayFinder
 	report *Recorded
 
-	// These are in the same order. A second outcome is kept only if it differs from the first.
+	// These three slices have one element for each input. An element of seconds is the outcome of the second run, or
+	// nil if that equals the first.
 	inputs  []string
 	runs    []sandbox.Run
 	seconds []*suite.Outcome
 
 	firstStrays []suite.File
 	unowned     *suite.Outcome
-	// unfinished has the strays that were stored, and that turned out to belong to no outcome.
+	// unfinished has the strays of jobs that were cut short. They were stored, and must be removed again.
 	unfinished map[text.Exact]bool
 }
 
@@ -211,11 +213,12 @@ func (r *recording) checkTestsSomething(box *sandbox.Sandbox) error {
 			return err
 		}
 	}
-	// A status that is not 0 is something that a tool which does nothing would not give.
+	// A nonzero status counts, since a tool that does nothing would exit with 0.
 	showsSomething := func(run sandbox.Run) bool { return len(run.Parts()) > 0 || !run.Status.OK() }
 	if !r.StatusOnly && !slices.ContainsFunc(r.runs, showsSomething) && len(r.firstStrays) == 0 {
-		return errors.New("no job printed anything or wrote a file in the copy of the inputs, so even true would pass " +
-			"this suite: give outputs a relative path, or use --status-only if only the exit status counts")
+		return errors.New("no job printed anything or wrote a file in the copy of the inputs, " +
+			"so a command that does nothing would pass this suite: give outputs a relative path, " +
+			"or use --status-only if only the exit status counts")
 	}
 	return nil
 }

@@ -42,12 +42,13 @@ type retention struct {
 	files []retainedFile
 }
 
-// newRetention leaves most of a small disk to the jobs.
+// newRetention returns a retention whose limit leaves most of a small disk to the jobs.
 func (s *Sandbox) newRetention() *retention {
 	const share = 16
 	room := store.RoomIn(s.dir)
+	mostFiles := min(mostRetainedBytes/fileOverhead, room.Bytes/share/fileOverhead, room.Files/share)
 	r := new(retention)
-	r.bytesLeft.Store(min(mostRetainedBytes/fileOverhead, room.Bytes/share/fileOverhead, room.Files/share) * fileOverhead)
+	r.bytesLeft.Store(mostFiles * fileOverhead)
 	return r
 }
 

@@ -54,17 +54,21 @@ type Pass struct {
 type runner struct {
 	*Sandbox
 	Pass
-	// tasks has the one that is running in each slot.
+	// tasks has the running task of each slot.
 	tasks     [job.MaxSlots + 1]*task
 	retention *retention
 }
 
-// A task is one job, with the files that it owns: those that --output names, and those that it has written before.
+// A task is one job, with the files that it owns. The declared files are those that --output names, and the learned
+// files are the others in the input's record.
 type task struct {
 	name              string
 	expected          *suite.Outcome
 	declared, learned []string
 }
+
+// owned returns the declared files, followed by the learned ones.
+func (t *task) owned() []string { return slices.Concat(t.declared, t.learned) }
 
 // RunPass runs the tool on some inputs.
 func (s *Sandbox) RunPass(ctx context.Context, pass Pass) error {
@@ -168,14 +172,11 @@ func (r *runner) prepare(attempt *job.Attempt) error {
 			}
 		}
 	}
-	owned := slices.Concat(t.declared, t.learned)
-	for i, output := range owned {
-		if err := r.clear(output, i < len(t.declared)); err != nil {
-			return err
-		}
+	if err := r.clearOutputs(t); err != nil {
+		return err
 	}
 	if r.Tracer != nil {
-		r.Tracer.Start(t.name, owned)
+		r.Tracer.Start(t.name, t.owned())
 	}
 	return nil
 }
@@ -198,7 +199,18 @@ func (r *runner) newTask(name string) (*task, error) {
 	return t, nil
 }
 
-// clear makes sure that nothing stands in for a job's output. What is there, another job has written.
+// clearOutputs calls clear for each file that a task owns.
+func (r *runner) clearOutputs(t *task) error {
+	for i, output := range t.owned() {
+		if err := r.clear(output, i < len(t.declared)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// clear removes what is at an output's path before its job starts, so that a stale file cannot pass for the output.
+// Another job must have written such a file, so clear also tells the tracer.
 func (r *runner) clear(output string, isDeclared bool) error {
 	info, err := r.root.Lstat(output)
 	if err != nil && !isAbsent(err) {
@@ -254,7 +266,7 @@ func (r *runner) observe(attempt *job.Attempt, t *task) (Run, error) {
 		return Run{}, err
 	}
 	if outcome.Status.WasCutShort() {
-		// How far it got is chance, so its files are only taken out of the way.
+		// How far the job got is chance, so its files are removed without being stored.
 		_, err := r.newCapture(outcome.Input, nil, suite.Store{}).filesOf(t)
 		return run, err
 	}
@@ -281,10 +293,10 @@ func (r *runner) observe(attempt *job.Attempt, t *task) (Run, error) {
 	return run, r.checkNotMade(outcome.Files)
 }
 
-// filesOf captures those that a job owns.
+// filesOf captures the files that a job owns.
 func (c capture) filesOf(t *task) ([]suite.File, error) {
 	var all []suite.File
-	for i, output := range slices.Concat(t.declared, t.learned) {
+	for i, output := range t.owned() {
 		take := c.declared
 		if i >= len(t.declared) {
 			take = c.learned

@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
@@ -30,7 +29,7 @@ type Trial struct {
 
 // A turn is one input's two runs, which are two attempts of one job.
 type turn struct {
-	// order has 0 for the own command and 1 for the other. Those that have run are taken off its front.
+	// order has the runs that are still to come: 0 for the sandbox's command, and 1 for the other.
 	order   []int
 	results [2]job.Result
 	// originals has the files of the copy that the commands change.
@@ -85,8 +84,7 @@ func (r *runner) startRun(attempt *job.Attempt, t *turn) error {
 		return err
 	}
 	t.originals = map[string]original{}
-	task := r.tasks[attempt.Slot]
-	for _, name := range slices.Concat(task.declared, task.learned) {
+	for _, name := range r.tasks[attempt.Slot].owned() {
 		info, err := r.root.Lstat(name)
 		if r.Files.findFile(name) == nil || err != nil || !info.Mode().IsRegular() {
 			continue
@@ -122,11 +120,5 @@ func (r *runner) endRun(attempt *job.Attempt, t *turn, trial Trial) error {
 			return err
 		}
 	}
-	task := r.tasks[attempt.Slot]
-	for i, name := range slices.Concat(task.declared, task.learned) {
-		if err := r.clear(name, i < len(task.declared)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.clearOutputs(r.tasks[attempt.Slot])
 }

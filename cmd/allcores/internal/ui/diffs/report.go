@@ -33,7 +33,7 @@ type Report struct {
 	View func(verdict.Comparison) (viewed verdict.Comparison, script string, err error)
 }
 
-// hint returns a command line that is about these very results.
+// hint returns a golden command line that applies to exactly these results. If there is none, it says what to do first.
 func (r Report) hint(verb string, args ...string) string {
 	dir := string(r.Suite.Dir)
 	if r.HasNoSuite {
@@ -54,11 +54,12 @@ func groupTitle(group verdict.Group) string {
 		text.List(namesOf(group.Results), 4))
 }
 
-// causeText returns "" for a cause that only its diff can tell.
+// causeText describes a cause in a few words. It returns "" if only a diff can show the cause.
 func causeText(c verdict.Cause) string {
 	const longest = 60
 	quote := func(tokens text.Exact) string {
-		return strconv.Quote(pretty.Snip(strings.ReplaceAll(string(tokens), "\x00", "<the input's name>"), longest, "…"))
+		readable := strings.ReplaceAll(string(tokens), "\x00", "<the input's name>")
+		return strconv.Quote(pretty.Snip(readable, longest, "…"))
 	}
 	switch {
 	case !c.IsEdit():
@@ -72,7 +73,7 @@ func causeText(c verdict.Cause) string {
 	}
 }
 
-// groupFacts says what a group's members have in common, and how many have more than that.
+// groupFacts says what a group's members have in common, and how many of them are in other groups too.
 func groupFacts(group verdict.Group) string {
 	var facts []string
 	if what := causeText(group.Cause); what != "" {
@@ -92,12 +93,17 @@ func groupFacts(group verdict.Group) string {
 	return strings.Join(facts, " ")
 }
 
+// isAcceptable reports whether accepting a group would accept any result. A new crash is accepted only by name.
+func isAcceptable(group verdict.Group) bool {
+	return slices.ContainsFunc(group.Results, func(result *verdict.Result) bool { return !result.IsNewCrash() })
+}
+
 func (r Report) acceptHints(group verdict.Group) []string {
 	if r.HasNoSuite {
 		return nil
 	}
 	var hints []string
-	if slices.ContainsFunc(group.Results, func(result *verdict.Result) bool { return !result.IsNewCrash() }) {
+	if isAcceptable(group) {
 		hints = append(hints, "To accept: "+r.hint("accept", "--group", strconv.Itoa(group.Number)))
 	}
 	if crash := slices.IndexFunc(group.Results, (*verdict.Result).IsNewCrash); crash >= 0 {
@@ -240,13 +246,18 @@ func (r Report) Show(out *ui.Stream, results []*verdict.Result, numbers []int) e
 // ShowEach writes each result's own diff.
 func (r Report) ShowEach(out *ui.Stream, results []*verdict.Result) error {
 	p := newPage(out)
+	r.addDiffs(p, results, allCauses)
+	return p.Flush()
+}
+
+// addDiffs writes the headline and the diff of each result, limited to one group's changes unless group is allCauses.
+func (r Report) addDiffs(p page, results []*verdict.Result, group int) {
 	for _, result := range results {
 		p.add(r.headline(result))
-		for l := range r.diff(result, allCauses) {
+		for l := range r.diff(result, group) {
 			p.add(l)
 		}
 	}
-	return p.Flush()
 }
 
 func (r Report) headline(result *verdict.Result) line { return line{ui.Yellow, headline(result)} }
