@@ -85,7 +85,8 @@ func statusFor(con *ui.Console, err error) int {
 }
 
 func dispatch(con *ui.Console, args []string) error {
-	if isJanitor, err := runIfJanitor(args); isJanitor {
+	isJanitor, err := runIfJanitor(args)
+	if isJanitor {
 		return err
 	}
 	if len(args) == 0 {
@@ -124,7 +125,8 @@ func dispatch(con *ui.Console, args []string) error {
 	return err
 }
 
-// newParser knows only the named subcommand, if that is one, since reading all flags would double the start-up time.
+// newParser returns a parser for the named subcommand alone, since reading the flags of all would double the start-up
+// time. If there is no such subcommand, the parser has all of them.
 func newParser(name string) *kong.Kong {
 	known := subcommands
 	for i, s := range subcommands {
@@ -142,8 +144,8 @@ func newParser(name string) *kong.Kong {
 	return kong.Must(&top, append(all,
 		kong.Name("allcores"),
 		kong.Vars{"version": "allcores " + version()},
-		kong.Description("Runs work on every core that a program really has, and finds the setting that runs it fastest. "+
-			"To begin, try: allcores lab primes"),
+		kong.Description("Runs work on every core that a program really has, "+
+			"and finds the setting that runs it fastest. To begin, try: allcores lab primes"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 100}),
 		kong.Help(printHelp),
 		kong.WithHyphenPrefixedParameters(true),
@@ -151,7 +153,7 @@ func newParser(name string) *kong.Kong {
 	)...)
 }
 
-// printHelp has a usage line of its own for a subcommand that takes a command.
+// printHelp prints kong's help, with a custom usage line for a subcommand that takes a command.
 func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
 	node := ctx.Selected()
 	if node == nil || !takesCommand(node) {
@@ -168,7 +170,7 @@ func takesCommand(node *kong.Node) bool {
 	return len(node.Positional) > 0 && node.Positional[len(node.Positional)-1].Name == "command"
 }
 
-// synopsis shows the flags before a command, since those after it are the command's own.
+// synopsis returns a usage line. It puts the flags before the command, since any later flags belong to the command.
 func synopsis(node *kong.Node) string {
 	if !takesCommand(node) {
 		return "allcores " + strings.TrimSpace(node.Summary())
@@ -176,7 +178,7 @@ func synopsis(node *kong.Node) string {
 	return node.FullPath() + strings.Repeat(" <suite>", len(node.Positional)-1) + " [flags] [--] <command>..."
 }
 
-// exactString keeps bytes that are not UTF-8, which the parser's own way, through JSON, replaces.
+// exactString decodes a string flag byte for byte. kong's default goes through JSON, which replaces invalid UTF-8.
 func exactString(ctx *kong.DecodeContext, target reflect.Value) error {
 	token := ctx.Scan.Pop()
 	if token.IsEOL() {

@@ -77,7 +77,8 @@ func (c *runCommand) Run(ctx context.Context, h *host, con *ui.Console, parsed *
 	if err := c.check(commandWords, groups); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(groups, func(group input.Group) bool { return group.File == "" && len(group.Values) == 0 }) {
+	isEmpty := func(group input.Group) bool { return group.File == "" && len(group.Values) == 0 }
+	if slices.ContainsFunc(groups, isEmpty) {
 		con.NoteEmptyList()
 	}
 	if groups == nil && c.From == "" {
@@ -92,7 +93,8 @@ func (c *runCommand) Run(ctx context.Context, h *host, con *ui.Console, parsed *
 		c.Halt.Failures = 1
 		options.HaltFlag = "--fail-fast"
 	}
-	r := &runner{runCommand: c, host: h, console: con, words: commandWords, groups: groups, summary: ui.NewSummary(options)}
+	summary := ui.NewSummary(options)
+	r := &runner{runCommand: c, host: h, console: con, words: commandWords, groups: groups, summary: summary}
 	if c.Cluster.submits() && !c.DryRun {
 		err = r.withWork(ctx, func(w work) error { return r.submit(ctx, w) })
 	} else {

@@ -15,7 +15,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
 )
 
-// onlyOneBatch passes on a batch only once it is known that no second one follows.
+// onlyOneBatch passes on the first batch once the inputs have ended. If there is a second batch, it fails instead.
 func onlyOneBatch(batches input.Records, output string) input.Records {
 	return func(yield func(input.Record, error) bool) {
 		var first *input.Record
@@ -42,7 +42,7 @@ type commonOutputs struct {
 	names []string
 
 	mu sync.Mutex
-	// before has the stamps of those files from when each running batch started.
+	// before has, for each running batch, the stamps that the files had when it started.
 	before map[*job.Attempt][]store.Stamp
 	// writers has, for each file, the Seq of the first batch that has written it.
 	writers map[string]int
@@ -57,7 +57,7 @@ func newCommonOutputs(dir string, command *template.RecordCommand) *commonOutput
 	}
 }
 
-// stamps has a zero stamp for each name that is not a regular file.
+// stamps returns the present stamp of each name. It is zero unless the name is a regular file.
 func (c *commonOutputs) stamps() []store.Stamp {
 	stamps := make([]store.Stamp, len(c.names))
 	for i, name := range c.names {
@@ -69,7 +69,7 @@ func (c *commonOutputs) stamps() []store.Stamp {
 	return stamps
 }
 
-// listen must come before the listeners that go by an attempt's result.
+// listen may turn an attempt into a failure, so it must come before the listeners that read the result.
 func (c *commonOutputs) listen(event job.Event) error {
 	switch event := event.(type) {
 	case job.Starting:
@@ -83,6 +83,7 @@ func (c *commonOutputs) listen(event job.Event) error {
 	return nil
 }
 
+// noteEnd fails a batch if a file changed while it ran, and another batch has written that file too.
 func (c *commonOutputs) noteEnd(attempt *job.Attempt) {
 	after := c.stamps()
 	c.mu.Lock()
@@ -99,8 +100,9 @@ func (c *commonOutputs) noteEnd(attempt *job.Attempt) {
 			c.writers[name] = attempt.Record.Seq
 		} else if writer != attempt.Record.Seq && attempt.OK() {
 			attempt.Kind = job.Broken
-			attempt.Cause = fmt.Errorf("several jobs have written %s, so it may lack some inputs: add -j 1, or put {#} "+
-				"in that name; if the command safely adds to the file, use -N 1000 in place of -X", name)
+			attempt.Cause = fmt.Errorf("several jobs have written %s, so it may lack some inputs: "+
+				"add -j 1, or put {#} in that name; "+
+				"if the command safely adds to the file, use -N 1000 in place of -X", name)
 		}
 	}
 }

@@ -38,11 +38,12 @@ func (*headerFlag) IsBool() bool { return true }
 func (h *headerFlag) Decode(ctx *kong.DecodeContext) error {
 	*h = true
 	next := ctx.Scan.Peek()
-	_, notANumber := strconv.Atoi(next.String())
+	_, err := strconv.Atoi(next.String())
+	isNumber := err == nil
 	switch {
 	case next.String() == ":", next.String() == "1":
 		ctx.Scan.Pop()
-	case next.Type == kong.FlagValueToken, notANumber == nil:
+	case next.Type == kong.FlagValueToken, isNumber:
 		return errors.New("a header is always one line, so it takes no value")
 	}
 	return nil
@@ -154,7 +155,8 @@ func (c *runCommand) checkPipe(groups []input.Group) error {
 	case c.Batch || c.List.Link || c.Redirect.Stdin != "":
 		return errors.New("under --pipe, a job's input is a block on its stdin: leave out -X, --link and --stdin")
 	case c.Cluster.Slurm != nil:
-		return errors.New("the tasks of --slurm cannot read the stream of --pipe: give each machine the file, and --shard K/N")
+		return errors.New("the tasks of --slurm cannot read the stream of --pipe: " +
+			"give each machine the file, and --shard K/N")
 	case c.Halt.percent > 0:
 		return errors.New("under --pipe, the number of jobs is not known, so --halt needs a count and not a percentage")
 	case c.perJob() != nil && *c.perJob() == 0:
@@ -185,7 +187,7 @@ func (c *runCommand) cutting() input.Cutting {
 	return cutting
 }
 
-// recordOptions describe the records that have a layout, as the command will get them.
+// recordOptions describes the records to the command's template, given the layout of the lists.
 func (c *runCommand) recordOptions(layout input.Layout) template.RecordOptions {
 	return template.RecordOptions{
 		Shell:       c.Job.Shell,

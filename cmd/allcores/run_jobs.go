@@ -45,7 +45,7 @@ func (r *runner) parse(layout input.Layout) error {
 	return err
 }
 
-// builder returns a job.Loop's Build.
+// builder returns the function that turns a record into a job's spec.
 func (r *runner) builder(base job.Spec) func(input.Record, int) (job.Spec, error) {
 	build := r.command.Builder(base)
 	return func(record input.Record, slot int) (job.Spec, error) {
@@ -75,7 +75,7 @@ func (r *runner) derivedNames(spec job.Spec, record input.Record, slot int) []st
 	return append(names, namesIn(slices.DeleteFunc(r.command.DerivedWords(record, slot), isInput))...)
 }
 
-// namesIn returns what could be the names of files: some words, and the values of those such as --file=NAME.
+// namesIn returns the possible file names in words: each word itself, and NAME in a word such as --file=NAME.
 func namesIn(words []string) []string {
 	var names []string
 	for _, word := range words {
@@ -130,6 +130,7 @@ func (r *runner) jobDir(w work) string {
 	return string(w.origin.Dir)
 }
 
+// batched joins records into batches under -X. A command that names one output for all its inputs gets one batch.
 func (r *runner) batched(records input.Records, env []string, pool *job.Pool) input.Records {
 	if !r.Batch {
 		return records
@@ -144,19 +145,12 @@ func (r *runner) batched(records input.Records, env []string, pool *job.Pool) in
 func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 	progress := r.console.Progress("running")
 	defer progress.End()
-	printer := ui.NewJobPrinter(r.console, ui.PrintOptions{Tag: r.Tag, ByLine: r.LineBuffer, Retries: int(r.Retries)})
-	listeners := []job.Listener{ui.JobProgress(progress, pool.Size()), printer.Listen, r.summary.Listen}
-
-	if r.Batch {
-		listeners = slices.Insert(listeners, 0, newCommonOutputs(r.jobDir(w), r.command).listen)
-	}
 
 	var variables []string
 	if r.Sharing.Threads > 0 {
 		variables = forcedThreadSettings(int(r.Sharing.Threads))
 	}
 	if w.log != nil {
-		listeners = append(listeners, w.log.Listener(w.origin))
 		variables = append(variables, w.log.JobVariables()...)
 		if lock := w.log.JobLock(); lock != nil {
 			undo, err := shareWithJobs(lock)
@@ -176,7 +170,7 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 	loop := &job.Loop{
 		Executor:   r.host.fresh,
 		Build:      r.builder(base),
-		Listener:   job.Listeners(listeners...),
+		Listener:   r.listener(w, pool, progress),
 		Retry:      job.RetryFailures(int(r.Retries)),
 		KeepOrder:  r.KeepOrder,
 		Delay:      time.Duration(r.Delay),
@@ -214,6 +208,22 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 	return err
 }
 
+// listener joins all that follows the jobs. The order matters: the check of common outputs may fail a job, so it comes
+// first, and the log comes last, so that it never claims a job whose output was lost.
+func (r *runner) listener(w work, pool *job.Pool, progress *ui.Progress) job.Listener {
+	var listeners []job.Listener
+	if r.Batch {
+		listeners = append(listeners, newCommonOutputs(r.jobDir(w), r.command).listen)
+	}
+	options := ui.PrintOptions{Tag: r.Tag, ByLine: r.LineBuffer, Retries: int(r.Retries)}
+	printer := ui.NewJobPrinter(r.console, options)
+	listeners = append(listeners, ui.JobProgress(progress, pool.Size()), printer.Listen, r.summary.Listen)
+	if w.log != nil {
+		listeners = append(listeners, w.log.Listener(w.origin))
+	}
+	return job.Listeners(listeners...)
+}
+
 // adviseWarm times how long the program takes to load, to see how much of a job that is.
 func (r *runner) adviseWarm(ctx context.Context) {
 	const fewestJobs = 20
@@ -228,7 +238,7 @@ func (r *runner) cleansUpAfterJobs() bool {
 	return r.Job.CPUs > 0 || r.fromArchive() && r.UnpackTo == ""
 }
 
-// countJobs finds the total long before the loop does, which reads only so far ahead.
+// countJobs gives the progress bar its total. The loop would learn it too late, since it reads only a little ahead.
 func countJobs(ctx context.Context, records input.Records, progress *ui.Progress) {
 	var total int64
 	for _, err := range records {

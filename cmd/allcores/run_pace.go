@@ -45,7 +45,7 @@ func (h *haltFlag) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// over returns the rule for some records. For a percentage it counts them, so they must be repeatable.
+// over returns the halting rule for a run over records. For a percentage it counts them, so they must be repeatable.
 func (h haltFlag) over(records input.Records) (job.Halt, error) {
 	if h.percent == 0 {
 		return h.Halt, nil

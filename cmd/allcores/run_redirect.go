@@ -35,7 +35,7 @@ type redirects struct {
 }
 
 func (f redirectFlags) parse(options template.RecordOptions) (redirects, error) {
-	// With {} or a column's {name} alone, the user names that very file. {.} or {/} could come to it by accident.
+	// With {} or a column's {name} alone, the user names the input itself. {.} or {/} could equal it by accident.
 	isOneField := regexp.MustCompile(`^\{[^{}./%#]*\}$`).MatchString(f.Stdout)
 	r := redirects{isInPlace: isOneField || f.Stdout == f.Stdin || f.Stdout == options.Replace}
 	for _, flag := range []struct {
@@ -50,15 +50,18 @@ func (f redirectFlags) parse(options template.RecordOptions) (redirects, error) 
 		if err != nil {
 			return r, fmt.Errorf("%s: %w", flag.name, err)
 		}
-		if flag.path != &r.stdin && options.InBatches && !flag.path.UsesSeq() && store.IsReplaceable(flag.written) {
-			return r, fmt.Errorf("%s: -X may start several jobs, so the name needs {#}; for one file, use > in your shell",
-				flag.name)
+		isOutput := flag.path != &r.stdin
+		if isOutput && options.InBatches && !flag.path.UsesSeq() && store.IsReplaceable(flag.written) {
+			return r, fmt.Errorf("%s: -X may start several jobs, so the name needs {#}; "+
+				"for one file, use > in your shell", flag.name)
 		}
 		if strings.HasSuffix(flag.written, "/") {
-			return r, fmt.Errorf("%s needs the name of a file, and not of a directory, as in %s{/}", flag.name, flag.written)
+			return r, fmt.Errorf("%s needs the name of a file, and not of a directory, as in %s{/}",
+				flag.name, flag.written)
 		}
-		if flag.path != &r.stdin && flag.path.UsesSlot() {
-			return r, fmt.Errorf("%s: the jobs of one slot would overwrite each other's file: use {#} for {%%}", flag.name)
+		if isOutput && flag.path.UsesSlot() {
+			return r, fmt.Errorf("%s: the jobs of one slot would overwrite each other's file: use {#} for {%%}",
+				flag.name)
 		}
 	}
 	return r, nil
@@ -104,7 +107,7 @@ func fromDir(dir, name string) string {
 
 var errWritesInput = errors.New("an input of another job")
 
-// A claims knows which job reads and which writes each file, by the hash of its path.
+// claims records which job reads and which job writes each file. The key is the hash of the file's path.
 type claims struct {
 	redirects
 	command          *template.RecordCommand
@@ -113,13 +116,10 @@ type claims struct {
 	writers, readers map[xxh3.Uint128]int
 }
 
-// untilClash ends some records with an error, at the first whose output is another job's output or input.
+// untilClash passes records on, and ends with an error at the first job whose output is another job's output or input.
 func (r redirects) untilClash(
 	records input.Records, command *template.RecordCommand, dir string, isOwnFile func(path string) bool,
 ) input.Records {
-	if !r.writesFiles() {
-		return records
-	}
 	return input.UntilError(records, func() input.Check {
 		c := &claims{redirects: r, command: command, dir: dir, isOwnFile: isOwnFile}
 		c.writers = map[xxh3.Uint128]int{}
@@ -128,8 +128,8 @@ func (r redirects) untilClash(
 	})
 }
 
-// readingAhead holds records back for a moment, and drops those that an error follows that closely. A list from a pipe
-// mostly arrives at once, so a clash in it is found before a job has overwritten anything.
+// readingAhead delays checked records for a moment. If a job among the delayed ones would overwrite another's input, it
+// drops them all. A list from a pipe usually arrives at once, so the clash is found before any job has run.
 func readingAhead(checked input.Records) input.Records {
 	const mostHeld, longestHeld = 1 << 14, 200 * time.Millisecond
 	type result struct {
@@ -154,6 +154,7 @@ func readingAhead(checked input.Records) input.Records {
 	}
 }
 
+// add records the files that a job reads and writes, and fails if they clash with an earlier job's.
 func (c *claims) add(record input.Record) error {
 	spec := job.Spec{Dir: c.dir}
 	if err := c.apply(&spec, record, 1); err != nil {

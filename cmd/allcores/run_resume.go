@@ -1,6 +1,6 @@
 package main
 
-// This file has what makes a job of run the same as one in its log, and when --resume must refuse.
+// This file decides when a job is the same as one in the log, and when --resume must refuse.
 
 import (
 	"errors"
@@ -36,7 +36,8 @@ func (c *ifChanged) UnmarshalText(word []byte) error {
 	return nil
 }
 
-// origin has no directory yet for an archive that goes to a temporary one.
+// origin identifies the command and the directory of this run's jobs, and creates the directory of --unpack-to. If an
+// archive will be unpacked into a temporary directory, Dir is still empty.
 func (r *runner) origin() (joblog.Origin, error) {
 	from := ""
 	dir := "."
@@ -75,12 +76,13 @@ func (r *runner) origin() (joblog.Origin, error) {
 	return origin, err
 }
 
-// namedColumns returns where each column stands whose name the command may use.
+// namedColumns returns "name=position" for each column that the command may use by name.
 func (r *runner) namedColumns() []string {
 	written := strings.Join(slices.Concat(r.words, []string{r.Redirect.Stdin, r.Redirect.Stdout}), " ")
 	var columns []string
 	for i, name := range r.layout.Names {
-		if name = strings.ToLower(name); strings.Contains(strings.ToLower(written), "{"+name) {
+		name = strings.ToLower(name)
+		if strings.Contains(strings.ToLower(written), "{"+name) {
 			columns = append(columns, fmt.Sprint(name, "=", i+1))
 		}
 	}
@@ -89,8 +91,8 @@ func (r *runner) namedColumns() []string {
 
 func (r *runner) usesSeq() bool { return r.command.UsesSeq() || r.redirects.usesSeq() }
 
-// resultsFile returns the regular file that stdout goes to, which only Linux tells. It returns "" if stderr goes there
-// too, since such a file is a log of messages, and not the jobs' results.
+// resultsFile returns the regular file that stdout goes to. It returns "" on systems other than Linux, and if stderr
+// goes there too, since such a file is a log of messages and not the jobs' results.
 func resultsFile() string {
 	stdout, err := os.Stdout.Stat()
 	if err != nil || !stdout.Mode().IsRegular() {
@@ -130,7 +132,8 @@ func (r *runner) checkDoubts(records input.Records, history *joblog.History) err
 
 // checkStreamGoesOn refuses to resume an ordered stream whose earlier output has holes.
 func (r *runner) checkStreamGoesOn(history *joblog.History) error {
-	if !r.Stream.Pipe || !r.KeepOrder || r.Redirect.Stdout != "" || r.Cluster.Shard.Count > 1 || !history.HasSuccesses() {
+	printsWholeStream := r.Stream.Pipe && r.KeepOrder && r.Redirect.Stdout == "" && r.Cluster.Shard.Count <= 1
+	if !printsWholeStream || !history.HasSuccesses() {
 		return nil
 	}
 	if history.HasHoles() || r.IfChanged == rerun {
@@ -141,6 +144,8 @@ func (r *runner) checkStreamGoesOn(history *joblog.History) error {
 	return nil
 }
 
+// checkUnpackDir refuses an --unpack-to directory that does not fit the log. If it is empty although jobs have
+// succeeded, --if-changed=rerun clears the history instead.
 func (r *runner) checkUnpackDir(isUsed bool, history *joblog.History) error {
 	switch {
 	case isUsed && !r.Resume:
@@ -157,7 +162,8 @@ func (r *runner) checkUnpackDir(isUsed bool, history *joblog.History) error {
 	}
 }
 
-// untilEarlierStdout ends some records with an error, at the first that would overwrite a finished job's output.
+// untilEarlierStdout passes records on, and ends with an error at the first job that would overwrite a finished job's
+// output.
 func (r *runner) untilEarlierStdout(records input.Records, history *joblog.History, dir string) input.Records {
 	return input.UntilError(records, func() input.Check {
 		return func(record input.Record) error {
@@ -173,7 +179,9 @@ func (r *runner) untilEarlierStdout(records input.Records, history *joblog.Histo
 }
 
 // withoutEarlierOutputs keeps the files that the logged jobs have written from becoming inputs unasked.
-func (r *runner) withoutEarlierOutputs(files []string, history *joblog.History, origin joblog.Origin) ([]string, error) {
+func (r *runner) withoutEarlierOutputs(
+	files []string, history *joblog.History, origin joblog.Origin,
+) ([]string, error) {
 	if !r.Resume || r.fromArchive() || r.IfChanged == rerun {
 		return files, nil
 	}
@@ -193,8 +201,9 @@ func (r *runner) withoutEarlierOutputs(files []string, history *joblog.History, 
 	return slices.DeleteFunc(files, func(name string) bool { return isOutput[name] }), nil
 }
 
-// checkCommonOutput is for a command such as "tar cf all.tar", which would replace its output with one that has only
-// the inputs that are left. Whether a command replaces a file or adds to it, only the user knows.
+// checkCommonOutput refuses to resume a command such as "tar cf all.tar", which would replace its output with one that
+// has only the remaining inputs. Only the user knows whether a command replaces a file or adds to it. Under
+// --if-changed=rerun, it clears the history instead, so that all inputs run again.
 func (r *runner) checkCommonOutput(records input.Records, history *joblog.History) error {
 	for _, err := range history.Pending(records, false, func() {}) {
 		if err != nil {
@@ -204,9 +213,9 @@ func (r *runner) checkCommonOutput(records input.Records, history *joblog.Histor
 			history.ForgetSuccesses()
 			return nil
 		}
-		return fmt.Errorf("a finished job has written %s, which the remaining inputs could overwrite. Nothing was run: "+
-			"add --if-changed=rerun to run all inputs again, or --if-changed=skip if the command adds to that file",
-			history.CommonOutput)
+		return fmt.Errorf("a finished job has written %s, which the remaining inputs could overwrite. "+
+			"Nothing was run: add --if-changed=rerun to run all inputs again, "+
+			"or --if-changed=skip if the command adds to that file", history.CommonOutput)
 	}
 	return nil
 }

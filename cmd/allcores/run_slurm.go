@@ -33,14 +33,16 @@ func (r *runner) submit(ctx context.Context, w work) error {
 
 func (r *runner) runArray(ctx context.Context, array *slurm.Array, w work) error {
 	report := func(entry *joblog.Entry) error {
-		if err := r.summary.Listen(job.Finished{Attempt: entry.ToAttempt()}); err != nil || w.log == nil {
+		err := r.summary.Listen(job.Finished{Attempt: entry.ToAttempt()})
+		if err != nil || w.log == nil {
 			return err
 		}
 		return w.log.Add(entry)
 	}
 	plan := slurm.Plan{Origin: w.origin, Layout: r.layout, KeepOrder: r.KeepOrder}
 	to := slurm.Gathering{Stdout: r.console.Out, Stderr: r.console.Err, Entry: report}
-	if err := array.RunRecords(ctx, plan, w.records, to); err != nil || ctx.Err() != nil {
+	err := array.RunRecords(ctx, plan, w.records, to)
+	if err != nil || ctx.Err() != nil {
 		return err
 	}
 	return array.Unfinished(func(sbatch string) string {

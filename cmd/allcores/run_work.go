@@ -1,6 +1,6 @@
 package main
 
-// This file finds run's work: the inputs, less those of other shards and those that the log shows to be done.
+// This file finds run's work: it opens the inputs, and drops the jobs that belong to other shards or are done.
 
 import (
 	"context"
@@ -17,7 +17,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
-// withWork opens the log and the inputs, calls do, and sums up.
+// withWork opens the log and the inputs, calls do, and prints the summary.
 func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) {
 	lists, err := r.openLists(ctx)
 	if err != nil {
@@ -37,28 +37,15 @@ func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) 
 	}
 	// The log is locked first, so that no other run changes it or the inputs while they are being read.
 	if r.Log != "" && !r.DryRun {
-		options := joblog.Options{
-			Resume:     r.Resume,
-			StdoutPath: resultsFile(),
-			OnMoved:    r.console.NoteLogMoved,
-			OnWait:     r.console.NoteWaitingForEarlierRun,
-		}
-		w.log, err = joblog.Open(ctx, r.Log, options)
+		w.log, err = r.openLog(ctx)
 		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, w.log.Close()) }()
 	}
-	history := new(joblog.History)
-	if r.Resume {
-		history, err = joblog.ReadHistory(r.Log, w.origin, r.matching())
-		if err != nil {
-			return err
-		}
-		r.console.NoteHistory(r.Log, history)
-		if err := r.checkStreamGoesOn(history); err != nil {
-			return err
-		}
+	history, err := r.readHistory(w.origin)
+	if err != nil {
+		return err
 	}
 
 	var records input.Records
@@ -98,9 +85,32 @@ func (r *runner) withWork(ctx context.Context, do func(work) error) (err error) 
 	return do(w)
 }
 
+func (r *runner) openLog(ctx context.Context) (*joblog.Log, error) {
+	return joblog.Open(ctx, r.Log, joblog.Options{
+		Resume:     r.Resume,
+		StdoutPath: resultsFile(),
+		OnMoved:    r.console.NoteLogMoved,
+		OnWait:     r.console.NoteWaitingForEarlierRun,
+	})
+}
+
+// readHistory returns what the log says about earlier runs. Without --resume, the history is empty.
+func (r *runner) readHistory(origin joblog.Origin) (*joblog.History, error) {
+	if !r.Resume {
+		return new(joblog.History), nil
+	}
+	history, err := joblog.ReadHistory(r.Log, origin, r.matching())
+	if err != nil {
+		return nil, err
+	}
+	r.console.NoteHistory(r.Log, history)
+	return history, r.checkStreamGoesOn(history)
+}
+
 func (r *runner) fromArchive() bool { return r.From != "" && !input.IsDirectory(r.From) }
 
-// openLists returns only the layout of one input, if the inputs are no lists.
+// openLists opens the lists of inputs. Under --from and --pipe there are none, and the result only says that each job
+// has one input.
 func (r *runner) openLists(ctx context.Context) (*input.Lists, error) {
 	if r.From == "" && r.groups[0].File == input.Stdin && ui.IsTerminal(os.Stdin) {
 		r.console.NoteReadingTerminal()
@@ -111,7 +121,7 @@ func (r *runner) openLists(ctx context.Context) (*input.Lists, error) {
 	return untilSignal(ctx, func() (*input.Lists, error) { return input.OpenLists(r.groups, r.List.format()) })
 }
 
-// untilSignal gives up on a function that may be stuck on a pipe.
+// untilSignal calls read, and stops waiting for it when ctx ends, since it may be stuck on a pipe.
 func untilSignal[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	var value, none T
 	done := make(chan error, 1)
@@ -128,20 +138,17 @@ func untilSignal[T any](ctx context.Context, read func() (T, error)) (T, error) 
 	}
 }
 
-// pending makes jobs of the records, and leaves out those of other shards and those that are done. If the log cannot
-// prove that for some, the user must choose.
+// pending makes jobs of the records, and leaves out the jobs that belong to other shards or are done. If the log cannot
+// prove that a job is done, pending fails, and the user must choose. recount gives the same jobs a second time, and is
+// nil if the records can be read only once.
 func (r *runner) pending(
 	records input.Records, isRepeatable bool, history *joblog.History, dir string,
-) (first, again input.Records, err error) {
-	mayHaveShifted := history.HasSuccesses() && r.IfChanged != rerun
-	checksBundles := mayHaveShifted && r.bundleSize() > 1
-	checksDoubts := history.HasDoubts() && r.IfChanged == refuse
-	checksCommonOutput := r.Batch && history.CommonOutput != "" && r.IfChanged != skip
+) (jobs, recount input.Records, err error) {
 	if r.bundleSize() > 1 {
 		records = input.Bundle(records, r.bundleSize()) // This comes first, so that a pair is never parted.
 	}
 	// A refusal must come before any job, so even a pipe is read to its end now.
-	if !isRepeatable && !r.Stream.Pipe && (checksBundles || checksDoubts || checksCommonOutput || r.Halt.percent > 0) {
+	if !isRepeatable && !r.Stream.Pipe && r.needsWholeList(history) {
 		records, err = untilSignal(r.host.ctx, func() (input.Records, error) { return input.ReadAll(records) })
 		if err != nil {
 			return nil, nil, err
@@ -149,71 +156,128 @@ func (r *runner) pending(
 		isRepeatable = true
 	}
 
-	// The jobs of other shards and earlier runs have their files too.
-	checked := r.redirects.untilClash(records, r.command, dir, r.readOrWritten())
-	if r.IfChanged != rerun && r.Redirect.Stdout != "" && history.HasSuccesses() && !r.Stream.Pipe {
-		checked = r.untilEarlierStdout(checked, history, dir)
+	// These two steps see every record, because the jobs of other shards and earlier runs have files too.
+	records, err = r.refuseClashes(records, isRepeatable, history, dir)
+	if err != nil {
+		return nil, nil, err
 	}
-	switch {
-	case !r.redirects.writesFiles():
-	case r.Stream.Pipe:
-		records = checked
-	case !isRepeatable:
-		records = readingAhead(checked)
-	default:
-		if err := input.FirstError(checked); err != nil {
-			if r.From != "" && errors.Is(err, errWritesInput) {
-				return nil, nil, fmt.Errorf("%w. Nothing was run: if an earlier run made that file, use --exclude", err)
-			}
-			return nil, nil, fmt.Errorf("%w. Nothing was run", err)
-		}
-	}
-	switch {
-	case checksBundles:
-		err = history.CheckBundles(records)
-	case r.Stream.Pipe && mayHaveShifted:
-		records = history.UntilChangedBlock(records)
-	}
-	if r.Stream.Pipe {
-		records = history.UnlessShorter(records)
-	}
-	records = r.Cluster.Shard.Of(records)
-	if err == nil && checksCommonOutput {
-		err = r.checkCommonOutput(records, history)
-	}
-	if err == nil && checksDoubts {
-		err = r.checkDoubts(records, history)
-	}
+	records, err = r.refuseShifts(records, history)
 	if err != nil {
 		return nil, nil, err
 	}
 
-	first = history.Pending(records, r.IfChanged == skip, r.summary.CountSkipped)
-	if r.KeepOrder && r.IfChanged != skip && !r.Stream.Pipe {
-		first = history.UntilOutOfOrder(first)
-	}
-	if r.Batch && r.usesSeq() {
-		if r.IfChanged == rerun && history.HasDoubts() {
-			return nil, nil, errors.New("with -X and {#}, jobs cannot run again, since their new batches would not " +
-				"match the old files. Nothing was run: start anew without --resume")
-		}
-		first = history.UntilNumberOfBatch(first)
+	records = r.Cluster.Shard.Of(records)
+	if err := r.checkResumable(records, history); err != nil {
+		return nil, nil, err
 	}
 	if isRepeatable {
-		again = history.Pending(records, r.IfChanged == skip, func() {})
+		recount = history.Pending(records, r.IfChanged == skip, func() {})
 	}
-	return first, again, nil
+	return r.skipFinished(records, history), recount, nil
 }
 
-// readOrWritten is ownFiles, and also knows the files from which the inputs come.
-func (r *runner) readOrWritten() func(path string) bool {
+// needsWholeList reports whether a check, or a percentage for --halt, must read all inputs before the first job starts.
+func (r *runner) needsWholeList(history *joblog.History) bool {
+	checksBundles := r.bundleSize() > 1 && r.checksShifts(history)
+	return checksBundles || r.checksDoubts(history) || r.checksCommonOutput(history) || r.Halt.percent > 0
+}
+
+func (r *runner) checksShifts(history *joblog.History) bool {
+	return history.HasSuccesses() && r.IfChanged != rerun
+}
+
+func (r *runner) checksDoubts(history *joblog.History) bool {
+	return history.HasDoubts() && r.IfChanged == refuse
+}
+
+func (r *runner) checksCommonOutput(history *joblog.History) bool {
+	return r.Batch && history.CommonOutput != "" && r.IfChanged != skip
+}
+
+// refuseClashes keeps --stdout and --stderr from overwriting a file that another job reads or writes. It checks a
+// repeatable list at once. For other inputs, it returns records that end with an error at the first clash.
+func (r *runner) refuseClashes(
+	records input.Records, isRepeatable bool, history *joblog.History, dir string,
+) (input.Records, error) {
 	if !r.redirects.writesFiles() {
-		return nil
+		return records, nil
 	}
+	checked := r.redirects.untilClash(records, r.command, dir, r.readOrWritten())
+	if r.Stream.Pipe {
+		return checked, nil
+	}
+	if r.IfChanged != rerun && r.Redirect.Stdout != "" && history.HasSuccesses() {
+		checked = r.untilEarlierStdout(checked, history, dir)
+	}
+	if !isRepeatable {
+		return readingAhead(checked), nil
+	}
+
+	err := input.FirstError(checked)
+	switch {
+	case err == nil:
+		return records, nil
+	case r.From != "" && errors.Is(err, errWritesInput):
+		return nil, fmt.Errorf("%w. Nothing was run: if an earlier run made that file, use --exclude", err)
+	default:
+		return nil, fmt.Errorf("%w. Nothing was run", err)
+	}
+}
+
+// refuseShifts keeps finished work from running again because a changed list or stream has moved it into another job.
+// It checks a list at once, and a stream block by block.
+func (r *runner) refuseShifts(records input.Records, history *joblog.History) (input.Records, error) {
+	if r.Stream.Pipe {
+		if r.checksShifts(history) {
+			records = history.UntilChangedBlock(records)
+		}
+		return history.UnlessShorter(records), nil
+	}
+	if r.bundleSize() > 1 && r.checksShifts(history) {
+		return records, history.CheckBundles(records)
+	}
+	return records, nil
+}
+
+// checkResumable refuses to resume where the user must choose with --if-changed, or where no choice would be safe.
+func (r *runner) checkResumable(records input.Records, history *joblog.History) error {
+	if r.checksCommonOutput(history) {
+		if err := r.checkCommonOutput(records, history); err != nil {
+			return err
+		}
+	}
+	if r.checksDoubts(history) {
+		if err := r.checkDoubts(records, history); err != nil {
+			return err
+		}
+	}
+	if r.Batch && r.usesSeq() && r.IfChanged == rerun && history.HasDoubts() {
+		return errors.New("with -X and {#}, jobs cannot run again, since their new batches would not " +
+			"match the old files. Nothing was run: start anew without --resume")
+	}
+	return nil
+}
+
+// skipFinished leaves out the jobs that are done, and counts them for the summary. The rest end with an error at a job
+// that would print out of order, or that would reuse the {#} of a finished batch.
+func (r *runner) skipFinished(records input.Records, history *joblog.History) input.Records {
+	jobs := history.Pending(records, r.IfChanged == skip, r.summary.CountSkipped)
+	if r.KeepOrder && r.IfChanged != skip && !r.Stream.Pipe {
+		jobs = history.UntilOutOfOrder(jobs)
+	}
+	if r.Batch && r.usesSeq() {
+		jobs = history.UntilNumberOfBatch(jobs)
+	}
+	return jobs
+}
+
+// readOrWritten returns a test for the files that no job may overwrite: the run's own files, and the lists or the
+// archive that the inputs come from.
+func (r *runner) readOrWritten() func(path string) bool {
 	sources := []string{store.Canonical(r.From)}
 	for _, group := range r.groups {
 		if group.File == input.Stdin {
-			redirected, _ := os.Readlink("/proc/self/fd/0") // Only Linux tells.
+			redirected, _ := os.Readlink("/proc/self/fd/0") // Only Linux has this link.
 			group.File = redirected
 		}
 		sources = append(sources, store.Canonical(group.File))
@@ -261,7 +325,8 @@ func (r *runner) openSource(ctx context.Context, history *joblog.History, dir st
 			"to run all jobs on the new ones", r.UnpackTo, r.From)
 	}
 	if source.Found == 0 && input.IsPipe(r.From) {
-		return nil, r.closeSource(source, errors.New("the archive has no files, so the program that wrote it has likely failed"))
+		err := errors.New("the archive has no files, so the program that wrote it has likely failed")
+		return nil, r.closeSource(source, err)
 	}
 	if len(source.Names) == 0 {
 		r.console.NoteNoneChosen(r.From, source.Found)
@@ -269,7 +334,8 @@ func (r *runner) openSource(ctx context.Context, history *joblog.History, dir st
 	return source, nil
 }
 
-// ownFiles knows the files that this run writes, which must not become its inputs: the log, stdout and stderr.
+// ownFiles returns a test for the files that this run writes, such as the log, stdout and stderr. They must not become
+// its inputs.
 func (r *runner) ownFiles() func(path string) bool {
 	var streams []string
 	for _, link := range []string{"/proc/self/fd/1", "/proc/self/fd/2"} {

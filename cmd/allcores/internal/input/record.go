@@ -12,14 +12,14 @@ type Record struct {
 	// each of which counts as a job of its own for shards and for resuming.
 	Fields  []string
 	IsBatch bool
-	// Stdin, if set, is what the job can read. Fields then only name that.
+	// Stdin, if set, is the block that the job reads. Fields then only identify that block.
 	Stdin *Block
 }
 
 // Records yields records as they arrive. An error is the last thing that it yields.
 type Records = iter.Seq2[Record, error]
 
-// Names returns a record for each of some names.
+// Names returns one record for each name.
 func Names(names []string) Records {
 	return func(yield func(Record, error) bool) {
 		for i := range names {
