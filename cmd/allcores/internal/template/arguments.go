@@ -26,7 +26,7 @@ type argumentUse struct {
 	setsArguments    bool // It has "set -- ...", or the same without the dashes.
 }
 
-// note looks at the last node of a path through a script.
+// note records what a node does with the script's arguments. path leads from the script's root to that node.
 func (u *argumentUse) note(path []syntax.Node) {
 	isFunction := func(node syntax.Node) bool {
 		_, ok := node.(*syntax.FuncDecl)
@@ -43,7 +43,8 @@ func (u *argumentUse) note(path []syntax.Node) {
 		u.highest = max(u.highest, number)
 		readsAll = name == "@" || name == "*"
 		// A script that gives a default, as in ${1:-x}, is prepared to have no argument.
-		hasDefault := node.Exp != nil && (node.Exp.Op == syntax.DefaultUnset || node.Exp.Op == syntax.DefaultUnsetOrNull)
+		hasDefault := node.Exp != nil &&
+			(node.Exp.Op == syntax.DefaultUnset || node.Exp.Op == syntax.DefaultUnsetOrNull)
 		readsArguments = readsAll || number > 0 && !hasDefault
 		u.mayReadArguments = u.mayReadArguments || number > 0 && !slices.ContainsFunc(path, isFunction)
 		u.readsName = u.readsName || name == "0"
@@ -152,7 +153,7 @@ func (s *script) nameArgument(isOwnShell bool) []string {
 	return []string{"allcores"}
 }
 
-// checkArguments refuses a script, which is word number at, that reads arguments which it would not get.
+// checkArguments refuses a script that reads arguments which it would not get. The script is words[at].
 func checkArguments(t *Template, words, inputs []string, at int, shell bool) error {
 	if at == len(words)-1 {
 		script := "set -- " + strings.Join(inputs, " ") + "; " + words[at]

@@ -13,7 +13,7 @@ import (
 const wordBreak = "\x00"
 
 var (
-	// parallelPlaceholder matches those of GNU parallel's placeholders that a vocabulary does not always answer for.
+	// parallelPlaceholder matches the placeholders of GNU parallel that allcores lacks, or has only under --plus.
 	parallelPlaceholder = pattern(`(?s)\{(?:-?\d+ ?)?(?:=.*?=|` +
 		`[%#^,][^{}\x00]*[^{}\x00%#]|/[^{}\x00]+/[^{}\x00]*|:-[^{}\x00]+|:\d+(?::\d+)?|` +
 		`choose_k|uniq|slot|host|sshlogin|hgrp|agrp)\}|\{-\d+[./]*\}`)
@@ -103,8 +103,10 @@ func checkParallel(line string, from, to int, inScript bool, v *vocabulary) erro
 		return nil
 	}
 	found = strings.ReplaceAll(found, wordBreak, " ")
-	if withPlus, _ := newVocabulary(RecordOptions{Plus: true}).lookUp(name); withPlus.form != nil && v.OffersPlus {
-		return fmt.Errorf("%s is a placeholder only under --plus: add that, or write {%[1]s} for the text itself", found)
+	withPlus, _ := newVocabulary(RecordOptions{Plus: true}).lookUp(name)
+	if withPlus.form != nil && v.OffersPlus {
+		return fmt.Errorf("%s is a placeholder only under --plus: "+
+			"add that, or write {%[1]s} for the text itself", found)
 	}
 	return fmt.Errorf("%s is a placeholder of GNU parallel that allcores lacks: "+
 		`use {.}, {/} or {//}, or the shell's own, as in --shell 'f={}; mv "$f" "${f%%.TXT}.txt"'; `+
@@ -137,7 +139,8 @@ func checkOwner(line string, from, to, groups int) error {
 		"write {%[1]s} to pass the braces on, or %[3]s for the input", found, owner, forInput)
 }
 
-// ownerOfPlain says whose a placeholder without a number likely is, or returns "" if it is allcores'.
+// ownerOfPlain describes what else a placeholder without a number likely is, such as part of find's syntax. It returns
+// "" if the placeholder is likely meant for allcores.
 func ownerOfPlain(before, after, form string) string {
 	if runner := innerRunner().FindStringSubmatch(before); runner != nil {
 		name, arguments := strings.ReplaceAll(runner[1], wordBreak, " "), runner[2]

@@ -109,7 +109,7 @@ func Env(dir string, shell bool, changes ...string) []string {
 	return env
 }
 
-// Spec returns base with the program and arguments for some values. After an error, it has what is known of them.
+// Spec returns base with the program and arguments filled in. After an error, the spec has as much as was found.
 func (c *Command) Spec(base job.Spec, values Values) (job.Spec, error) {
 	spec := base
 	var err error

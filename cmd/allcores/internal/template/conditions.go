@@ -8,7 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// testedPipelines returns those that stand in a condition, after "!", before && or ||, or last in a function.
+// testedPipelines returns the pipelines that stand in a condition, after "!", before && or ||, or last in a function.
 func testedPipelines(file *syntax.File) map[*syntax.BinaryCmd]bool {
 	tested := pipelineSet{}
 	for node := range syntax.Preorder(file) {
@@ -34,7 +34,7 @@ func testedPipelines(file *syntax.File) map[*syntax.BinaryCmd]bool {
 
 type pipelineSet map[*syntax.BinaryCmd]bool
 
-// addLast adds the pipeline that gives some statements their status, if there is one.
+// addLast adds the pipeline whose status becomes the status of the statements, if there is one.
 func (s pipelineSet) addLast(statements ...*syntax.Stmt) {
 	if len(statements) == 0 {
 		return

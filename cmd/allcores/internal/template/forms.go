@@ -39,7 +39,7 @@ func directory(input string) string {
 	return "."
 }
 
-// cutExtensions takes so many extensions off, or none if the name has fewer.
+// cutExtensions takes count extensions off, or none if the name has fewer.
 func cutExtensions(input string, count int) (stem, extensions string) {
 	if strings.Count(baseName(input), ".") < count {
 		return input, ""
@@ -51,8 +51,8 @@ func cutExtensions(input string, count int) (stem, extensions string) {
 	return stem, input[len(stem)+1:]
 }
 
-// plusForm returns one of those that --plus turns on, or nil if there is no such form. As in GNU parallel, the text
-// to look for is a regular expression.
+// plusForm returns a form that --plus turns on, or nil if there is no such form. As in GNU parallel, the text to look
+// for is a regular expression.
 func plusForm(written string) (form, error) {
 	dots := strings.TrimLeft(written, "/+")
 	if count := len(dots); count > 0 && count <= 3 && strings.Trim(dots, ".") == "" {

@@ -133,9 +133,10 @@ func BashLine(line string) ([]string, error) {
 	return bashWords([]string{script}), err
 }
 
-// LikelyPaths returns all that could be a file's name in a line, as in "sort <a|wc" and "dd if=b". The first is its program.
+// LikelyPaths returns every part of a line that could be a file's name, as in "sort <a|wc" and "dd if=b". The first is
+// the line's program.
 func LikelyPaths(line string) []string {
-	words, _ := SplitWords(line) // If a quote is not closed, the pieces must do.
+	words, _ := SplitWords(line) // If a quote is not closed, only the pieces are returned.
 	pieces := strings.FieldsFunc(line, func(char rune) bool { return strings.ContainsRune(" \t\n<>|;&()='\"", char) })
 	return append(pieces, words...)
 }

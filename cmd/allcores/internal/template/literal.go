@@ -42,7 +42,7 @@ func programMarks(literals []literal, source string) []mark {
 	byPosition := func(a, b literal) int { return a.start - b.start }
 	for _, l := range slices.SortedFunc(slices.Values(literals), byPosition) {
 		if l.isProgram && (l.text == "cd" || l.text == "pushd") {
-			break // The script says itself where its later paths start.
+			break // Later paths start in the directory that the script has chosen.
 		}
 		if !l.isProgram || !isRelativePath(l.text) {
 			continue

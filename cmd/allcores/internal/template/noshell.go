@@ -23,9 +23,9 @@ var (
 )
 
 var (
-	// takeOperators have such words in their own syntax, or pass them to a shell.
+	// takeOperators are the programs that have shell operators in their own syntax, or pass them to a shell.
 	takeOperators = []string{"expr", "test", "[", "find", "fd", "ssh", "tmux", "watch", "adb"}
-	// takePatterns are often given such a word before their files, as in grep -c '>' for FASTA.
+	// takePatterns are the programs whose pattern may look like an operator, as in grep -c '>' for FASTA.
 	takePatterns = []string{"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "tr"}
 	builtins     = []string{"cd", "source", ".", "export", "for", "while", "if", "exec", "eval", "set", "ulimit", "!"}
 )

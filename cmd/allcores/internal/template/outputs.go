@@ -11,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
+// noteRedirect records the file that a redirection overwrites, if it does.
 func (s *script) noteRedirect(redirect *syntax.Redirect, source string) {
 	if redirect.Op != syntax.RdrOut && redirect.Op != syntax.RdrAll && redirect.Op != syntax.RdrClob {
 		return
@@ -23,6 +24,7 @@ func (s *script) noteRedirect(redirect *syntax.Redirect, source string) {
 	}
 }
 
+// noteCall records the archive that a command creates, if it does.
 func (s *script) noteCall(call *syntax.CallExpr, source string) {
 	var words []string
 	for _, arg := range call.Args {

@@ -27,20 +27,21 @@ var (
 	errexitWrapper = wrapper{"{ trap '[ $? != 141 ] || exit 0' EXIT; ( ", " ); } "}
 	// writerWrapper is for a stage such as tee FILE, which SIGPIPE leaves half done. Neither success nor failure would
 	// be a safe answer to "&& rm" and "|| rm", so the whole script ends.
-	writerWrapper = wrapper{`{ trap '[ $? != 141 ] || { echo "a command that writes files was cut short by its reader" >&2; ` +
-		endScript + `; }' EXIT; ( `, " ); } "}
+	writerWrapper = wrapper{`{ trap '[ $? != 141 ] || { echo ` +
+		`"a command that writes files was cut short by its reader" >&2; ` + endScript + `; }' EXIT; ( `, " ); } "}
 	// substitutionWrapper is for the commands in <(...), whose status bash ignores. It ends the script while it still
 	// holds the pipe open, so that the reader never takes a part of the data for all of it.
-	substitutionWrapper = wrapper{` trap 'case $? in 0 | 141) ;; *) echo "a command in <(...) failed with status $?; ` +
-		`if that is expected, add || true" >&2; ` + endScript + `;; esac' EXIT; ( `, " ) "}
+	substitutionWrapper = wrapper{` trap 'case $? in 0 | 141) ;; *) ` +
+		`echo "a command in <(...) failed with status $?; if that is expected, add || true" >&2; ` +
+		endScript + `;; esac' EXIT; ( `, " ) "}
 )
 
 // searchWrapper is for a pipeline into grep whose status is tested, as in "diff a b | grep -q . || rm a". If grep finds
 // a match and an earlier stage fails, pipefail says no and plain bash says yes. Either could be what the user means,
 // so the whole script ends.
-var searchWrapper = wrapper{"{ ", `; case "$? ${PIPESTATUS[*]}" in "0 "*) ;; *" 0") echo "grep found a match, but an ` +
-	`earlier command of its pipeline failed; if that is expected, write { COMMAND || true; } | grep" >&2; ` +
-	endScript + `; exit 1;; *) false;; esac; }`}
+var searchWrapper = wrapper{"{ ", `; case "$? ${PIPESTATUS[*]}" in "0 "*) ;; *" 0") ` +
+	`echo "grep found a match, but an earlier command of its pipeline failed; ` +
+	`if that is expected, write { COMMAND || true; } | grep" >&2; ` + endScript + `; exit 1;; *) false;; esac; }`}
 
 // endScript signals the script's process group, which includes its subshells, or the script alone if it leads none.
 const endScript = "kill -- -$$ 2>/dev/null || kill $$"

@@ -22,7 +22,7 @@ const (
 // ownName stands for the text of -I. No argument can hold it.
 const ownName = "\x00"
 
-// A placeholder is one that takes its value from the record.
+// A placeholder takes its value from a field of the record. {#} and {%} have no such entry.
 type placeholder struct {
 	// field counts from 1, and is 0 if the placeholder does not say which.
 	field int
@@ -54,7 +54,8 @@ func (v *vocabulary) names(name string) (bool, error) {
 	case v.HasNoInputs:
 		return false, errors.New("the jobs get no input as an argument, so there are only {#} and {%}")
 	case found.field == 0 && v.Fields > 1 && !v.InBundles:
-		return false, fmt.Errorf("a job has %d inputs or columns, so say which, as in {1%s}", v.Fields, strings.Trim(name, ownName))
+		return false, fmt.Errorf("a job has %d inputs or columns, so say which, as in {1%s}",
+			v.Fields, strings.Trim(name, ownName))
 	case found.field < 0 || found.field > v.Fields:
 		return false, fmt.Errorf("a job has %s", v.describeFields())
 	}
@@ -72,7 +73,7 @@ func (v *vocabulary) describeFields() string {
 	return text.Count(v.Fields, "input")
 }
 
-// lookUp returns a placeholder without a form for a name that is none.
+// lookUp finds the placeholder with a name. If there is none, the result has a nil form.
 func (v *vocabulary) lookUp(name string) (placeholder, error) {
 	if name == ownName {
 		return placeholder{form: forms[""]}, nil
@@ -191,14 +192,15 @@ func (v *vocabulary) values(record input.Record, slot int) Values {
 	return values
 }
 
-// checkFits refuses the last of some bundles, if it lacks an input that a placeholder names.
+// checkFits refuses a last bundle that is too short to have an input which a placeholder names.
 func (v *vocabulary) checkFits(record input.Record) error {
 	if !v.InBundles || len(record.Fields) == v.Fields {
 		return nil
 	}
 	for name, found := range v.met {
 		if found.field > len(record.Fields) {
-			return fmt.Errorf("the last job has only %s, and none for {%s}", text.Count(len(record.Fields), "input"), name)
+			return fmt.Errorf("the last job has only %s, and none for {%s}",
+				text.Count(len(record.Fields), "input"), name)
 		}
 	}
 	return nil
@@ -219,12 +221,7 @@ func (v *vocabulary) withOwnPlaceholder(words []string) []string {
 
 // UsesPosition reports whether the template has {#} or {%}, which depend on the other inputs and the order of jobs.
 func (t *Template) UsesPosition() bool {
-	for _, name := range t.Placeholders() {
-		if name == seqName || name == slotName {
-			return true
-		}
-	}
-	return false
+	return t.UsesSeq() || slices.Contains(t.Placeholders(), slotName)
 }
 
 // UsesSeq reports whether the template has {#}.

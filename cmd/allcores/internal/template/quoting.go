@@ -242,7 +242,8 @@ func (w *scriptWriter) variableFor(value string) string {
 	return "${" + name + "}"
 }
 
-// evaluatesNumbers reports whether bash evaluates some part of a node as a number, and so the values of variables in it.
+// evaluatesNumbers reports whether bash evaluates some part of a node as a number. It then also evaluates the values of
+// the variables in that part.
 func evaluatesNumbers(node syntax.Node, source string) bool {
 	switch node := node.(type) {
 	case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop:

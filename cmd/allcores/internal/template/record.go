@@ -18,18 +18,18 @@ type RecordOptions struct {
 	Shell bool
 	// Fields is the number of fields in a record. 0 counts as 1.
 	Fields int
-	// IsTable says that they are the cells of a row. Columns has their names, if there is a header.
+	// IsTable says that the fields are the cells of a row. Columns has their names, if there is a header.
 	IsTable bool
 	Columns []string
-	// InBundles says that they are several inputs alike, of which the last record may have fewer.
+	// InBundles says that the fields are several inputs from one list, as under -N. The last record may have fewer.
 	InBundles bool
-	// HasNoInputs says that they are not for the command.
+	// HasNoInputs says that the command does not get the fields as arguments.
 	HasNoInputs bool
 	// InBatches says that a record may be a batch of any size.
 	InBatches bool
 	// InTree says that jobs run in another directory, and that their inputs are relative paths below it.
 	InTree bool
-	// InputIsStdin says that a job reads its input, which so is not added to a command without a placeholder.
+	// InputIsStdin says that a job reads its input on stdin, so a command without a placeholder does not get it added.
 	InputIsStdin bool
 
 	// Plus turns on further forms.
@@ -134,7 +134,8 @@ func (s segment) meaning(values Values, item int, isInScript bool) string {
 	return word.String()
 }
 
-// Builder returns a job.Loop's Build, whose specs have all but their program, arguments and stdin from base.
+// Builder returns the function that turns a record into a job's spec. It fills in the program, the arguments and stdin,
+// and takes the rest from base.
 func (c *RecordCommand) Builder(base job.Spec) func(input.Record, int) (job.Spec, error) {
 	return func(record input.Record, slot int) (job.Spec, error) {
 		if err := c.vocabulary.checkFits(record); err != nil {
@@ -155,7 +156,8 @@ func (c *RecordCommand) Builder(base job.Spec) func(input.Record, int) (job.Spec
 // checkForCmd refuses the inputs that cmd.exe would not take as one word of data.
 func checkForCmd(args, inputs []string) error {
 	syntax := machine.CmdSyntax + "\r\n"
-	if isOneLine := len(args) == 3; isOneLine {
+	isOneLine := len(args) == 3 // The arguments are cmd, /C and the line.
+	if isOneLine {
 		syntax += " \t,;="
 	}
 	for _, value := range inputs {
@@ -173,7 +175,7 @@ const (
 	headroom = 4096 + 64
 )
 
-// Batcher returns one whose batches fit the system's limit on arguments, beside an environment.
+// Batcher returns a batcher whose batches, together with env, fit the system's limit on arguments.
 func (c *RecordCommand) Batcher(env []string, workers int) input.Batcher {
 	// A script is one argument, and wrappers join theirs into one. So the text of a batch must fit the limit for one.
 	const mostText = input.MaxLength + 1
@@ -204,7 +206,7 @@ func (c *RecordCommand) Batcher(env []string, workers int) input.Batcher {
 	return input.Batcher{Room: room - fixed, Cost: cost, Workers: workers}
 }
 
-// batchSize is what the arguments take for so many inputs of one byte.
+// batchSize returns the size of the arguments for a batch in which each input is one byte long.
 func (c *RecordCommand) batchSize(inputs, overhead int) int {
 	batch := input.Record{Fields: slices.Repeat([]string{"x"}, inputs), IsBatch: true}
 	args, _ := c.Args(batch, 1) // NewRecordCommand has tried a batch.

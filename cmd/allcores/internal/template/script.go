@@ -17,11 +17,11 @@ import (
 // standIn takes a placeholder's place while the script is parsed.
 const standIn = "ALLCORESVALUE"
 
-// A script is what is known of one, besides its text.
+// A script holds what parsing has found out about a shell script.
 type script struct {
 	literals  []literal
 	arguments argumentUse
-	// overwritten has the files that it overwrites with >, as they are written there.
+	// overwritten has the files that the script overwrites with >, as it spells them.
 	overwritten []string
 	// singleOutput is a file with a fixed name that one of its commands surely replaces.
 	singleOutput string
@@ -29,7 +29,7 @@ type script struct {
 	hasArithmetic bool
 }
 
-// A mark is a piece's place in the script, and that of the shell word around it.
+// A mark says where a piece stands in the script, and where the shell word around it starts and ends.
 type mark struct {
 	piece
 	start, end int

@@ -15,7 +15,7 @@ import (
 
 var grepStopsEarly = pattern(`^(?:-[a-zA-Z]*[qlm]\w*|--quiet|--silent|--max-count.*|--files-with-matches)$`)
 
-// checkUnwrapped looks at the code that a script sources or evaluates.
+// checkUnwrapped refuses a script if the code that it sources or evaluates has a pipeline whose reader stops early.
 func checkUnwrapped(file *syntax.File, source string) error {
 	for node := range syntax.Preorder(file) {
 		name := commandName(node)

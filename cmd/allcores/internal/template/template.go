@@ -22,7 +22,7 @@ type Values struct {
 	Get func(name string, item int) string
 	// Items is how often a word with placeholders is repeated. 0 counts as 1.
 	Items int
-	// IsFixed, if set, knows the placeholders that have one value for all items, and so cause no repeat.
+	// IsFixed, if set, reports whether a placeholder has one value for all items, and so causes no repeat.
 	IsFixed func(name string) bool
 	// ArePaths says that the values are relative paths, which must not look like options.
 	ArePaths bool
@@ -40,7 +40,7 @@ type word struct {
 // A segment is text with placeholders, which is repeated as a whole.
 type segment []piece
 
-// A piece is literal text, or a placeholder whose name is text.
+// A piece is literal text or a placeholder. For a placeholder, text is its name.
 type piece struct {
 	text          string
 	isPlaceholder bool
@@ -152,7 +152,7 @@ func (w word) placeholders() []string {
 	return names
 }
 
-// Literals returns the words that are the same for every job, with those of a script's commands.
+// Literals returns the words that are the same for every job, including such words inside a script.
 func (t *Template) Literals() []string {
 	var words []string
 	for _, w := range t.words {

@@ -14,10 +14,10 @@ type Host struct{ fresh *executor.Fresh }
 // NewHost returns a host.
 func NewHost() Host { return Host{fresh: executor.NewFresh(executor.NewSession)} }
 
-// Executor returns the one for fresh processes.
+// Executor returns the executor that starts a fresh process for each job.
 func (h Host) Executor() job.Executor { return h.fresh }
 
-// Measured returns the one for samples.
+// Measured returns the executor that takes timed samples.
 func (h Host) Measured() executor.Measured { return executor.Measured{Fresh: h.fresh, Host: h} }
 
 // WithPool calls use with a new pool.

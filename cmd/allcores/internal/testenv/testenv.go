@@ -51,7 +51,7 @@ func Linux(t testing.TB) {
 	}
 }
 
-// CPUs requires so many allowed CPUs.
+// CPUs requires at least n allowed CPUs.
 func CPUs(t testing.TB, n int) {
 	t.Helper()
 	if runtime.NumCPU() < n {

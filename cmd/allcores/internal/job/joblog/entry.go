@@ -42,11 +42,11 @@ type Identity struct {
 	OK     bool         `json:"ok"`
 	// Unseen is true if its run was killed before the attempt ended. Its Stamps are then from its start.
 	Unseen bool `json:"unseen,omitempty"`
-	// Stamps has one for each input, as the job left it. It is absent if no input is a file.
+	// Stamps has a stamp for each input, as the job left it. It is absent if no input is a file.
 	Stamps []Digest `json:"stamps,omitempty"`
-	// StampsBefore is there if they were different when the job started.
+	// StampsBefore has the stamps from the job's start. It is absent if they equal Stamps.
 	StampsBefore []Digest `json:"stamps_before,omitempty"`
-	// Files are others that the job may have read. Their stamps follow those of the inputs.
+	// Files are further files that the job may have read. In Stamps, they come after the inputs.
 	Files []text.Exact `json:"files,omitempty"`
 	// Stdout is the regular file of --stdout, which a job that has succeeded left with StdoutStamp.
 	Stdout      text.Exact `json:"stdout,omitempty"`

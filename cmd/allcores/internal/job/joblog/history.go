@@ -23,11 +23,11 @@ type History struct {
 	done     []key
 	doubtful []key
 	doubts   map[key]Doubt
-	// jobsOf has the job in which each input has succeeded. It is nil unless jobs are cut from a longer list or stream.
+	// jobsOf maps each input to the job in which it has succeeded. It is nil unless Matching.CanShift is set.
 	jobsOf map[key]key
-	// positions has where in the list each job stood when it succeeded. It is nil unless that matters.
+	// positions has the place in the list of each job that has succeeded. It is nil unless Matching.ByPosition is set.
 	positions map[position]bool
-	// writers has the job that has written each file of --stdout which is still as it left it.
+	// writers maps each file of --stdout to the job that wrote it, if the file has not changed since.
 	writers map[key]key
 	// batchSeqs has the {#} of each batch that has succeeded.
 	batchSeqs map[int]bool
@@ -42,10 +42,11 @@ type position struct {
 	seq int
 }
 
-// Matching says what else than its own inputs a job depends on.
+// Matching says what a job depends on, besides its own inputs.
 type Matching struct {
-	// Stdout is the regular file that the run's own stdout goes to, or "". The shell's > leaves it empty.
-	Stdout        string
+	// Stdout is the regular file that the run's own stdout goes to, or "".
+	Stdout string
+	// IsStdoutEmpty says that this file is empty, as it is after the shell's >.
 	IsStdoutEmpty bool
 	// CanShift says that a change of the list would move inputs from one job to another.
 	CanShift bool
@@ -76,7 +77,7 @@ type Doubt struct {
 // A key stands for a job's inputs.
 type key = xxh3.Uint128
 
-// keyOf takes ./a for a, since find and ls spell the same file in those two ways.
+// keyOf gives ./a and a the same key, since find and ls spell the same file in those two ways.
 func keyOf(fields ...string) key {
 	joined := strings.TrimPrefix(strings.Join(fields, "\x00"), "./")
 	return xxh3.HashString128(strings.ReplaceAll(joined, "\x00./", "\x00"))
@@ -98,14 +99,15 @@ func (h *History) IsOthersStdout(path string, inputs []string) bool {
 	return isWritten && writer != keyOf(inputs...)
 }
 
-// HasHoles reports whether a job has not succeeded that comes before one that has. All jobs must differ, as blocks do.
+// HasHoles reports whether an unfinished job comes before one that has succeeded. It assumes that no job is listed
+// twice, which holds for blocks.
 func (h *History) HasHoles() bool { return len(h.done) < h.lastSeq }
 
 // HasDoubts reports whether Doubts could find any.
 func (h *History) HasDoubts() bool { return len(h.doubtful) > 0 || len(h.positions) > 0 }
 
-// SomeDoubt returns any one doubt, for inputs that cannot be looked through beforehand. It returns false if each job in
-// doubt has also succeeded beyond it.
+// SomeDoubt returns any one doubt, for inputs that cannot be looked through beforehand. It skips a job that also has a
+// success which is not in doubt.
 func (h *History) SomeDoubt() (Doubt, bool) {
 	for _, k := range h.doubtful {
 		if _, isDone := slices.BinarySearchFunc(h.done, k, compareKeys); !isDone {
@@ -132,7 +134,7 @@ func (h *History) ForgetSuccesses() {
 	h.positions = nil
 }
 
-// Doubts returns how many of some records have succeeded only doubtfully, and the first of those.
+// Doubts counts the records whose success is in doubt, and returns the first of them with the reason.
 func (h *History) Doubts(records input.Records) (count int, first input.Record, why Doubt, err error) {
 	done, doubtful := newTally(h.done), newTally(h.doubtful)
 	for record, err := range records {
@@ -179,7 +181,7 @@ func (h *History) Pending(records input.Records, trustDoubtful bool, skipped fun
 	}
 }
 
-// A tally lets each of some sorted keys be taken once, so that a job that is listed twice runs twice.
+// A tally hands out each entry of a sorted list of keys once, so that a job that is listed twice runs twice.
 type tally struct {
 	keys []key
 	// taken has, at the first of equal keys, how many of them are used up.

@@ -166,7 +166,7 @@ func (l *Log) Listener(origin Origin) job.Listener {
 
 // A pendingEntry is what the log keeps of an attempt until that is finished.
 type pendingEntry struct {
-	// files has those of the spec's MayRead that existed at the start.
+	// files has the names in the spec's MayRead that existed at the start.
 	files         []string
 	before, after []Digest
 	stdout        Digest
@@ -213,7 +213,8 @@ func (l *Log) finish(origin Origin, attempt *job.Attempt, pending *pendingEntry)
 	if !slices.Equal(pending.before, pending.after) {
 		entry.StampsBefore = pending.before
 	}
-	if err := l.Add(entry); err != nil || pending.markerID == 0 {
+	err := l.Add(entry)
+	if err != nil || pending.markerID == 0 {
 		return err
 	}
 	return l.marker.noteLogged(pending.markerID)
@@ -235,7 +236,8 @@ func (l *Log) Close() error {
 	return err
 }
 
-// Files returns a function that knows the files of the log with this name: itself, its marker and its predecessors.
+// Files returns a test for the files that belong to the named log: the log itself, its marker, and the earlier logs
+// that were moved aside.
 func Files(name string) func(path string) bool {
 	logPath, _ := store.FollowLinks(name)
 	dir, err := store.Resolve(filepath.Dir(logPath))

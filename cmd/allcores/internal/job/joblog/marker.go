@@ -26,8 +26,8 @@ import (
 const (
 	markerSuffix = ".running"
 	runVariable  = "ALLCORES_RUN"
-	// patience is how long a run waits for the jobs of a killed one, before it refuses.
-	patience = 10 * time.Second
+	// earlierRunTimeout is how long a run waits for the jobs of a killed one, before it refuses.
+	earlierRunTimeout = 10 * time.Second
 )
 
 // markerContent is the first line of the marker.
@@ -46,8 +46,8 @@ type runMarker struct {
 	lastID atomic.Int64
 }
 
-// takeMarker waits for the run that has left a marker, if one has, and logs what that could not. It then writes this
-// run's marker.
+// takeMarker writes this run's marker. If a killed run has left one, it first waits for that run's jobs, and logs the
+// ones that changed their files.
 func (l *Log) takeMarker(ctx context.Context) error {
 	path := l.path + markerSuffix
 	data, err := os.ReadFile(path)
@@ -109,16 +109,19 @@ func (m *runMarker) close() {
 
 func waitForEarlierRun(ctx context.Context, path string, data []byte, options Options) error {
 	var earlier markerContent
-	// A power cut may leave the marker empty, or full of NULs.
-	if err := json.Unmarshal(data, &earlier); (err != nil || earlier.Run == "") && len(data) > 0 && data[0] != 0 {
+	err := json.Unmarshal(data, &earlier)
+	// A power cut may leave the marker empty, or full of NULs. Any other content means that the file is not a marker.
+	isBlank := len(data) == 0 || data[0] == 0
+	if !isBlank && (err != nil || earlier.Run == "") {
 		return fmt.Errorf("%s is in the way: the log needs that name while its run lasts", path)
 	}
 	if earlier.SlurmDir != "" {
-		return fmt.Errorf("an earlier run has left a Slurm job array, which may still run (see squeue --name=allcores). "+
+		return fmt.Errorf("an earlier run has left a Slurm job array, "+
+			"which may still run (see squeue --name=allcores). "+
 			"Once that has ended, its output is in the files *.out and *.err in %s. "+
 			"Add the files *.log there to the end of the log, and remove %s", earlier.SlurmDir, path)
 	}
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(earlierRunTimeout)
 	for isFirst := true; ; isFirst = false {
 		processes := machine.ProcessesWith(runVariable + "=" + earlier.Run)
 		isLocked, err := isStillLocked(path, options.EarlierRunIsOver)
@@ -179,7 +182,7 @@ func (l *Log) JobVariables() []string {
 	return []string{runVariable + "=" + l.marker.Run}
 }
 
-// JobLock returns the open file that jobs must inherit, for the same reason. It is nil if there is none.
+// JobLock returns the open file that jobs must inherit, for a later run to find them. It is nil if there is none.
 func (l *Log) JobLock() *os.File {
 	if l.marker == nil {
 		return nil

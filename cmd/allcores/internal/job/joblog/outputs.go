@@ -1,7 +1,7 @@
 package joblog
 
-// A run over a directory lists that again when it is resumed, and then also finds what its own jobs have written
-// there. The log does not name those files, but it says when jobs ran, and a file says when it last changed.
+// A resumed run over a directory lists the directory again, and so also finds what its own jobs have written there. The
+// log does not name those files, but it says when jobs ran, and a file says when it last changed.
 
 import (
 	"cmp"
@@ -24,8 +24,8 @@ type timedEntry struct {
 // A period is a time in which some job ran, in nanoseconds since 1970.
 type period struct{ from, to int64 }
 
-// LikelyOutputs returns those of some files in a run's directory that are no input of a logged job, and that last
-// changed while such a job ran.
+// LikelyOutputs picks out the files that a logged job has likely written: each last changed while a job ran, and is not
+// the input of any logged job.
 func LikelyOutputs(log string, origin Origin, files []string) (map[string]bool, error) {
 	candidates := map[string]bool{}
 	for _, name := range files {
@@ -79,6 +79,8 @@ func joinOverlapping(periods []period) []period {
 }
 
 func isInAny(periods []period, moment int64) bool {
-	at, _ := slices.BinarySearchFunc(periods, moment, func(p period, moment int64) int { return cmp.Compare(p.to, moment) })
+	at, _ := slices.BinarySearchFunc(periods, moment, func(p period, moment int64) int {
+		return cmp.Compare(p.to, moment)
+	})
 	return at < len(periods) && periods[at].from <= moment
 }

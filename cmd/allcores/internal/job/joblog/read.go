@@ -44,7 +44,7 @@ func (p piece) couldBeDamage() bool {
 	return p.data[0] == 0 || bytes.HasPrefix([]byte(entryStart), start) && !json.Valid(p.data)
 }
 
-// pieces yields those of a file. A file that does not exist has none.
+// pieces cuts a file into pieces, and yields them. A file that does not exist has none.
 func pieces(name string) iter.Seq2[piece, error] {
 	return func(yield func(piece, error) bool) {
 		file, err := os.Open(name)
@@ -111,7 +111,7 @@ func identityOf(p piece, id *Identity) (isEntry bool, err error) {
 	return checkEntry(p, id, json.Unmarshal(p.data, id))
 }
 
-// checkEntry takes what decoding a piece has given. Its error is for a newer format.
+// checkEntry reports whether a decoded piece is a valid entry. It fails only for an entry of a newer format.
 func checkEntry(p piece, id *Identity, decodeErr error) (isEntry bool, err error) {
 	if id.Format > format.Version {
 		return false, fmt.Errorf("line %d: %w", p.line, format.Check(id.Format))
@@ -178,7 +178,8 @@ func mapPieces[T any](name string, decode func(piece, *T) error) iter.Seq2[*T, e
 		return decodeChunk(chunk, decode), nil
 	}
 	return func(yield func(*T, error) bool) {
-		for chunk, err := range allcores.Pipe(context.Background(), chunks(pieces(name)), decodeAll, allcores.Queue(4)) {
+		decodedChunks := allcores.Pipe(context.Background(), chunks(pieces(name)), decodeAll, allcores.Queue(4))
+		for chunk, err := range decodedChunks {
 			for i := range chunk.values {
 				if !yield(&chunk.values[i], nil) {
 					return
@@ -208,7 +209,7 @@ func decodeChunk[T any](chunk []piece, decode func(piece, *T) error) decoded[T] 
 	return decoded[T]{values: values}
 }
 
-// Read yields a log's entries. Damage is an error here. A log that does not exist has none.
+// Read yields a log's entries, and fails at any damage. A log that does not exist has no entries.
 func Read(name string) iter.Seq2[*Entry, error] {
 	return mapPieces(name, func(p piece, entry *Entry) error {
 		decodeErr := json.Unmarshal(p.data, entry)
@@ -220,7 +221,8 @@ func Read(name string) iter.Seq2[*Entry, error] {
 	})
 }
 
-// mendEnd prepares a log to be added to. It removes a last line that was cut short, and ends any other.
+// mendEnd prepares a log to be added to. If the last line lacks its newline, mendEnd removes a torn entry, and
+// otherwise adds the newline.
 func mendEnd(path string) error {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {

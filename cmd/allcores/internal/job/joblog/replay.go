@@ -92,12 +92,13 @@ type historyBuilder struct {
 	isGone      map[text.Exact]bool
 }
 
+// hasWordsOf reports whether two origins have the same command, apart from the path of --from.
 func (o Origin) hasWordsOf(other Origin) bool {
 	return other.Command == o.Command || o.Words != "" && other.Words == o.Words
 }
 
-// isForeign reports whether an entry is of other work. Another --from is that, unless it leads to this directory, or
-// its own has gone and so may have been moved here.
+// isForeign reports whether an entry belongs to other work. The same command with another --from counts as other work,
+// unless it ran in this directory, or its directory is gone and so may have been moved here.
 func (b *historyBuilder) isForeign(logged Origin) bool {
 	if logged.Command == b.origin.Command {
 		return false
@@ -147,7 +148,7 @@ func (b *historyBuilder) add(r *reading) {
 	}
 }
 
-// addJob adds the job whose inputs are these of an entry's.
+// addJob adds the job whose inputs are r.inputs[from:to]. Each input of a batch counts as a job of its own.
 func (b *historyBuilder) addJob(r *reading, from, to int) {
 	inputs := r.inputs[from:to]
 	isHere := r.Dir == "" || r.Dir == b.origin.Dir
@@ -181,7 +182,8 @@ func (b *historyBuilder) addJob(r *reading, from, to int) {
 	}
 }
 
-// hasChanged is false for a file that is gone, which stays done, as after gzip or mv.
+// hasChanged reports whether one of r.files[from:to] has changed since it was logged. A file that is gone does not
+// count, so that a job such as gzip or mv stays done.
 func (r *reading) hasChanged(from, to int) bool {
 	for i := from; i < to; i++ {
 		if now := stampAt(r.now, i); now != noFile && now != stampAt(r.Stamps, i) {
@@ -191,7 +193,7 @@ func (r *reading) hasChanged(from, to int) bool {
 	return false
 }
 
-// suspect returns the job whose inputs are these of the entry's.
+// suspect returns the job whose inputs are r.inputs[from:to], with the stamps that settle needs.
 func (r *reading) suspect(from, to int) suspect {
 	s := suspect{inputs: r.inputs[from:to], doubt: Doubt{Unseen: r.Unseen, line: r.line}}
 	add := func(from, to int) {
@@ -206,6 +208,7 @@ func (r *reading) suspect(from, to int) suspect {
 	return s
 }
 
+// settle puts a suspect in doubt, unless later jobs of the log explain every change to its files.
 func (b *historyBuilder) settle(s suspect) {
 	for i, name := range s.files {
 		if s.now[i] != noFile && b.links.root(name, s.now[i]) != b.links.root(name, s.logged[i]) {

@@ -18,8 +18,8 @@ func (h *History) noteMembers(inputs []string) {
 	}
 }
 
-// CheckBundles refuses records of which one has an input that has succeeded in a job which is no longer among them.
-// It reads them twice.
+// CheckBundles fails if an input has succeeded as part of a job that is no longer among the records. It reads the
+// records twice.
 func (h *History) CheckBundles(records input.Records) error {
 	isCurrent := map[key]bool{}
 	for record, err := range records {
@@ -46,7 +46,8 @@ func (h *History) CheckBundles(records input.Records) error {
 	return nil
 }
 
-// UntilChangedBlock ends some blocks with an error, at the first that has succeeded with other content.
+// UntilChangedBlock passes blocks on, and ends with an error at the first one whose content has changed since its job
+// succeeded.
 func (h *History) UntilChangedBlock(blocks input.Records) input.Records {
 	return input.UntilError(blocks, func() input.Check {
 		done := newTally(h.done)
@@ -63,7 +64,7 @@ func (h *History) UntilChangedBlock(blocks input.Records) input.Records {
 	})
 }
 
-// UnlessShorter adds an error after some blocks, if more have succeeded than there are now.
+// UnlessShorter passes blocks on, and adds an error if the stream ends before a block that has succeeded.
 func (h *History) UnlessShorter(blocks input.Records) input.Records {
 	return func(yield func(input.Record, error) bool) {
 		count := 0
@@ -75,13 +76,14 @@ func (h *History) UnlessShorter(blocks input.Records) input.Records {
 		}
 		if count < h.lastSeq {
 			yield(input.Record{}, fmt.Errorf("the stream has %s, but block %d has succeeded before: "+
-				"remove what the earlier run has made, and start anew without --resume", text.Count(count, "block"), h.lastSeq))
+				"remove what the earlier run has made, and start anew without --resume",
+				text.Count(count, "block"), h.lastSeq))
 		}
 	}
 }
 
-// UntilNumberOfBatch ends the inputs that are still to run with an error, at the first that could give its batch the
-// {#} of one that has succeeded.
+// UntilNumberOfBatch passes the pending inputs on, and ends with an error at the first one whose batch could get the
+// same {#} as a batch that has succeeded.
 func (h *History) UntilNumberOfBatch(pending input.Records) input.Records {
 	check := func(record input.Record) error {
 		if h.batchSeqs[record.Seq] {
@@ -93,15 +95,16 @@ func (h *History) UntilNumberOfBatch(pending input.Records) input.Records {
 	return input.UntilError(pending, func() input.Check { return check })
 }
 
-// UntilOutOfOrder refuses the jobs that are still to run, if the output of the first one belongs before what the file
-// of stdout already holds.
+// UntilOutOfOrder passes the pending jobs on, and ends with an error if a job's output belongs before output that is
+// already in stdout's file.
 func (h *History) UntilOutOfOrder(pending input.Records) input.Records {
 	if h.lastPrinted == 0 {
 		return pending
 	}
 	check := func(record input.Record) error {
 		if record.Seq < h.lastPrinted {
-			return fmt.Errorf("-k cannot put the output of job %d before that of job %d, which is in the file already. "+
+			return fmt.Errorf("-k cannot put the output of job %d before that of job %d, "+
+				"which is in the file already. "+
 				"Nothing was run: start anew without --resume, or add --if-changed=skip to append it out of order",
 				record.Seq, h.lastPrinted)
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
-// noFile is the stamp of an input that is not a regular file. Directories count as such, as jobs write there.
+// noFile is the stamp of an input that is not a regular file. A directory gets it too, since jobs write there.
 const noFile Digest = 0
 
 // stampOf returns the stamp of an input of a job that runs in dir.
@@ -68,7 +68,7 @@ func newStamper(log, dir string) stamper {
 	return stamper{dir: dir, names: sync.OnceValue(list)}
 }
 
-// restamp returns nil if no input is a file.
+// restamp returns the stamps that the inputs have now. It may return nil if no input is a file.
 func (s stamper) restamp(inputs []string, logged []Digest) []Digest {
 	var stamps []Digest
 	for i, input := range inputs {

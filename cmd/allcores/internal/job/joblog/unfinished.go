@@ -23,7 +23,7 @@ type markerLine struct {
 	Entry *Entry `json:"entry,omitempty"`
 }
 
-// noteStart returns an ID for noteLogged.
+// noteStart adds a line to the marker for an attempt that is starting, and returns an ID for noteLogged.
 func (m *runMarker) noteStart(origin Origin, attempt *job.Attempt, pending *pendingEntry) (int64, error) {
 	entry := &Entry{Identity: newEntry(origin, attempt).Identity, Attempt: attempt.Number}
 	entry.Files = text.Convert[text.Exact](pending.files)
