@@ -19,7 +19,7 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/ui"
 )
 
-// errUndecided means that the noise has left a gate open, and that this has been reported.
+// errUndecided means that the samples were too noisy to decide a gate, and that this has been reported.
 var errUndecided = exitStatus(2)
 
 // compareCommand times command lines against the first of them. Its flags have hyperfine's spelling.
@@ -53,7 +53,8 @@ type compareCommand struct {
 }
 
 func (*compareCommand) Help() string {
-	return `Is the new one the same as the old, and is it faster? With a gate, it exits with 0 if that is proven to hold, ` +
+	return `Is the new one the same as the old, and is it faster? ` +
+		`With a gate, it exits with 0 if that is proven to hold, ` +
 		`with 1 if it is proven not to, and with 2 if the noise leaves it undecided.
 
 Examples:
@@ -93,7 +94,8 @@ func (c *compareCommand) Run(ctx context.Context, h *host, con *ui.Console) (err
 	}
 	var scratch store.TempDir
 	defer func() {
-		if removeErr := scratch.Remove(); err == nil {
+		removeErr := scratch.Remove()
+		if err == nil {
 			err = removeErr
 		}
 	}()
@@ -111,7 +113,7 @@ func (c *compareCommand) exports() resultExports {
 	return slices.Concat(c.Export.formats(), c.Hyperfine.formats())
 }
 
-// check refuses what is wrong whatever the commands are.
+// check refuses the mistakes that the flags alone show.
 func (c *compareCommand) check() error {
 	switch {
 	case c.Runs > 0 && c.MinRuns+c.MaxRuns > 0:
@@ -134,7 +136,9 @@ func (c *compareCommand) check() error {
 }
 
 // lines collects what the flags say about the commands, and makes the checkouts.
-func (c *compareCommand) lines(ctx context.Context, h *host, con *ui.Console, scratch *store.TempDir) (compare.Lines, error) {
+func (c *compareCommand) lines(
+	ctx context.Context, h *host, con *ui.Console, scratch *store.TempDir,
+) (compare.Lines, error) {
 	lines := compare.Lines{
 		Commands: c.Lines,
 		Setup:    c.Setup,
@@ -198,8 +202,8 @@ func (c *compareCommand) checkOut(
 			continue
 		}
 		if hasChanges && c.Gate != (gateFlags{}) {
-			return nil, fmt.Errorf("%s and %s are the same commit, so the gate would pass without seeing your changes: "+
-				"commit them first", checkouts[0].Revision, checkout.Revision)
+			return nil, fmt.Errorf("%s and %s are the same commit, "+
+				"so the gate would pass without seeing your changes: commit them first", checkouts[0].Revision, checkout.Revision)
 		}
 		con.NoteSameCommit(checkouts[0].Revision, checkout.Revision)
 	}
@@ -220,17 +224,8 @@ func (c *compareCommand) runLines(
 		return err
 	}
 	gate := c.Gate.gate()
-	isGated := gate.SameOutput || gate.HasLimit()
-	if len(commands) == 1 && isGated {
-		return errors.New("a gate compares with the first command, so it needs a second command or --git revision")
-	}
-	variants := len(lines.Commands) * max(1, len(lines.Checkouts))
-	if variants > 1 && len(commands) > variants && isGated {
-		return errors.New("a gate would judge every command against the first one at its first parameter value, " +
-			"and so could pass a slower one: run compare once for each value")
-	}
-	if gate.SameOutput && slices.ContainsFunc(lines.StdoutFiles, func(file string) bool { return file != "" }) {
-		return errors.New("--same-output needs to see the output, which --output would send elsewhere")
+	if err := checkGate(gate, lines, len(commands)); err != nil {
+		return err
 	}
 	runner.ComparesOutput = gate.SameOutput
 	if err := lines.CheckPrograms(commands); err != nil {
@@ -269,7 +264,26 @@ func (c *compareCommand) runLines(
 	return statusOfRuling(ruling)
 }
 
-// connectOutput returns the file for each --output, which is "" for a pipe.
+// checkGate refuses a gate that could not judge the commands. count is how many commands the lines expand to.
+func checkGate(gate tune.Gate, lines compare.Lines, count int) error {
+	if !gate.SameOutput && !gate.HasLimit() {
+		return nil
+	}
+	variants := len(lines.Commands) * max(1, len(lines.Checkouts))
+	switch {
+	case count == 1:
+		return errors.New("a gate compares with the first command, so it needs a second command or --git revision")
+	case variants > 1 && count > variants:
+		return errors.New("a gate would judge every command against the first one at its first parameter value, " +
+			"and so could pass a slower one: run compare once for each value")
+	case gate.SameOutput && slices.ContainsFunc(lines.StdoutFiles, func(file string) bool { return file != "" }):
+		return errors.New("--same-output needs to see the output, which --output would send elsewhere")
+	}
+	return nil
+}
+
+// connectOutput sends the commands' output to the console if a flag asks for that. It returns the file for each
+// --output, which is "" for a pipe.
 func (c *compareCommand) connectOutput(runner *sampler.Runner, con *ui.Console) []string {
 	if c.ShowOutput || slices.Contains(c.Output, "inherit") {
 		con.MakePlain()

@@ -33,17 +33,20 @@ func (f corpusFlags) isUnused() bool {
 	return len(lists) == 0 && !f.StatusOnly && !f.Jobs.isGiven()
 }
 
-// checkForCorpus refuses the flags that have no meaning there.
+// checkForCorpus refuses the flags that have no meaning with --from.
 func (c *compareCommand) checkForCorpus() error {
+	hasRunCounts := c.Runs+c.MinRuns+c.MaxRuns+c.Sample.Warmup > 0
+	hasShell := c.NoShell || c.Shell != string(compare.WhereNeeded)
+	hasOtherExport := c.Export.CSV != "" || c.Export.Benchstat != "" || c.Hyperfine.formats().isAsked()
 	for _, flag := range []struct {
 		isGiven bool
 		reason  string
 	}{
-		{c.Runs+c.MinRuns+c.MaxRuns+c.Sample.Warmup > 0, "each input runs as often as it needs to: leave out the counts of runs"},
+		{hasRunCounts, "each input runs as often as it needs to: leave out the counts of runs"},
 		{len(c.Prepare)+len(c.Conclude) > 0, "--prepare and --conclude do not run: --setup and --cleanup do"},
 		{c.ShowOutput, "--show-output has no effect: the report shows where the outputs differ"},
-		{c.NoShell || c.Shell != string(compare.WhereNeeded), "a line runs in bash where it needs a shell: leave out --shell"},
-		{c.Export.CSV != "" || c.Export.Benchstat != "" || c.Hyperfine.formats().isAsked(), "the exports are --json, --html and --markdown"},
+		{hasShell, "a line runs in bash where it needs a shell: leave out --shell"},
+		{hasOtherExport, "the exports are --json, --html and --markdown"},
 	} {
 		if flag.isGiven {
 			return errors.New("with --from, " + flag.reason)
@@ -152,7 +155,9 @@ func (c *compareCommand) measureCorpus(
 }
 
 // parseForCorpus finds a command's program from its checkout, if it has one.
-func parseForCorpus(h *host, command *compare.Command, shell bool, settings suite.Settings) (*template.RecordCommand, error) {
+func parseForCorpus(
+	h *host, command *compare.Command, shell bool, settings suite.Settings,
+) (*template.RecordCommand, error) {
 	words := []string{command.Line}
 	if !shell {
 		words, _ = template.PlainWords(command.Line)
@@ -164,7 +169,8 @@ func parseForCorpus(h *host, command *compare.Command, shell bool, settings suit
 		return nil, err
 	}
 	parsed, err := sandbox.ParseCommand(words, shell, settings)
-	if err := errors.Join(err, h.leave()); err != nil {
+	leaveErr := h.leave()
+	if err := errors.Join(err, leaveErr); err != nil {
 		return nil, fmt.Errorf("in %s: %w", command.Checkout.Revision, err)
 	}
 	return parsed, command.Checkout.CheckHolds(parsed.Relocated)

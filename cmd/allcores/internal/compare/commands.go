@@ -1,7 +1,7 @@
 // Package compare answers one question: is the new one the same as the old, and is it faster?
 //
-// It is made of parts that exist. Command lines become the settings of a tuning, which tune samples and judges. Over a
-// corpus, golden gives the verdicts, and this package times each input. It also compares two saved tunings.
+// Command lines become the settings of a tuning, which tune samples and judges. Over a corpus, golden compares the
+// outputs, and this package times each input. It also compares two saved tunings.
 package compare
 
 import (
@@ -40,7 +40,7 @@ type Lines struct {
 	Checkouts []Checkout
 	// Each of these is empty, or has one entry for all commands, or one for each.
 	Setup, Prepare, Conclude, Cleanup, StdoutFiles []string
-	// Names is like those, except that it may also name only the first few.
+	// Names follows the same rule, except that it may also name only the first few commands.
 	Names []string
 	Shell Shell
 }
@@ -53,9 +53,9 @@ type Command struct {
 	Checkout *Checkout
 	Recipe   sampler.Recipe
 
-	// label is the Name, with as much more as makes it unique.
+	// label is the Name, with details added where another command has the same Name.
 	label string
-	// position is that of its line among those given.
+	// position is the index of the command's line in Lines.Commands.
 	position int
 	runs     int
 }
@@ -113,10 +113,10 @@ func (l Lines) combine() ([]*Command, error) {
 	return commands, err
 }
 
-// multiply returns so many copies of the commands, each changed by vary.
+// multiply returns several copies of each command, and calls vary on each copy with its number.
 func multiply(commands []*Command, copies int, vary func(command *Command, i int)) ([]*Command, error) {
 	if copies*len(commands) > maxCommands {
-		return nil, fmt.Errorf("that makes more than %d commands: tune searches so many settings", maxCommands)
+		return nil, fmt.Errorf("that makes more than %d commands: use allcores tune to search that many", maxCommands)
 	}
 	var all []*Command
 	for i := range copies {
@@ -137,7 +137,7 @@ func (c *Command) fill(text string) string {
 	return strings.NewReplacer(pairs...).Replace(text)
 }
 
-// complete gives a command its name and its recipe. It is the one with an index among so many.
+// complete gives a command its name and its recipe. index is its position among all count commands.
 func (l Lines) complete(c *Command, shell Shell, index, count int) error {
 	pick := func(flag string, given []string) (string, error) {
 		switch len(given) {
@@ -239,7 +239,7 @@ func labelUniquely(commands []*Command) {
 	}
 }
 
-// Target returns the commands as the settings of a tuning, in which so many runs of each are only for warming up.
+// Target returns the commands as the settings of a tuning. warmups is how many runs of each only warm it up.
 func Target(commands []*Command, runner *sampler.Runner, warmups int) race.Target {
 	s := commandSampler{runner: runner, warmups: warmups, byLabel: map[string]*Command{}}
 	var labels []string
@@ -271,7 +271,7 @@ func (s commandSampler) CommandLine(params space.Params) string {
 
 func (s commandSampler) Sample(ctx context.Context, params space.Params) (tune.Sample, error) {
 	command := s.byLabel[params[commandAxis]]
-	// Lines that were written for hyperfine name their logs by this.
+	// Command lines that were written for hyperfine use HYPERFINE_ITERATION to name their logs.
 	iteration := strconv.Itoa(command.runs - s.warmups)
 	if command.runs < s.warmups {
 		iteration = "warmup-" + strconv.Itoa(command.runs)

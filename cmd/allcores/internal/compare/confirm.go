@@ -11,8 +11,9 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/tune/stats"
 )
 
-// toConfirm returns the suspects, those that lose most first. If the usual input is worse too, it adds those of the
-// others that lose most, so that some are named.
+// toConfirm returns the suspects, with the largest loss first. If the typical input is worse too, it marks each input
+// that is beyond the tolerance as looking worse, and fills the list up to fewSuspects with the worst of them, so that
+// the report can name some.
 func (t *Timing) toConfirm() []*Input {
 	byLoss := slices.Clone(t.Inputs)
 	slices.SortStableFunc(byLoss, func(a, b *Input) int { return cmp.Compare(t.loss(b), t.loss(a)) })
@@ -24,7 +25,7 @@ func (t *Timing) toConfirm() []*Input {
 		isOther := false
 		for cost := range costs {
 			finding := &input.Findings[cost]
-			if t.Overall[cost].Low > 1 && t.Overall[cost].Value > 1+tune.Tolerance && isWorthAWord(*finding, cost) {
+			if t.Overall[cost].Low > 1 && t.Overall[cost].Value > 1+tune.Tolerance && isReportable(*finding, cost) {
 				finding.LooksWorse = true
 				isOther = true
 			}
@@ -53,14 +54,18 @@ func (t *Timing) confirm(ctx context.Context, meter Meter, deadline time.Time) e
 	risk := partRisk / float64(max(1, len(suspects)))
 	for _, input := range suspects {
 		for round := 1; round <= mostConfirmRounds; round++ {
-			// The worst input is given its fewest rounds, however long they take.
+			// The worst input always gets a minimum of rounds, however long they take.
 			if time.Now().After(deadline) && (input != suspects[0] || round > stats.MinRounds+2) {
 				return nil
 			}
 			if err := measure(ctx, meter, Confirmation, []*Input{input}); err != nil {
 				return err
 			}
-			if stats.IsCheckpoint(round) && t.judge(input, risk*stats.RiskShare(round)) {
+			if !stats.IsCheckpoint(round) {
+				continue
+			}
+			isSettled := t.judge(input, risk*stats.RiskShare(round))
+			if isSettled {
 				break
 			}
 		}
@@ -68,7 +73,7 @@ func (t *Timing) confirm(ctx context.Context, meter Meter, deadline time.Time) e
 	return nil
 }
 
-// judge sets an input's findings from its runs alone, and reports whether they are settled.
+// judge sets an input's findings from the runs that it had alone on the machine, and reports whether they are settled.
 func (t *Timing) judge(input *Input, risk float64) (isSettled bool) {
 	isSettled = true
 	for cost := range costs {
@@ -80,8 +85,8 @@ func (t *Timing) judge(input *Input, risk float64) (isSettled bool) {
 		finding.Ratio = stats.PairedInterval(ofNew, ofOld, risk).Around(math.Log(finding.Ratio.Value)).Ratio()
 		// At the first checkpoint, a small true difference may still look like none.
 		isEarly := len(ofOld) <= stats.MinRounds && cost == Time && finding.Ratio.Value > 1+tune.Tolerance/2
-		finding.LooksWorse = isWorthAWord(finding, cost) || isEarly
-		finding.IsWorse = isWorthAWord(finding, cost) && finding.Ratio.Low > 1
+		finding.LooksWorse = isReportable(finding, cost) || isEarly
+		finding.IsWorse = isReportable(finding, cost) && finding.Ratio.Low > 1
 		input.Findings[cost] = finding
 		isOpen := finding.LooksWorse && !finding.IsWorse || finding.against(t.Overall[cost].Limit) == tune.Undecided
 		isSettled = isSettled && !isOpen

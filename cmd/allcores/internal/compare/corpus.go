@@ -31,7 +31,8 @@ type CorpusOptions struct {
 	Measured job.Executor
 	Gate     tune.Gate
 	Budget   time.Duration
-	// OnPass is told of each pass of the timing, and returns what is to be told of each of its inputs, and of its end.
+	// OnPass is called at the start of each timing pass. It returns the functions to call after each input and at the
+	// end of the pass.
 	OnPass func(step Step, inputs int) (inputDone, end func())
 }
 
@@ -54,7 +55,8 @@ type Lapse struct {
 	Err   error
 }
 
-// noteLapse reports whether two runs on an input differ in how they ended, from each other or from the record.
+// noteLapse reports whether two runs on an input ended differently from each other or from the record. If so, it adds
+// the input to Lapses, unless a run was stopped or the input is known to be flaky.
 func (c *Corpus) noteLapse(name string, old, now job.Result, isFailureExpected bool) bool {
 	if old.Status == now.Status && (old.OK() || isFailureExpected) {
 		return false
@@ -134,7 +136,8 @@ func (c *Corpus) judgeOutputs(ctx context.Context, record golden.RecordOptions, 
 		return err
 	}
 	if failures := c.Recorded.Failures; !record.ExpectFailures && 2*len(failures) > c.Recorded.Inputs {
-		return fmt.Errorf("the first command fails on %d of %d inputs, so this would mostly compare error messages; %s: %v: %s\n"+
+		return fmt.Errorf("the first command fails on %d of %d inputs, "+
+			"so this would mostly compare error messages; %s: %v: %s\n"+
 			"Jobs run in a copy of the inputs, so other files need an absolute path. If they are meant to fail, add -i",
 			len(failures), c.Recorded.Inputs, failures[0].Input, failures[0].Failure, failures[0].Complaint)
 	}
@@ -160,21 +163,28 @@ func (c *Corpus) time(ctx context.Context, corpus *sandbox.Corpus, options Corpu
 		inputDone, end := options.OnPass(step, len(inputs))
 		defer end()
 		pairs := make([]Pair, len(inputs))
-		trial := sandbox.Trial{Inputs: inputs, Other: options.New.Command, Executor: options.Measured, Expect: c.filesOfBoth}
+		trial := sandbox.Trial{
+			Inputs:   inputs,
+			Other:    options.New.Command,
+			Executor: options.Measured,
+			Expect:   c.filesOfBoth,
+		}
 		trial.Done = func(i int, own, other job.Result) {
-			if !c.noteLapse(inputs[i], own, other, hasFailed[text.Exact(inputs[i])]) {
+			isLapse := c.noteLapse(inputs[i], own, other, hasFailed[text.Exact(inputs[i])])
+			if !isLapse {
 				pairs[i] = Pair{Old: usageOf(own), New: usageOf(other)}
 			}
 			inputDone()
 		}
 		return pairs, box.RunTrial(ctx, trial)
 	}
-	c.Timing, err = TimeInputs(ctx, c.comparableInputs(options.Record.ExpectFailures), meter, options.Gate, options.Budget)
+	names := c.comparableInputs(options.Record.ExpectFailures)
+	c.Timing, err = TimeInputs(ctx, names, meter, options.Gate, options.Budget)
 	return errors.Join(err, box.Close())
 }
 
-// comparableInputs leaves out those on which a command gave up, since the two have then not done the same work.
-// So it does those on which both fail, unless that is expected.
+// comparableInputs returns the inputs to time. It leaves out an input on which one command gave up, since the two have
+// then not done the same work. It also leaves out an input on which both fail, unless failures are expected.
 func (c *Corpus) comparableInputs(expectsFailures bool) []string {
 	isLeftOut := map[text.Exact]bool{suite.Unowned: true}
 	for _, run := range c.Recorded.Failures {
@@ -183,7 +193,8 @@ func (c *Corpus) comparableInputs(expectsFailures bool) []string {
 	var names []string
 	for result := range c.All() {
 		isComparable := result.Verdict == verdict.Same ||
-			result.Recorded != nil && result.Actual != nil && !result.ChangesStatus() && !result.Actual.Status.WasCutShort()
+			result.Recorded != nil && result.Actual != nil &&
+				!result.ChangesStatus() && !result.Actual.Status.WasCutShort()
 		if isComparable && !isLeftOut[result.Input] {
 			names = append(names, string(result.Input))
 		}

@@ -30,7 +30,7 @@ type Checkout struct {
 	Root, Dir string
 
 	made time.Time
-	// differing has the files in which any two of the revisions differ, from Root.
+	// differing has the files in which any two of the revisions differ, relative to Root.
 	differing []string
 }
 
@@ -38,11 +38,11 @@ type Checkout struct {
 type Repository struct {
 	executor job.Executor
 	root     string
-	// prefix is the current directory, from root.
+	// prefix is the current directory, relative to root.
 	prefix string
 }
 
-// OpenRepository finds the current directory's.
+// OpenRepository finds the repository that holds the current directory.
 func OpenRepository(ctx context.Context, executor job.Executor) (*Repository, error) {
 	printed, err := job.Output(ctx, executor, "", "git", "rev-parse", "--show-toplevel", "--show-prefix")
 	if err != nil {
@@ -62,11 +62,12 @@ func (r *Repository) HasChanges(ctx context.Context) bool {
 func (r *Repository) CheckOut(ctx context.Context, revisions []string, parent string) ([]Checkout, error) {
 	checkouts := make([]Checkout, len(revisions))
 	for i, revision := range revisions {
-		commit, err := job.Output(ctx, r.executor, "", "git", "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
+		commit, err := job.Output(ctx, r.executor, "",
+			"git", "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
 		if err != nil {
 			return nil, fmt.Errorf("--git %s: there is no such commit", revision)
 		}
-		// The paths are equally long, since that of a program can change its speed.
+		// All checkouts get paths of equal length, since the length of a program's path can change its speed.
 		root := filepath.Join(parent, fmt.Sprintf("%03d", i), filepath.Base(r.root))
 		checkouts[i] = Checkout{
 			Revision: revision,
@@ -118,7 +119,7 @@ func (c *Checkout) checkNotShadowed(line string) error {
 		return nil
 	}
 	installed, err := template.Find(words[0])
-	if err != nil || !filepath.IsAbs(installed) || wasWrittenSince(installed, c.made) {
+	if err != nil || wasWrittenSince(installed, c.made) {
 		return nil //nolint:nilerr // A program that is missing fails its sample.
 	}
 	for _, dir := range []string{".", "bin", "build", "target/release", "target/debug"} {
@@ -130,31 +131,34 @@ func (c *Checkout) checkNotShadowed(line string) error {
 	return nil
 }
 
-// wasWrittenSince is true for a program that a setup has installed.
+// wasWrittenSince reports whether a file has changed since a moment, as a program has if a setup installed it.
 func wasWrittenSince(path string, moment time.Time) bool {
 	info, err := os.Stat(path)
 	return err == nil && store.StampOf(info).LastChange() >= moment.UnixNano()
 }
 
 func (r *Repository) clone(ctx context.Context, checkout Checkout) error {
-	apart := withoutRepository{r.executor}
-	_, err := job.Output(ctx, apart, "", "git", "clone", "--quiet", "--shared", "--no-checkout", "--", r.root, checkout.Root)
-	if err != nil {
+	git := func(dir string, args ...string) error {
+		_, err := job.Output(ctx, withoutRepository{r.executor}, dir, append([]string{"git"}, args...)...)
+		return err
+	}
+	if err := git("", "clone", "--quiet", "--shared", "--no-checkout", "--", r.root, checkout.Root); err != nil {
 		return err
 	}
 	// A clone of a shallow repository copies only what its branches reach.
-	if _, err := job.Output(ctx, apart, checkout.Root, "git", "cat-file", "-e", checkout.Commit); err != nil {
-		_, err := job.Output(ctx, apart, checkout.Root, "git", "fetch", "--quiet", "--update-shallow", "origin", checkout.Commit)
-		if err != nil {
+	hasCommit := git(checkout.Root, "cat-file", "-e", checkout.Commit) == nil
+	if !hasCommit {
+		if err := git(checkout.Root, "fetch", "--quiet", "--update-shallow", "origin", checkout.Commit); err != nil {
 			return err
 		}
 	}
-	if _, err := job.Output(ctx, apart, checkout.Root, "git", "checkout", "--quiet", "--detach", checkout.Commit); err != nil {
+	if err := git(checkout.Root, "checkout", "--quiet", "--detach", checkout.Commit); err != nil {
 		return err
 	}
 	return os.MkdirAll(checkout.Dir, 0o777) // The current directory may be one that git ignores, such as build.
 }
 
+// withoutRepository is an executor that removes repositoryVariables from each job's environment.
 type withoutRepository struct{ job.Executor }
 
 func (e withoutRepository) Run(ctx context.Context, spec *job.Spec) job.Result {
@@ -178,14 +182,15 @@ func (r *Repository) CheckStaysOut(line string) error {
 	return nil
 }
 
-// hasCodeAt is true for a program in the checkout, for its top, and for the current directory.
+// hasCodeAt reports whether a path is a program or a script in the user's checkout, the top of that checkout, or the
+// current directory.
 func (r *Repository) hasCodeAt(path string) bool {
 	isSame := func(dir string) bool { return store.IsWithin(path, dir) && store.IsWithin(dir, path) }
 	isSource := slices.Contains([]string{".py", ".js", ".rb", ".pl", ".sh", ".jar"}, filepath.Ext(path))
 	return isSame(r.root) || isSame(".") || (store.IsProgram(path) || isSource) && store.IsWithin(path, r.root)
 }
 
-// CheckEnvironment is CheckStaysOut for the variables by which programs find their libraries.
+// CheckEnvironment refuses a search path for libraries, such as PYTHONPATH, that leads into the user's own checkout.
 func (r *Repository) CheckEnvironment() error {
 	searchPaths := []string{
 		"PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "NODE_PATH", "PERL5LIB", "RUBYLIB", "CLASSPATH",
@@ -203,7 +208,7 @@ func (r *Repository) CheckEnvironment() error {
 
 // explain adds the likely cause to a failure: a file that the line names, and that git does not have.
 func (c *Checkout) explain(failure error, line string) error {
-	words, _ := template.SplitWords(line) // Without them, there is only nothing to add.
+	words, _ := template.SplitWords(line) // A line that cannot be split gets no hint.
 	for i, word := range words {
 		_, hereErr := os.Stat(word)
 		_, thereErr := os.Stat(filepath.Join(c.Dir, word))

@@ -21,8 +21,8 @@ func (l Lines) ExpandPair() ([2]*Command, error) {
 		return [2]*Command{}, err
 	}
 	if len(commands) != 2 {
-		return [2]*Command{}, fmt.Errorf("--from takes two commands, or one with two --git revisions, and there are %d: "+
-			"put each command in quotes", len(commands))
+		return [2]*Command{}, fmt.Errorf("--from takes two commands, or one with two --git revisions, "+
+			"and there are %d: put each command in quotes", len(commands))
 	}
 	return [2]*Command(commands), nil
 }
@@ -35,13 +35,14 @@ func SetUpBoth(ctx context.Context, runner *sampler.Runner, commands [2]*Command
 		return errors.New("with --from, both commands run side by side, so they cannot each have a --setup or " +
 			"--cleanup: build both in one, under two names")
 	}
-	if err := runner.SetUp(ctx, old); err != nil || isSameDir {
+	err := runner.SetUp(ctx, old)
+	if err != nil || isSameDir {
 		return err
 	}
 	return runner.SetUp(ctx, now)
 }
 
-// NeedsShell reports whether either command does. Both then get one, so that its start is no difference.
+// NeedsShell reports whether either command needs a shell. Both then get one, so that both pay for starting it.
 func NeedsShell(commands [2]*Command) bool {
 	return WhereNeeded.forAll([]string{commands[0].Line, commands[1].Line}) == systemShell
 }
@@ -65,12 +66,13 @@ func ShortNames(commands [2]*Command) (old, now string) {
 	return old, now
 }
 
-// CheckHolds refuses a command unless it runs a build of the checkout's own, given the programs that it names by a
-// relative path.
+// CheckHolds refuses a command that would not run this checkout's own build. programs are the programs that the command
+// names by a relative path.
 func (c *Checkout) CheckHolds(programs []string) error {
 	for _, program := range programs {
 		if library := sampler.NewLibraryOutside(program, c.Root, c.made); library != "" {
-			return fmt.Errorf("both revisions would load %s, which the setup has written: keep it inside the checkout", library)
+			return fmt.Errorf("both revisions would load %s, which the setup has written: "+
+				"keep it inside the checkout", library)
 		}
 	}
 	if slices.ContainsFunc(programs, func(program string) bool { return store.IsWithin(program, c.Root) }) {

@@ -74,7 +74,7 @@ func MatchSaved(oldFile, newFile []*tune.Results) ([]*Saved, error) {
 	return all, nil
 }
 
-// convert gives some results' samples the unit of an objective, which must otherwise be their own.
+// convert changes the samples of r to the objective's unit. It fails if r measures something else.
 func convert(r *tune.Results, objective tune.Objective) error {
 	factor, isConvertible := sampler.Conversion(r.Objective.Unit, objective.Unit)
 	if !isConvertible {
@@ -140,10 +140,11 @@ func (m *Match) test(risk float64) {
 func newShift(old, now []float64, risk float64) Shift {
 	shift := Shift{Old: stats.Median(old), New: stats.Median(now)}
 	thresholds := &benchmath.Thresholds{CompareAlpha: risk}
-	shift.P = benchmath.AssumeNothing.Compare(benchmath.NewSample(old, thresholds), benchmath.NewSample(now, thresholds)).P
+	oldSample, newSample := benchmath.NewSample(old, thresholds), benchmath.NewSample(now, thresholds)
+	shift.P = benchmath.AssumeNothing.Compare(oldSample, newSample).P
 	shift.IsProven = shift.P < risk && shift.Old != shift.New
 
-	// The least p is that of two series which do not overlap: two of all the ways to merge them.
+	// The least possible p comes from two series that do not overlap. Of all the ways to merge the series, two do that.
 	leastP := 2.0
 	for i := range min(len(old), len(now)) {
 		leastP *= float64(i+1) / float64(len(old)+len(now)-i)

@@ -8,8 +8,9 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/tune"
 )
 
-// soughtDifference is 5% on a quiet machine. To find that under more noise would take many runs of every input. So it
-// rises until it is well above the noise, where one pair clears most inputs.
+// soughtDifference returns the logarithm of the smallest ratio that the screening looks for, which is 5% on a quiet
+// machine. Finding 5% under more noise would take many runs of every input. So the ratio rises until it is well above
+// the noise, where one pair clears most inputs.
 func soughtDifference(noise float64) float64 { return max(math.Log(1.05), 5*noise-0.1) }
 
 // couldStandOut reports whether an input could be worse by the overall resolution.
@@ -37,7 +38,7 @@ func (t *Timing) screen(ctx context.Context, meter Meter) error {
 			}
 		}
 		suspects := t.suspects()
-		// Those that stand out by far stay whatever another round shows.
+		// An input that clearly stands out stays a suspect whatever another round shows.
 		doubtful := slices.DeleteFunc(suspects, t.clearlyStandsOut)
 		if len(doubtful) == 0 || round == mostScreenings {
 			break
@@ -49,7 +50,7 @@ func (t *Timing) screen(ctx context.Context, meter Meter) error {
 	for _, input := range t.Inputs {
 		for cost := range costs {
 			input.Findings[cost] = estimate(input.pairs, cost)
-			input.Findings[cost].LooksWorse = input.isSuspect[cost] && isWorthAWord(input.Findings[cost], cost)
+			input.Findings[cost].LooksWorse = input.isSuspect[cost] && isReportable(input.Findings[cost], cost)
 		}
 	}
 	return nil
@@ -67,10 +68,12 @@ func (t *Timing) clearlyStandsOut(input *Input) bool {
 }
 
 func (t *Timing) suspects() []*Input {
-	return slices.DeleteFunc(slices.Clone(t.Inputs), func(input *Input) bool { return input.isSuspect == [costs]bool{} })
+	isCleared := func(input *Input) bool { return input.isSuspect == [costs]bool{} }
+	return slices.DeleteFunc(slices.Clone(t.Inputs), isCleared)
 }
 
-func isWorthAWord(finding Finding, cost Cost) bool {
+// isReportable reports whether a cost has grown by enough to be reported.
+func isReportable(finding Finding, cost Cost) bool {
 	if cost == Memory {
 		return tune.IsMuchMoreMemory(finding.New, finding.Old)
 	}

@@ -55,7 +55,7 @@ func (t *Timing) needsMorePairs(cost Cost) bool {
 	})
 }
 
-// sumUp sets a cost's overall figures from the survey, in which every input has had as many turns.
+// sumUp sets a cost's overall figures from the survey, in which all inputs have run equally often.
 func (t *Timing) sumUp(cost Cost, risk float64) {
 	overall := Overall{Limit: t.Overall[cost].Limit}
 	var ratios, steps []float64

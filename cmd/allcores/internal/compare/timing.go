@@ -5,7 +5,7 @@ package compare
 //
 //  1. The survey runs both commands on every input, one after the other in a random order. It gives the overall ratio.
 //  2. The screening runs those again that could stand out from the rest, and drops more of them each round.
-//  3. The confirmation measures the few that are left afresh, each alone on the machine, and shares the risk among them.
+//  3. The confirmation measures the remaining few again, each alone on the machine, and shares the risk among them.
 
 import (
 	"cmp"
@@ -51,7 +51,7 @@ type Usage [costs]float64
 // A Pair is a run of each command on one input. It is zero if the runs do not count.
 type Pair struct{ Old, New Usage }
 
-// A Step is one of the three.
+// A Step is one of the three steps of timing a corpus.
 type Step int
 
 // The steps.
@@ -74,7 +74,7 @@ type Finding struct {
 	LooksWorse, IsWorse bool
 }
 
-// An Input is one of the corpus, with what it has cost.
+// An Input is one file of the corpus, with its measured costs.
 type Input struct {
 	Name     string
 	Findings [costs]Finding
@@ -85,13 +85,13 @@ type Input struct {
 
 // An Overall is how a cost has changed over the whole corpus.
 type Overall struct {
-	// Growth has the ratio on the usual input, and that of all together.
+	// Growth has two ratios: for the typical input, and for all inputs together.
 	tune.Growth
 	// Old and New are the sums over all inputs.
 	Old, New float64
 	// Resolution is the least ratio at which a single input would nearly always have been found.
 	Resolution float64
-	// Limit is the gate's, or nil.
+	// Limit is the growth that the gate allows, or nil if there is no gate for this cost.
 	Limit  *float64
 	Ruling tune.Ruling
 
@@ -105,7 +105,9 @@ type Timing struct {
 }
 
 // TimeInputs measures some inputs. budget limits the confirmation, and is 0 for the default.
-func TimeInputs(ctx context.Context, names []string, meter Meter, gate tune.Gate, budget time.Duration) (*Timing, error) {
+func TimeInputs(
+	ctx context.Context, names []string, meter Meter, gate tune.Gate, budget time.Duration,
+) (*Timing, error) {
 	start := time.Now()
 	t := new(Timing)
 	t.Overall[Time].Limit = gate.MaxSlowdown
@@ -151,7 +153,7 @@ func measure(ctx context.Context, meter Meter, step Step, inputs []*Input) error
 	return nil
 }
 
-// logs returns the logarithms of a cost, in the pairs that know it.
+// logs returns the logarithms of a cost. It skips the pairs in which that cost is unknown.
 func logs(pairs []Pair, cost Cost) (ofOld, ofNew []float64) {
 	for _, pair := range pairs {
 		if pair.Old[cost] > 0 && pair.New[cost] > 0 {
@@ -181,7 +183,7 @@ func estimate(pairs []Pair, cost Cost) Finding {
 	return Finding{Old: old, New: old * ratio.Value, Ratio: ratio}
 }
 
-// against rules on one input. Nothing is asked of one that does not look worse than the limit.
+// against returns the gate's ruling on one input. That is NotAsked unless the input looks worse than the limit.
 func (f Finding) against(limit *float64) tune.Ruling {
 	switch {
 	case limit == nil || !f.LooksWorse || f.Ratio.Value <= 1+*limit:
