@@ -17,7 +17,8 @@ const (
 	keepAll = `tcc -c "$0" -o "../out/$0.o" >"../out/$0.out" 2>&1; echo $? >"../out/$0.status"`
 )
 
-// A pipeline fills the directory "out". As allcores does, it then compares, and removes what it has unpacked.
+// pipeline returns a contender whose script fills the directory "out". Like allcores, it then compares that with a
+// reference, and removes what it has unpacked.
 func pipeline(name, script string, target float64) contender {
 	reference := "'reference of " + name + "'"
 	sh(unpack + script + "; cd ..; rm -rf " + reference + "; mv out " + reference)
@@ -75,7 +76,7 @@ func goldenCheck() contender {
 	return watched("allcores golden check", "", "allcores golden check suite tcc -c {} -o {.}.o")
 }
 
-// checkOfOne races a check that finds its copy kept against only the unpacking of the corpus.
+// checkOfOne races a check of one input, whose copy of the corpus is already unpacked, against unpacking alone.
 func checkOfOne() []contender {
 	goldenCheck()
 	first := strings.TrimSpace(sh(`tar -tf corpus.tar | grep -m 1 '\.c$'`))

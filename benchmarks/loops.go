@@ -129,7 +129,7 @@ func ideal(serial func(), target float64) contender {
 // mapTargets are the targets against the hand split and against conc. 0 is none.
 type mapTargets struct{ hand, conc float64 }
 
-// mappers are the ways to map f over in, each of them so many times in a run.
+// mappers are the ways to map f over in. In one run, each maps it calls times.
 func mappers(in []uint64, f mapFunc, calls int, targets mapTargets) []contender {
 	fill := func(out []uint64, lo, hi int) {
 		for i := lo; i < hi; i++ {

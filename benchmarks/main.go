@@ -23,7 +23,7 @@ func main() {
 	only := flag.String("only", "", "run only the contenders that match this `regexp`")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	small := flag.String("small", "", "for golden, use this `tar` of C files in place of the small generated corpus")
-	large := flag.String("large", "", "likewise for the large one, a `tar`")
+	large := flag.String("large", "", "for golden, use this `tar` of C files in place of the large generated corpus")
 	flag.Parse()
 	defer func() { check(os.RemoveAll(workDir)) }()
 	chosen := regexp.MustCompile("^(loop|short|tasks|pool|stream|adaptive)/")
@@ -37,11 +37,11 @@ func main() {
 	}
 	contenders := must(regexp.Compile(*only))
 
-	fmt.Printf("%s, %s/%s, GOMAXPROCS %d. The ratio is the contender's time over that of the first, allcores.\n",
+	fmt.Printf("%s, %s/%s, GOMAXPROCS %d. The ratio says how many times faster the first contender, allcores, is.\n",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0))
 	races := slices.Concat(
-		loopRaces(), shortLoopRaces(), foldRaces(), taskRaces(), poolRaces(), streamRaces(), adaptiveRaces(), optionRaces(),
-		commandRaces(), warmRaces(*small), goldenRaces(*small, *large), sizeRaces(),
+		loopRaces(), shortLoopRaces(), foldRaces(), taskRaces(), poolRaces(), streamRaces(), adaptiveRaces(),
+		optionRaces(), commandRaces(), warmRaces(*small), goldenRaces(*small, *large), sizeRaces(),
 	)
 	for _, r := range races {
 		if !chosen.MatchString(r.name) {

@@ -30,7 +30,7 @@ type contender struct {
 	selfTimed func() time.Duration
 	// share, if set, is the part of the measured time that counts: 1/CPUs turns a serial run into the ideal.
 	share float64
-	// target is the least ratio of this contender's time to that of allcores that the project aims for.
+	// target is how many times faster than this contender allcores aims to be.
 	target float64
 	// note, if set, adds a remark after the runs.
 	note func() string
@@ -72,7 +72,7 @@ func (c contender) time() float64 {
 	return took
 }
 
-// describe returns a contender's line, given its times and those of the first contender in each round.
+// describe returns a contender's line, given its time and the first contender's time in each round.
 func (r race) describe(c contender, seconds, firstSeconds []float64) string {
 	ratios := make([]float64, r.rounds)
 	for round := range ratios {
@@ -111,7 +111,7 @@ func formatSeconds(seconds float64) string {
 	return fmt.Sprintf("%.3g ns", value)
 }
 
-// repeat returns a function that calls f so many times.
+// repeat returns a function that calls f the given number of times.
 func repeat(times int, f func()) func() {
 	return func() {
 		for range times {

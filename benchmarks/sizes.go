@@ -121,7 +121,7 @@ const (
 		"sweeps": [{"axes": [%s, %s]}], "settings": [%s]}`
 )
 
-// results returns a results file of tune with so many samples. Each setting is 1% slower than the one before.
+// results returns a results file of tune with this many samples. Each setting is 1% slower than the one before.
 func results(samples int) string {
 	const side = 10
 	var settings []string

@@ -126,7 +126,7 @@ func doers(calls int) []contender {
 	}
 }
 
-// submitters submit some tasks, and then wait for each, so many times.
+// submitters submit together tasks and then wait for each. One run repeats that the given number of times.
 func submitters(times, together int) []contender {
 	return []contender{
 		{name: "allcores", run: func() {

@@ -60,7 +60,8 @@ func scripted(name, script string, target float64) contender {
 	return contender{name: name, run: func() { sh(script) }, target: target}
 }
 
-// watched is scripted for the script before+command. It also notes the peak memory of command, as GNU time has it.
+// watched returns a contender that runs the script before+command, and notes the peak memory that GNU time reports for
+// command.
 func watched(name, before, command string) contender {
 	setUpWorkDir()
 	peak := filepath.Join(workDir, fmt.Sprintf("peak-%x", name))
