@@ -165,12 +165,26 @@ func (c *compareCommand) lines(
 			return lines, errors.New("-n names only the commands after the reference: use --reference-name for that")
 		}
 		lines.Commands = slices.Concat([]string{c.Reference}, c.Lines)
-		lines.Names = slices.Concat([]string{cmp.Or(c.ReferenceName, c.Reference)}, c.CommandName)
+		lines.Names = c.namesWithReference()
 	}
 	if len(c.Git) > 0 {
 		lines.Checkouts, err = c.checkOut(ctx, h, con, scratch)
 	}
 	return lines, err
+}
+
+// namesWithReference returns the names of -n, with the reference's name wherever the reference stands: it is the first
+// command of each revision.
+func (c *compareCommand) namesWithReference() []string {
+	reference := cmp.Or(c.ReferenceName, c.Reference)
+	names := []string{reference}
+	for i, name := range c.CommandName {
+		if i > 0 && i%len(c.Lines) == 0 {
+			names = append(names, reference)
+		}
+		names = append(names, name)
+	}
+	return names
 }
 
 func (c *compareCommand) checkOut(
