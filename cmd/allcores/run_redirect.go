@@ -140,6 +140,7 @@ func readingAhead(checked input.Records) input.Records {
 		checked(func(record input.Record, err error) bool { return yield(result{record, err}, nil) })
 	}
 	return func(yield func(input.Record, error) bool) {
+		//nolint:errcheck // Each error travels inside its result, so the batches have none.
 		for batch := range allcores.Batch(results, mostHeld, longestHeld) {
 			if err := batch[len(batch)-1].err; errors.Is(err, errWritesInput) {
 				yield(input.Record{}, fmt.Errorf("%w. If that job has run already, the file is overwritten", err))
