@@ -38,10 +38,11 @@ var (
 
 // searchWrapper is for a pipeline into grep whose status is tested, as in "diff a b | grep -q . || rm a". If grep finds
 // a match and an earlier stage fails, pipefail says no and plain bash says yes. Either could be what the user means,
-// so the whole script ends.
+// so the whole script ends. Any other status is passed on: 1, the usual one, without the cost of a subshell.
 var searchWrapper = wrapper{"{ ", `; case "$? ${PIPESTATUS[*]}" in "0 "*) ;; *" 0") ` +
 	`echo "grep found a match, but an earlier command of its pipeline failed; ` +
-	`if that is expected, write { COMMAND || true; } | grep" >&2; ` + endScript + `; exit 1;; *) false;; esac; }`}
+	`if that is expected, write { COMMAND || true; } | grep" >&2; ` + endScript + `; exit 1;; ` +
+	`"1 "*) false;; *) (exit $?);; esac; }`}
 
 // endScript signals the script's process group, which includes its subshells, or the script alone if it leads none.
 const endScript = "kill -- -$$ 2>/dev/null || kill $$"
