@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/compare"
@@ -197,7 +199,12 @@ func (c *compareCommand) checkOut(
 	if err := repository.CheckEnvironment(); err != nil {
 		return nil, err
 	}
-	for _, line := range slices.Concat(c.Lines, c.Setup, c.Prepare) {
+	if filepath.IsAbs(os.Getenv("CARGO_TARGET_DIR")) && len(c.Setup)+len(c.Prepare) == 0 &&
+		slices.ContainsFunc(c.Lines, func(line string) bool { return strings.Contains(line, "cargo ") }) {
+		return nil, errors.New("all revisions share CARGO_TARGET_DIR, so cargo would run one build for all: " +
+			"add --setup 'cargo build', with the command's flags")
+	}
+	for _, line := range slices.Concat(c.Lines, []string{c.Reference}, c.Setup, c.Prepare) {
 		if err := repository.CheckStaysOut(line); err != nil {
 			return nil, err
 		}

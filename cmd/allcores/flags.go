@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +42,7 @@ func checkFlagsAfterScript(parsed *kong.Context) error {
 	isShell := slices.ContainsFunc(parsed.Flags(), func(flag *kong.Flag) bool {
 		return flag.Name == "shell" && flag.IsBool() && flag.Target.Bool()
 	})
-	given, _ := node.Positional[len(node.Positional)-1].Target.Interface().(words)
+	given, _ := reflect.TypeAssert[words](node.Positional[len(node.Positional)-1].Target)
 	script := given.command()
 	if !isShell || len(script) == 0 || !strings.ContainsAny(script[0], " \n") {
 		return nil

@@ -146,6 +146,9 @@ func (c *runCommand) check(commandWords []string, groups []input.Group) error {
 	if err := c.Filter.filter().Check(); err != nil {
 		return err
 	}
+	if err := c.Filter.filter().CheckExcludes(c.From); err != nil {
+		return err
+	}
 	return c.Cluster.check()
 }
 

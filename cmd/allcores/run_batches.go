@@ -2,7 +2,7 @@ package main
 
 // Under -X, a command may name one output for all its inputs, as "tar cf all.tar" does. Each batch would then overwrite
 // the output of the others. Where the command shows that, it gets a single batch. Otherwise, a batch fails if it writes
-// a file that another batch has written.
+// a file that another batch has written. The blocks of --pipe, and a script's scratch file, have the same problem.
 
 import (
 	"fmt"
@@ -15,20 +15,39 @@ import (
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
 )
 
-// onlyOneBatch passes on the first batch once the inputs have ended. If there is a second batch, it fails instead.
-func onlyOneBatch(batches input.Records, output string) input.Records {
+// jobsOf joins records into batches under -X, and refuses jobs that would plainly overwrite each other's file.
+func (r *runner) jobsOf(records input.Records, env []string, pool *job.Pool) input.Records {
+	output := r.command.SingleOutput()
+	switch scratch := r.command.ScratchFile(); {
+	case r.Stream.Pipe && output != "" && (scratch == "" || pool.Width() > 1):
+		return onlyOneJob(records, fmt.Errorf("each block's job would overwrite %s: put {#} in that name, or let the "+
+			"jobs print, and redirect the output of allcores", output))
+	case !r.Batch && scratch != "" && pool.Width() > 1:
+		return onlyOneJob(records, fmt.Errorf("jobs that run at once would all use %s: put {#} in that name, "+
+			"or add -j 1", scratch))
+	case !r.Batch:
+		return records
+	}
+	if output == "" {
+		return r.command.Batcher(env, pool.Width()).Batches(records)
+	}
+	return onlyOneJob(r.command.Batcher(env, 1).Batches(records), fmt.Errorf("the inputs do not fit on one command "+
+		"line, and a second job would overwrite %s: let the tool read the list itself, or put {#} in that name", output))
+}
+
+// onlyOneJob passes on the first record once the inputs have ended. If there is a second one, it fails instead.
+func onlyOneJob(records input.Records, whyNotTwo error) input.Records {
 	return func(yield func(input.Record, error) bool) {
 		var first *input.Record
-		for batch, err := range batches {
+		for record, err := range records {
 			if err == nil && first != nil {
-				err = fmt.Errorf("the inputs do not fit on one command line, and a second job would overwrite %s. "+
-					"Nothing was run: let the tool read the list itself, or put {#} in that name", output)
+				err = fmt.Errorf("%w. Nothing was run", whyNotTwo)
 			}
 			if err != nil {
 				yield(input.Record{}, err)
 				return
 			}
-			first = &batch
+			first = &record
 		}
 		if first != nil {
 			yield(*first, nil)

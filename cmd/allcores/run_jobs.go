@@ -82,6 +82,8 @@ func namesIn(words []string) []string {
 		names = append(names, word)
 		if _, value, isJoined := strings.Cut(word, "="); isJoined {
 			names = append(names, value)
+		} else if value, isOutput := strings.CutPrefix(word, "-o"); isOutput && value != "" {
+			names = append(names, value)
 		}
 	}
 	return names
@@ -114,7 +116,7 @@ func (r *runner) runHere(ctx context.Context, pool *job.Pool) error {
 		return r.runTask(ctx, pool)
 	case r.DryRun:
 		return r.withWork(ctx, func(w work) error {
-			records := r.batched(w.records, r.command.Env(r.jobDir(w)), pool)
+			records := r.jobsOf(w.records, r.command.Env(r.jobDir(w)), pool)
 			return r.console.DryRun(records, pool.Width(), r.describe)
 		})
 	default:
@@ -128,18 +130,6 @@ func (r *runner) jobDir(w work) string {
 		return ""
 	}
 	return string(w.origin.Dir)
-}
-
-// batched joins records into batches under -X. A command that names one output for all its inputs gets one batch.
-func (r *runner) batched(records input.Records, env []string, pool *job.Pool) input.Records {
-	if !r.Batch {
-		return records
-	}
-	output := r.command.SingleOutput()
-	if output == "" {
-		return r.command.Batcher(env, pool.Width()).Batches(records)
-	}
-	return onlyOneBatch(r.command.Batcher(env, 1).Batches(records), output)
 }
 
 func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
@@ -188,7 +178,7 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 		loop.Executor = executor.Redirected{Executor: loop.Executor}
 	}
 	var err error
-	loop.Halt, err = r.Halt.over(r.batched(w.recount, base.Env, pool))
+	loop.Halt, err = r.Halt.over(r.jobsOf(w.recount, base.Env, pool))
 	if err != nil {
 		return err
 	}
@@ -199,9 +189,9 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 	if w.recount != nil && r.console.ShowsProgress() {
 		counting, stopCounting := context.WithCancel(ctx)
 		defer stopCounting()
-		go countJobs(counting, r.batched(w.recount, base.Env, pool), progress)
+		go countJobs(counting, r.jobsOf(w.recount, base.Env, pool), progress)
 	}
-	err = loop.Run(ctx, pool, r.batched(w.records, base.Env, pool))
+	err = loop.Run(ctx, pool, r.jobsOf(w.records, base.Env, pool))
 	if err == nil && r.Stats && warm == nil && !r.Batch {
 		r.adviseWarm(ctx)
 	}

@@ -56,7 +56,7 @@ func (r *runner) origin() (joblog.Origin, error) {
 	}
 	if r.fromArchive() {
 		dir = r.UnpackTo
-		if dir == "" && (leadsUp(r.Redirect.Stdout) || leadsUp(r.Redirect.Stderr)) {
+		if dir == "" && slices.ContainsFunc(r.exampleOutputs(), leadsUp) {
 			return origin, errors.New("jobs run in a temporary directory, so a path with .. would leave their output " +
 				"among the scratch files: give an absolute path, or --unpack-to")
 		}
@@ -76,6 +76,12 @@ func (r *runner) origin() (joblog.Origin, error) {
 	return origin, err
 }
 
+// exampleOutputs returns the words that could name a job's output.
+func (r *runner) exampleOutputs() []string {
+	example := input.Record{Seq: 1, Fields: slices.Repeat([]string{"input"}, r.bundleSize())}
+	return append(namesIn(r.command.DerivedWords(example, 1)), r.Redirect.Stdout, r.Redirect.Stderr)
+}
+
 // namedColumns returns "name=position" for each column that the command may use by name.
 func (r *runner) namedColumns() []string {
 	written := strings.Join(slices.Concat(r.words, []string{r.Redirect.Stdin, r.Redirect.Stdout}), " ")
@@ -91,18 +97,24 @@ func (r *runner) namedColumns() []string {
 
 func (r *runner) usesSeq() bool { return r.command.UsesSeq() || r.redirects.usesSeq() }
 
-// resultsFile returns the regular file that stdout goes to. It returns "" on systems other than Linux, and if stderr
-// goes there too, since such a file is a log of messages and not the jobs' results.
+// resultsFile returns the regular file that stdout goes to. It returns "" on systems other than Linux.
 func resultsFile() string {
 	stdout, err := os.Stdout.Stat()
 	if err != nil || !stdout.Mode().IsRegular() {
 		return ""
 	}
-	if stderr, err := os.Stderr.Stat(); err == nil && os.SameFile(stdout, stderr) {
-		return ""
-	}
 	path, _ := os.Readlink("/proc/self/fd/1")
 	return path
+}
+
+// checkFailedOutput refuses to add to a file that holds the output of a failed job, which would then be there twice.
+func (r *runner) checkFailedOutput(history *joblog.History) error {
+	if history.FailedInStdout == "" || r.IfChanged == skip {
+		return nil
+	}
+	return fmt.Errorf("%s holds what the job for %s printed before it failed, and would get that job's output again. "+
+		"Nothing was run: start anew without --resume, or add --if-changed=skip to append all the same",
+		resultsFile(), history.FailedInStdout)
 }
 
 func (r *runner) matching() joblog.Matching {

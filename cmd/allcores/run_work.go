@@ -104,6 +104,12 @@ func (r *runner) readHistory(origin joblog.Origin) (*joblog.History, error) {
 		return nil, err
 	}
 	r.console.NoteHistory(r.Log, history)
+	if err := r.checkFailedOutput(history); err != nil {
+		return nil, err
+	}
+	if history.HasPrinted && !r.Stream.Pipe {
+		r.console.NoteOutputIsPartial()
+	}
 	return history, r.checkStreamGoesOn(history)
 }
 

@@ -115,6 +115,9 @@ func (c *Checkout) sources() []string {
 // checkNotShadowed refuses a program from the PATH, if the checkout has one of that name in a usual place.
 func (c *Checkout) checkNotShadowed(line string) error {
 	words := template.LikelyPaths(line)
+	if len(words) > 0 && filepath.IsAbs(words[0]) {
+		return c.checkIsBuilt(words)
+	}
 	if len(words) == 0 || words[0] != filepath.Base(words[0]) {
 		return nil
 	}
@@ -221,4 +224,20 @@ func (c *Checkout) explain(failure error, line string) error {
 		return fmt.Errorf("%w (%s is not in that revision: give its absolute path)", failure, word)
 	}
 	return failure
+}
+
+// checkIsBuilt refuses a program outside the checkout that no script has built, unless it is an installed tool or is
+// given something in the checkout.
+func (c *Checkout) checkIsBuilt(words []string) error {
+	program := words[0]
+	_, notInstalled := template.Find(filepath.Base(program))
+	isInCheckout := func(word string) bool {
+		_, err := os.Stat(filepath.Join(c.Dir, word))
+		return err == nil && !filepath.IsAbs(word)
+	}
+	if notInstalled == nil || wasWrittenSince(program, c.made) || slices.ContainsFunc(words[1:], isInCheckout) {
+		return nil
+	}
+	return fmt.Errorf("no revision has built %s, so each would run the same program: build it with --setup, "+
+		"or name it by a path in the checkout", program)
 }

@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
+	"slices"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/suite"
 	"github.com/allcores/allcores/cmd/allcores/internal/golden/verdict"
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
 )
 
@@ -71,6 +75,11 @@ func Accept(ctx context.Context, dir suite.Dir, choice verdict.Choice, id string
 			"If that is intended, accept with --group or with '**'", fault)
 	}
 
+	if program := rebuiltProgram(results.Scope); program != "" && id == "" {
+		return Accepted{}, fmt.Errorf("%s has changed since the last check, so those results may be of another build: "+
+			"check again, or add --check %s to accept them all the same", program, results.ID)
+	}
+
 	accepted := Accepted{Results: results}
 	var taken []*verdict.Result
 	for _, one := range chosen {
@@ -103,6 +112,17 @@ func Accept(ctx context.Context, dir suite.Dir, choice verdict.Choice, id string
 		return accepted, nil
 	}
 	return accepted, results.SaveProgress(s)
+}
+
+// rebuiltProgram returns a program of the tool that has changed since a check, or "".
+func rebuiltProgram(checked verdict.Scope) string {
+	for _, path := range slices.Sorted(maps.Keys(checked.Programs)) {
+		info, err := os.Stat(path)
+		if err == nil && store.StampOf(info).Hash() != checked.Programs[path] {
+			return path
+		}
+	}
+	return ""
 }
 
 // faultOfBuild says how the build seems to be broken, or returns "". A build seems broken if it fails on every input or

@@ -206,6 +206,9 @@ func (c *check) run(ctx context.Context) error {
 	scope.Shard = c.Shard
 	scope.InTurn = c.InTurn
 	scope.Tool = corpus.Stamp()
+	if c.ResultsDir == "" {
+		scope.Programs = corpus.ProgramStamps()
+	}
 
 	// Reading the history and the names takes about as long as verifying a kept copy, so the two overlap.
 	recordedNames := sync.OnceValues(func() ([]string, error) {

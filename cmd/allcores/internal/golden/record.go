@@ -45,6 +45,8 @@ type Recorded struct {
 	Unowned []suite.File
 	// WithoutStdin has the inputs for which --stdin names no file.
 	WithoutStdin []string
+	// DroppedSettings has the masks and globs of a replaced suite that the new one lacks.
+	DroppedSettings []string
 }
 
 // Unstable is an outcome that was cut short, or that differs from that of a second run.
@@ -72,6 +74,9 @@ func Record(ctx context.Context, options RecordOptions) (*Recorded, error) {
 		return nil, fmt.Errorf("%s cannot be both the suite and its inputs: give the suite a directory of its own",
 			options.Dir)
 	}
+	if err := options.Settings.Filter().CheckExcludes(options.From); err != nil {
+		return nil, err
+	}
 	source := sandbox.Source{From: options.From, Settings: options.Settings, LeaveOut: []string{string(options.Dir)}}
 	corpus, err := sandbox.OpenCorpus(ctx, options.Tool, source)
 	if err != nil {
@@ -92,6 +97,7 @@ func Record(ctx context.Context, options RecordOptions) (*Recorded, error) {
 	}
 
 	r := &recording{RecordOptions: options, corpus: corpus, report: &Recorded{Dir: options.Dir}}
+	r.report.DroppedSettings = droppedSettings(options)
 	if err := r.run(ctx); err != nil {
 		if isNew {
 			_ = store.RemoveAll(options.Dir.Local(""))
@@ -100,6 +106,17 @@ func Record(ctx context.Context, options RecordOptions) (*Recorded, error) {
 		return nil, err
 	}
 	return r.report, nil
+}
+
+// droppedSettings finds the settings that golden edit may have added to a suite which is about to be replaced.
+func droppedSettings(options RecordOptions) []string {
+	old, err := suite.Open(options.Dir)
+	if err != nil {
+		return nil // There is no suite, or none that could be kept.
+	}
+	kept := slices.Concat(options.Settings.Masks, options.Settings.Ignore, options.Settings.KnownFlaky)
+	had := slices.Concat(old.Masks, old.Ignore, old.KnownFlaky)
+	return slices.DeleteFunc(had, func(value string) bool { return slices.Contains(kept, value) })
 }
 
 type recording struct {
@@ -203,6 +220,9 @@ func (r *recording) checkTestsSomething(box *sandbox.Sandbox) error {
 		}
 	}
 	if err := box.CheckWritesInside(); err != nil {
+		return err
+	}
+	if err := box.CheckNoStaleTargets(); err != nil {
 		return err
 	}
 	if !r.ExpectFailures {

@@ -2,11 +2,15 @@ package input
 
 import (
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
 // A Filter chooses files by globs. One without a slash matches at any depth, and one that matches a directory
@@ -18,6 +22,24 @@ func (f Filter) Check() error {
 	for _, glob := range slices.Concat(f.Include, f.Exclude) {
 		if !doublestar.ValidatePattern(glob) {
 			return fmt.Errorf("%q is not a valid glob", glob)
+		}
+	}
+	return nil
+}
+
+// CheckExcludes refuses a glob that spells a path from the current directory, as a shell completes it. Globs start in
+// the directory from, so that one would match nothing, and the files that it was to protect would become inputs.
+func (f Filter) CheckExcludes(from string) error {
+	for _, glob := range f.Exclude {
+		base := glob
+		if strings.ContainsAny(glob, "*?[{") {
+			base, _ = doublestar.SplitPattern(glob)
+		}
+		_, hereErr := os.Lstat(base)
+		_, thereErr := os.Lstat(filepath.Join(from, base))
+		hasDirectory := strings.Contains(strings.TrimSuffix(glob, "/"), "/")
+		if hasDirectory && hereErr == nil && thereErr != nil && store.IsWithin(base, from) {
+			return fmt.Errorf("--exclude %s would match nothing: give the path as it is seen from inside %s", glob, from)
 		}
 	}
 	return nil

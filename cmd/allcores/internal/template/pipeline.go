@@ -62,7 +62,7 @@ func wrapStages(file *syntax.File, source string) []insertion {
 		closings = append(closings, insertion{offset: to, text: around.closing, closes: true})
 	}
 	errexit := maySetErrexit(file)
-	isTested := testedPipelines(file)
+	isTested := testedPipelines(file, source)
 	for node := range syntax.Preorder(file) {
 		if substitution, ok := node.(*syntax.ProcSubst); ok && needsWrapper(substitution, source) {
 			wrap(startOf(substitution)+len("<("), int(substitution.Rparen.Offset()), substitutionWrapper)

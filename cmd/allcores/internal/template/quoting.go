@@ -48,7 +48,17 @@ func (m *mark) locate(path []syntax.Node, source string) {
 		m.quoting.noteQuotes(node, next, source)
 		m.quoting.noteCode(node, next, source)
 	}
+	// bash does not expand {1..'3'}, so the end of a range goes in without quotes.
+	isInRange := rangeStart().MatchString(source[:m.start]) && rangeEnd().MatchString(source[m.end:])
+	if isInRange && m.quoting.opening == "" && !m.quoting.needsVariable {
+		m.quoting.setArithmetic()
+	}
 }
+
+var (
+	rangeStart = pattern(`\{(?:-?\w+\.\.){1,2}$`)
+	rangeEnd   = pattern(`^(?:\.\.-?\w+)?\}`)
+)
 
 // noteWord finds the shell word around the placeholder, which -X would repeat.
 // next is the child of node that holds the placeholder.

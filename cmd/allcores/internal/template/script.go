@@ -21,10 +21,7 @@ const standIn = "ALLCORESVALUE"
 type script struct {
 	literals  []literal
 	arguments argumentUse
-	// overwritten has the files that the script overwrites with >, as it spells them.
-	overwritten []string
-	// singleOutput is a file with a fixed name that one of its commands surely replaces.
-	singleOutput string
+	outputs   scriptOutputs
 	// hasArithmetic is true if the shell may evaluate a variable or an argument somewhere in it.
 	hasArithmetic bool
 }
@@ -71,7 +68,7 @@ func parseScript(pieces segment, pipefail bool) (word, error) {
 	if err != nil {
 		return word{}, fmt.Errorf("cannot read the shell command: %w", err)
 	}
-	s := new(script)
+	s := &script{outputs: findOutputs(file, source, true)}
 	var path []syntax.Node
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if node == nil {
@@ -84,9 +81,6 @@ func parseScript(pieces segment, pipefail bool) (word, error) {
 		switch node := node.(type) {
 		case *syntax.CallExpr:
 			s.literals = append(s.literals, literalsOf(node, source)...)
-			s.noteCall(node, source)
-		case *syntax.Redirect:
-			s.noteRedirect(node, source)
 		case *syntax.Lit, *syntax.SglQuoted:
 			for i := range marks {
 				if startOf(node) <= marks[i].start && marks[i].start < endOf(node) {

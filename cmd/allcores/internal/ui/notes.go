@@ -145,6 +145,11 @@ func (c *Console) NoteExportKept(name string) {
 	c.Notef("there is no sample, so %s stays as it was", name)
 }
 
+// NoteOutputIsPartial is for a resumed run whose finished jobs have printed something.
+func (c *Console) NoteOutputIsPartial() {
+	c.Notef("the output of the jobs that are done is not printed again")
+}
+
 // NoteStreamIsPartial is for a resumed --pipe that prints its blocks.
 func (c *Console) NoteStreamIsPartial() {
 	c.Notef("the blocks that finished earlier are not printed again: this output goes after theirs")

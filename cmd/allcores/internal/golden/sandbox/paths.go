@@ -130,3 +130,26 @@ func (s *Sandbox) wasWrittenSinceStart(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular() && !info.ModTime().Before(s.started)
 }
+
+// CheckNoStaleTargets refuses a command such as "make {.}.o" if its target is among the inputs. All files of the copy
+// have the same time, so make would find the target up to date, and never run the tool.
+func (s *Sandbox) CheckNoStaleTargets() error {
+	isBuildTool := func(word string) bool { return slices.Contains([]string{"make", "gmake"}, filepath.Base(word)) }
+	if !slices.ContainsFunc(s.tool.Command.Literals(), isBuildTool) {
+		return nil
+	}
+	for _, name := range s.Inputs {
+		for _, word := range s.tool.Command.DerivedWords(input.Record{Fields: []string{name}}, 1) {
+			if word != name && s.Files.findFile(word) != nil && s.isUntouched(word) {
+				return fmt.Errorf("%s is among the inputs, so make finds it up to date: remove it, or name it with --output, "+
+					"which removes it from the copy", word)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) isUntouched(name string) bool {
+	info, err := s.root.Lstat(name)
+	return err == nil && info.ModTime().Equal(fixedTime)
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 
@@ -88,6 +89,17 @@ func (c *Corpus) Stamp() string {
 		stamp += xxh3.HashStringSeed(file, one.Hash())
 	}
 	return strconv.FormatUint(stamp, 16)
+}
+
+// ProgramStamps returns the stamp of each of the tool's executable files, by its path.
+func (c *Corpus) ProgramStamps() map[string]uint64 {
+	stamps := map[string]uint64{}
+	for file, stamp := range c.toolStamps {
+		if stamp.Mode&0o111 != 0 && utf8.ValidString(file) { // JSON could not hold another path as a key.
+			stamps[file] = stamp.Hash()
+		}
+	}
+	return stamps
 }
 
 // checkNamesakes refuses a word of the command that names one file in the current directory and a different file among

@@ -193,6 +193,7 @@ func (t *Tracer) note(touch Touch) {
 	}
 	trail := t.trailOf(touch.Path)
 	trail.wasThere = touch.WasThere
+	trail.isRemovedByOther = false // Some tools remove a file before they write it, and are then its second writer.
 	trail.isOwned = trail.isOwned || t.isOwned(touch.Path)
 	if touch.Action == Written {
 		trail.writes++
@@ -211,10 +212,7 @@ func (t *Tracer) noteRemoval(path string) {
 	if trail.isContested {
 		return // Another job wrote the file before its owner started, and allcores has cleared it for the owner.
 	}
-	if t.active[0].since > trail.lastWindow {
-		trail.isContested = true
-		trail.isDeleted = true
-	}
+	trail.isRemovedByOther = t.active[0].since > trail.lastWindow
 }
 
 func (t *Tracer) isOwned(file string) bool {
@@ -246,6 +244,10 @@ func (t *Tracer) Finish(left []suite.File) {
 		}
 	}
 	for path, trail := range t.trails {
+		if trail.isRemovedByOther {
+			trail.isContested = true
+			trail.isDeleted = true
+		}
 		// A file that is gone by now matters only if two jobs may have used it at once.
 		mayBeShared := trail.isShared || t.passes == 1 && trail.writes > 1
 		if trail.isContested || t.isThorough && t.width > 1 && !trail.wasThere && mayBeShared {

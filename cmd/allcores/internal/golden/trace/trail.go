@@ -6,6 +6,8 @@ import "slices"
 type trail struct {
 	path     string
 	wasThere bool
+	// isRemovedByOther is true while the last thing that happened to the file was its removal by another job.
+	isRemovedByOther bool
 	// isOwned says that a job was known to own the file when it was touched.
 	isOwned bool
 	// isFollowed says that the file's writer must be found.

@@ -43,6 +43,8 @@ type Scope struct {
 	Records uint64 `json:"records,omitempty,string"`
 	// Tool is the stamp of the tool.
 	Tool string `json:"tool,omitempty"`
+	// Programs has the stamp of each of the tool's programs, by its path. It is absent from a shard's results.
+	Programs map[string]uint64 `json:"programs,omitempty"`
 	// NotRun counts the inputs that were left when the check was halted.
 	NotRun int `json:"not_run,omitempty"`
 	// WasStopped says that a signal ended the check, so that no difference has been confirmed. Running has the inputs

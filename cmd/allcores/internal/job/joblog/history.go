@@ -18,6 +18,11 @@ type History struct {
 	Archive Digest
 	// CommonOutput is a file that a successful batch has written, and that any further batch would be given too.
 	CommonOutput string
+	// HasPrinted is true if a job that has succeeded has printed anything to the run's stdout.
+	HasPrinted bool
+	// FailedInStdout names a job that is still to succeed, and whose failed attempt has printed into the file that this
+	// run's stdout adds to.
+	FailedInStdout string
 
 	// done and doubtful are sorted. A job that succeeded twice is there twice.
 	done     []key

@@ -250,3 +250,9 @@ func mendEnd(path string) error {
 	_, err = file.WriteString("\n")
 	return err
 }
+
+// hasPrinted looks at an entry's last field without decoding the entry.
+func (p piece) hasPrinted() bool {
+	_, count, hasField := bytes.CutLast(p.data, []byte(`"stdout_bytes":`))
+	return hasField && !bytes.HasPrefix(bytes.TrimSpace(count), []byte("0"))
+}

@@ -4,6 +4,7 @@ package joblog
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
@@ -20,6 +21,7 @@ type reading struct {
 	files         []string
 	now           []Digest
 	hasLostStdout bool
+	hasPrinted    bool
 }
 
 // A suspect is a success with an input whose stamp has changed, perhaps only through later jobs.
@@ -39,6 +41,7 @@ func ReadHistory(name string, origin Origin, matching Matching) (*History, error
 		r.line = p.line
 		var err error
 		r.isEntry, err = identityOf(p, &r.Identity)
+		r.hasPrinted = p.hasPrinted()
 		r.inputs = r.fields()
 		r.files = r.stamped()
 		// Entries of format 1 have no directory and no stamps, and are taken at their word.
@@ -51,12 +54,13 @@ func ReadHistory(name string, origin Origin, matching Matching) (*History, error
 	})
 
 	b := &historyBuilder{
-		History:     &History{doubts: map[key]Doubt{}, writers: map[key]key{}, batchSeqs: map[int]bool{}},
-		origin:      origin,
-		matching:    matching,
-		links:       linkedStamps{},
-		lastFailure: map[key]int{},
-		isGone:      map[text.Exact]bool{},
+		History:        &History{doubts: map[key]Doubt{}, writers: map[key]key{}, batchSeqs: map[int]bool{}},
+		origin:         origin,
+		matching:       matching,
+		links:          linkedStamps{},
+		lastFailure:    map[key]int{},
+		isGone:         map[text.Exact]bool{},
+		failedInStdout: map[key]string{},
 	}
 	if matching.CanShift {
 		b.jobsOf = map[key]key{}
@@ -75,6 +79,9 @@ func ReadHistory(name string, origin Origin, matching Matching) (*History, error
 	}
 	// A job that has been run again, and has failed, is simply not done.
 	b.doubtful = slices.DeleteFunc(b.doubtful, func(k key) bool { return b.lastFailure[k] > b.doubts[k].line })
+	if len(b.failedInStdout) > 0 {
+		b.FailedInStdout = slices.Min(slices.Collect(maps.Values(b.failedInStdout)))
+	}
 	slices.SortFunc(b.done, compareKeys)
 	slices.SortFunc(b.doubtful, compareKeys)
 	return b.History, nil
@@ -90,6 +97,8 @@ type historyBuilder struct {
 	// lastFailure has the line of each job's last failure in this directory.
 	lastFailure map[key]int
 	isGone      map[text.Exact]bool
+	// failedInStdout has the first input of each job that FailedInStdout could name.
+	failedInStdout map[key]string
 }
 
 // hasWordsOf reports whether two origins have the same command, apart from the path of --from.
@@ -161,6 +170,12 @@ func (b *historyBuilder) addJob(r *reading, from, to int) {
 	isInStdout := r.PrintedTo != "" && string(r.PrintedTo) == b.matching.Stdout
 	if r.OK && isInStdout && !b.matching.IsStdoutEmpty {
 		b.lastPrinted = max(b.lastPrinted, r.Seq)
+	}
+	b.HasPrinted = b.HasPrinted || r.OK && r.hasPrinted
+	if r.OK && len(b.failedInStdout) > 0 {
+		delete(b.failedInStdout, keyOf(inputs...))
+	} else if !r.OK && isInStdout && !b.matching.IsStdoutEmpty {
+		b.failedInStdout[keyOf(inputs...)] = inputs[0]
 	}
 	if r.OK && b.positions != nil {
 		b.positions[position{keyOf(inputs...), r.Seq}] = true

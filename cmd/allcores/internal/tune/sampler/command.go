@@ -154,5 +154,14 @@ func (c *Command) CommandLine(params space.Params) string {
 		words = c.config.Paste
 	}
 	args, _ := c.expand(words, c.config.Shell, params) // Sample reports this error, and fails the setting.
-	return c.sweep.Prefix(params) + text.ShellLine(args...)
+	line := c.sweep.Prefix(params) + text.ShellLine(args...)
+
+	// A setup that depends on the setting must run again, since another setting may have run last.
+	names := func(name string) (bool, error) { return isPlaceholder(name, c.sweep.Axes) }
+	setup, err := template.Parse([]string{c.config.Setup}, true, names)
+	if err != nil || len(setup.Placeholders()) == 0 {
+		return line
+	}
+	setupArgs, _ := c.expand([]string{c.config.Setup}, true, params) // Sample reports this error too.
+	return text.ShellLine(setupArgs...) + " && " + line
 }

@@ -70,6 +70,8 @@ type Runner struct {
 	ForMemory bool
 
 	setups setups
+	// lastDir is the directory of the last sample.
+	lastDir string
 	// ignoresStdin holds the commands that are known not to read stdin.
 	ignoresStdin     map[string]bool
 	hasTriedConclude bool
@@ -118,6 +120,13 @@ func (r *Runner) Sample(ctx context.Context, recipe Recipe) (tune.Sample, error)
 	if err != nil {
 		return tune.Sample{}, err
 	}
+	// Without a setup, it is Prepare that may build.
+	if recipe.Setup == nil && recipe.Prepare != nil && recipe.Dir != r.lastDir {
+		if err := touchSources(recipe); err != nil {
+			return tune.Sample{}, err
+		}
+	}
+	r.lastDir = recipe.Dir
 	if err := r.checkIgnoresStdin(ctx, recipe); err != nil {
 		return tune.Sample{}, err
 	}

@@ -108,16 +108,24 @@ func (r *Runner) runSetup(ctx context.Context, recipe Recipe) (executor.Backgrou
 	if recipe.Setup == nil {
 		return executor.Background{}, nil
 	}
+	if err := touchSources(recipe); err != nil {
+		return executor.Background{}, err
+	}
+	return r.runScript(ctx, "--setup", recipe.Setup, recipe, nil)
+}
+
+// touchSources gives a recipe's sources the current time.
+func touchSources(recipe Recipe) error {
 	for _, source := range recipe.Sources {
 		info, err := os.Lstat(source)
 		if err != nil || !info.Mode().IsRegular() {
 			continue // Only another revision has this file.
 		}
 		if err := os.Chtimes(source, time.Time{}, time.Now()); err != nil {
-			return executor.Background{}, err
+			return err
 		}
 	}
-	return r.runScript(ctx, "--setup", recipe.Setup, recipe, nil)
+	return nil
 }
 
 func (r *Runner) cleanUpShared(ctx context.Context) error {

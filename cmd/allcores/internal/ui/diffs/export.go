@@ -51,7 +51,8 @@ func (r Report) JSON(to io.Writer) error {
 	encoder := json.NewEncoder(&one)
 	encoder.SetEscapeHTML(false)
 	// Flush returns the error of any write.
-	_, _ = fmt.Fprintf(buffer, `{"format":1,"passed":%t,"not_run":%d,"results":[`, r.Passed(), r.Scope.NotRun)
+	_, _ = fmt.Fprintf(buffer, `{"format":1,"passed":%t,"not_run":%d,"partial":%t,"results":[`,
+		r.Passed(), r.Scope.NotRun, r.Scope.Partial)
 	for result := range r.All() {
 		if err := encoder.Encode(NewJSONResult(result)); err != nil {
 			return err

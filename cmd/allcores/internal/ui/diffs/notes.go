@@ -147,6 +147,10 @@ func Recorded(console *ui.Console, recorded *golden.Recorded, elapsed time.Durat
 	}
 	console.Notef("%s", summary)
 
+	if values := recorded.DroppedSettings; len(values) > 0 {
+		console.Notef("the new suite lacks these masks and globs of the old one, which golden edit can add again: %s",
+			text.ShellLine(values...))
+	}
 	if names := recorded.WithoutStdin; len(names) > 0 {
 		console.Notef("these have no file for --stdin, and read nothing: %s", text.List(names, 5))
 	}
