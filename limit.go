@@ -29,7 +29,7 @@ func NewLimit(n int) *Limit {
 // orders can, as two locks do.
 //
 // The callback is expected to wait for such a call. If it goes on beside it, after [Submit] or a go statement, the two
-// use one place at the same time. Give work that is not waited for a context that does not come from the callback.
+// use one place at the same time. So start background work before or after the limited call.
 func Within(l *Limit) Option {
 	return func(c *sched.Config) {
 		if l == nil || l.limit == nil {

@@ -87,7 +87,8 @@ type Counters struct {
 	Queued int
 	// Done counts the tasks that have ended, with or without an error.
 	Done int
-	// Failed counts the tasks that have ended with an error.
+	// Failed counts the tasks that have ended with an error. Like Done, it includes a future whose context ended while
+	// it was queued.
 	Failed int
 	// Refused counts the tasks that were submitted too late, and were refused with [ErrClosed].
 	Refused int
