@@ -7,12 +7,12 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/job"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
-	"github.com/allcores/allcores/cmd/allcores/internal/template"
 )
 
 // jobsOf joins records into batches under -X, and refuses jobs that would plainly overwrite each other's file.
@@ -59,6 +59,8 @@ func onlyOneJob(records input.Records, whyNotTwo error) input.Records {
 type commonOutputs struct {
 	dir   string
 	names []string
+	// advice tells the user how to mend the command.
+	advice string
 
 	mu sync.Mutex
 	// before has, for each running batch, the stamps that the files had when it started.
@@ -67,13 +69,21 @@ type commonOutputs struct {
 	writers map[string]int
 }
 
-func newCommonOutputs(dir string, command *template.RecordCommand) *commonOutputs {
-	return &commonOutputs{
-		dir:     dir,
-		names:   append(namesIn(command.Literals()), command.Overwritten()...),
-		before:  map[*job.Attempt][]store.Stamp{},
-		writers: map[string]int{},
+func (r *runner) newCommonOutputs(dir string) *commonOutputs {
+	c := &commonOutputs{dir: dir, before: map[*job.Attempt][]store.Stamp{}, writers: map[string]int{}}
+	for _, name := range r.command.CommonNames() {
+		// A stream is often loaded into a database, so under --pipe only a plain output counts.
+		if name.IsOutput || r.Batch && !name.IsAppended {
+			c.names = append(c.names, name.Path)
+		}
 	}
+	// With -j 1, the blocks may take turns at a scratch file.
+	c.names = slices.DeleteFunc(c.names, func(name string) bool { return r.Stream.Pipe && name == r.command.ScratchFile() })
+	c.advice = "put {#} in that name"
+	if r.Batch {
+		c.advice = "add -j 1, or put {#} in that name; if the command safely adds to the file, use -N 1000 in place of -X"
+	}
+	return c
 }
 
 // stamps returns the present stamp of each name. It is zero unless the name is a regular file.
@@ -110,7 +120,7 @@ func (c *commonOutputs) noteEnd(attempt *job.Attempt) {
 	before := c.before[attempt]
 	delete(c.before, attempt)
 	for i, name := range c.names {
-		if after[i] == before[i] || after[i] == (store.Stamp{}) {
+		if after[i] == before[i] || after[i].Size == 0 { // An empty file, such as a lock, has lost nothing.
 			continue
 		}
 		attempt.CommonOutput = name
@@ -119,9 +129,7 @@ func (c *commonOutputs) noteEnd(attempt *job.Attempt) {
 			c.writers[name] = attempt.Record.Seq
 		} else if writer != attempt.Record.Seq && attempt.OK() {
 			attempt.Kind = job.Broken
-			attempt.Cause = fmt.Errorf("several jobs have written %s, so it may lack some inputs: "+
-				"add -j 1, or put {#} in that name; "+
-				"if the command safely adds to the file, use -N 1000 in place of -X", name)
+			attempt.Cause = fmt.Errorf("several jobs have written %s, so it may lack some inputs: %s", name, c.advice)
 		}
 	}
 }

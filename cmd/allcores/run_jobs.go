@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/allcores/allcores/cmd/allcores/internal/executor"
@@ -55,7 +54,7 @@ func (r *runner) builder(base job.Spec) func(input.Record, int) (job.Spec, error
 		}
 		err = r.redirects.apply(&spec, record, slot)
 		if r.Log != "" {
-			spec.MayRead = r.derivedNames(spec, record, slot)
+			spec.MayRead = r.derivedNames(spec, record)
 		}
 		return spec, err
 	}
@@ -63,7 +62,7 @@ func (r *runner) builder(base job.Spec) func(input.Record, int) (job.Spec, error
 
 // derivedNames returns a job's stdin, and the words that were made from its inputs, such as the mate of a pair.
 // A word that all jobs share is left out: mending a script between two runs must not put the finished jobs in doubt.
-func (r *runner) derivedNames(spec job.Spec, record input.Record, slot int) []string {
+func (r *runner) derivedNames(spec job.Spec, record input.Record) []string {
 	var names []string
 	if spec.StdinFile != "" {
 		names = append(names, spec.StdinFile)
@@ -72,21 +71,7 @@ func (r *runner) derivedNames(spec job.Spec, record input.Record, slot int) []st
 		return names
 	}
 	isInput := func(word string) bool { return slices.Contains(record.Fields, word) }
-	return append(names, namesIn(slices.DeleteFunc(r.command.DerivedWords(record, slot), isInput))...)
-}
-
-// namesIn returns the possible file names in words: each word itself, and NAME in a word such as --file=NAME.
-func namesIn(words []string) []string {
-	var names []string
-	for _, word := range words {
-		names = append(names, word)
-		if _, value, isJoined := strings.Cut(word, "="); isJoined {
-			names = append(names, value)
-		} else if value, isOutput := strings.CutPrefix(word, "-o"); isOutput && value != "" {
-			names = append(names, value)
-		}
-	}
-	return names
+	return append(names, slices.DeleteFunc(r.command.OwnPaths(spec.Args), isInput)...)
 }
 
 // describe is the builder for a dry run, in which a program need not exist yet.
@@ -202,8 +187,8 @@ func (r *runner) runLoop(ctx context.Context, pool *job.Pool, w work) error {
 // first, and the log comes last, so that it never claims a job whose output was lost.
 func (r *runner) listener(w work, pool *job.Pool, progress *ui.Progress) job.Listener {
 	var listeners []job.Listener
-	if r.Batch {
-		listeners = append(listeners, newCommonOutputs(r.jobDir(w), r.command).listen)
+	if r.Batch || r.Stream.Pipe {
+		listeners = append(listeners, r.newCommonOutputs(r.jobDir(w)).listen)
 	}
 	options := ui.PrintOptions{Tag: r.Tag, ByLine: r.LineBuffer, Retries: int(r.Retries)}
 	printer := ui.NewJobPrinter(r.console, options)

@@ -78,8 +78,7 @@ func (r *runner) origin() (joblog.Origin, error) {
 
 // exampleOutputs returns the words that could name a job's output.
 func (r *runner) exampleOutputs() []string {
-	example := input.Record{Seq: 1, Fields: slices.Repeat([]string{"input"}, r.bundleSize())}
-	return append(namesIn(r.command.DerivedWords(example, 1)), r.Redirect.Stdout, r.Redirect.Stderr)
+	return append(r.command.OwnPathsOf("input"), r.Redirect.Stdout, r.Redirect.Stderr)
 }
 
 // namedColumns returns "name=position" for each column that the command may use by name.

@@ -108,7 +108,7 @@ func (r *runner) readHistory(origin joblog.Origin) (*joblog.History, error) {
 		return nil, err
 	}
 	if history.HasPrinted && !r.Stream.Pipe {
-		r.console.NoteOutputIsPartial()
+		r.console.NoteOutputIsPartial(r.KeepOrder)
 	}
 	return history, r.checkStreamGoesOn(history)
 }

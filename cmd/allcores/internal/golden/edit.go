@@ -137,11 +137,19 @@ func (e *editor) updates(ctx context.Context, names []string) ([]suite.Update, e
 	if err != nil {
 		return nil, input.CauseOf(err)
 	}
-	hadOutput := slices.ContainsFunc(updates, func(u suite.Update) bool { return len(u.Old.Parts()) > 0 })
-	hasOutput := slices.ContainsFunc(updates, func(u suite.Update) bool { return len(u.New.Parts()) > 0 })
-	if hadOutput && !hasOutput {
-		return nil, errors.New("--ignore would leave the suite without any output, " +
-			"so a command that does nothing would pass it")
+	hadOutput, emptied := 0, 0
+	for _, update := range updates {
+		if len(update.Old.Parts()) == 0 {
+			continue
+		}
+		hadOutput++
+		if len(update.New.Parts()) == 0 {
+			emptied++
+		}
+	}
+	if 2*emptied > hadOutput {
+		return nil, fmt.Errorf("--ignore would leave %s without any output to compare: if that is meant, record again",
+			text.Count(emptied, "input"))
 	}
 	return slices.DeleteFunc(updates, func(u suite.Update) bool { return u.Old == nil || u.Old.SameOutput(u.New) }), nil
 }

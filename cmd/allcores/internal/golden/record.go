@@ -37,6 +37,8 @@ type RecordOptions struct {
 type Recorded struct {
 	Dir                suite.Dir
 	Inputs, KnownFlaky int
+	// Silent counts the inputs whose jobs succeed without any output. It is 0 if the user has asked for just that.
+	Silent int
 	// Failures has the runs in which the tool failed by itself, which a check will expect.
 	Failures []sandbox.Run
 	// Unstable has the outcomes that no check can pass, in order.
@@ -60,8 +62,8 @@ func (e SharedError) Error() string {
 		return e.Describe() + ": let each job remove only its own files, or leave that one out with --ignore " +
 			text.ShellLine(string(e.Path))
 	}
-	return e.Describe() + ", so one would hide a change in the other: give each job its own file, as with -o {}.out " +
-		"or in $TMPDIR, or leave it out with --ignore " + text.ShellLine(string(e.Path))
+	return e.Describe() + ", so one would hide a change in the other: give each job its own file, as with -o {}.out. " +
+		"If it is only a scratch file, put it in $TMPDIR, or leave it out with --ignore " + text.ShellLine(string(e.Path))
 }
 
 // Record runs each input twice, in two copies of the inputs, and makes a suite of the outcomes.
@@ -314,6 +316,9 @@ func (r *recording) compare(firstStrays, secondStrays map[text.Exact][]suite.Fil
 	}
 	for i := range r.runs {
 		r.runs[i].Outcome = compareOne(r.runs[i].Outcome, r.seconds[i])
+		if r.runs[i].Status.OK() && len(r.runs[i].Parts()) == 0 && !r.StatusOnly {
+			r.report.Silent++
+		}
 		if hasFailed(r.runs[i]) {
 			r.report.Failures = append(r.report.Failures, r.runs[i])
 		}

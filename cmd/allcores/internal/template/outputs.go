@@ -13,8 +13,6 @@ import (
 
 // scriptOutputs is what a script's text shows of the files that it replaces. Names are given as they are written.
 type scriptOutputs struct {
-	// overwritten has the targets of all redirections with >.
-	overwritten []string
 	// single is a file that every job surely replaces, or "". With isReadBack, the script also uses it elsewhere.
 	single     string
 	isReadBack bool
@@ -103,11 +101,8 @@ func (f *outputFinder) noteReplaced(word *syntax.Word) {
 }
 
 func (f *outputFinder) noteRedirect(redirect *syntax.Redirect) {
-	if redirect.Op != syntax.RdrOut && redirect.Op != syntax.RdrAll && redirect.Op != syntax.RdrClob {
-		return
-	}
-	f.overwritten = append(f.overwritten, sourceOf(redirect.Word, f.source))
-	if isStdout := redirect.N == nil || redirect.N.Value == "1"; isStdout {
+	isStdout := redirect.N == nil || redirect.N.Value == "1"
+	if overwrites(redirect) && isStdout {
 		f.noteReplaced(redirect.Word)
 	}
 }
@@ -124,8 +119,8 @@ func (f *outputFinder) noteCall(call *syntax.CallExpr) {
 		for _, variable := range words[1:] {
 			f.isFixed[variable] = false
 		}
-	case createsArchive(words):
-		f.noteReplaced(call.Args[2])
+	case archiveIndex(words) > 0:
+		f.noteReplaced(call.Args[archiveIndex(words)])
 	case f.followsCalls && f.single == "" && !f.hasMoved:
 		f.single = outputOfFunction(name)
 	}
@@ -146,13 +141,37 @@ func outputOfFunction(name string) string {
 	return findOutputs(file, source, false).single
 }
 
-func isDevice(name string) bool { return name == "-" || strings.HasPrefix(name, "/dev/") }
+func isDevice(name string) bool {
+	name = strings.TrimPrefix(name, "--file=")
+	return name == "-" || strings.HasPrefix(name, "/dev/")
+}
 
-var tarCreatesFile = pattern(`^-?[a-zA-Z]*c[a-zA-Z]*f[a-zA-Z]*$`)
+var tarLetters = pattern(`^-[a-zA-Z]+$`)
 
-// createsArchive is true for a command such as "tar czf FILE", whose third word names the archive.
-func createsArchive(words []string) bool {
-	return len(words) >= 3 && strings.HasSuffix(filepath.Base(words[0]), "tar") && tarCreatesFile().MatchString(words[1])
+// archiveIndex returns the position of the word that names the archive in a command such as "tar czf FILE", or 0.
+func archiveIndex(words []string) int {
+	if len(words) == 0 || !slices.Contains([]string{"tar", "gtar", "bsdtar"}, filepath.Base(words[0])) {
+		return 0
+	}
+	creates := false
+	at := 0
+	for i := 1; i < len(words); i++ {
+		option := words[i]
+		if i == 1 && !strings.HasPrefix(option, "-") {
+			option = "-" + option // tar's first argument needs no dash.
+		}
+		areLetters := tarLetters().MatchString(option)
+		creates = creates || option == "--create" || areLetters && strings.Contains(option, "c")
+		if strings.HasPrefix(option, "--file=") {
+			at = i
+		} else if option == "--file" || areLetters && strings.Contains(option, "f") {
+			at = i + 1
+		}
+	}
+	if !creates || at == len(words) {
+		return 0
+	}
+	return at
 }
 
 // SingleOutput returns the name of a file that every job would surely replace, or "".
@@ -168,8 +187,8 @@ func (t *Template) SingleOutput() string {
 			words = append(words, w.segments[0][0].text)
 		}
 	}
-	if createsArchive(words) && words[2] != standIn && !isDevice(words[2]) {
-		return words[2]
+	if at := archiveIndex(words); at > 0 && words[at] != standIn && !isDevice(words[at]) {
+		return words[at]
 	}
 	return ""
 }
@@ -182,18 +201,4 @@ func (t *Template) ScratchFile() string {
 		}
 	}
 	return ""
-}
-
-// Overwritten returns the names of the files that a script's redirections overwrite, as far as they are known.
-func (t *Template) Overwritten() []string {
-	var names []string
-	for _, w := range t.words {
-		if w.script == nil {
-			continue
-		}
-		for _, written := range w.script.outputs.overwritten {
-			names = append(names, os.ExpandEnv(withoutQuotes(written)))
-		}
-	}
-	return names
 }

@@ -2,9 +2,9 @@ package template
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -44,8 +44,9 @@ type RecordOptions struct {
 type RecordCommand struct {
 	*Command
 	// Words are as the user wrote them.
-	Words      []string
-	vocabulary *vocabulary
+	Words       []string
+	vocabulary  *vocabulary
+	commonNames func() []Name
 }
 
 // NewRecordCommand parses a command, refuses what is likely a mistake, and finds its program.
@@ -72,6 +73,7 @@ func NewRecordCommand(words []string, options RecordOptions) (*RecordCommand, er
 		command.relocate()
 	}
 	c := &RecordCommand{Command: command, Words: words, vocabulary: v}
+	c.commonNames = sync.OnceValue(c.findCommonNames)
 	if options.InBatches || options.InBundles && options.Fields > 1 && !readsFixedArguments(t) {
 		if err := checkBatches(t, marked); err != nil {
 			return nil, err
@@ -103,35 +105,37 @@ func (c *RecordCommand) Args(record input.Record, slot int) ([]string, error) {
 	return c.Expand(c.vocabulary.values(record, slot))
 }
 
-// DerivedWords returns the arguments, and the words of a script, that a record's placeholders are part of.
-func (c *RecordCommand) DerivedWords(record input.Record, slot int) []string {
-	values := c.vocabulary.values(record, slot)
-	var derived []string
-	for _, w := range c.words {
-		for _, pieces := range w.segments {
-			if !slices.ContainsFunc(pieces, func(p piece) bool { return p.isPlaceholder }) {
-				continue
-			}
-			for item := range pieces.repeats(values) {
-				derived = append(derived, pieces.meaning(values, item, w.script != nil))
-			}
-		}
-	}
-	return derived
+// CommonNames returns the names that every job's command line has, whatever its inputs.
+func (c *RecordCommand) CommonNames() []Name {
+	return slices.Clone(c.commonNames())
 }
 
-// meaning returns the text that a program gets for a segment. In a script, that is only a guess: the shell removes
-// quotes and expands variables, and of those only the environment's are known here.
-func (s segment) meaning(values Values, item int, isInScript bool) string {
-	var word strings.Builder
-	for _, p := range s {
-		part := p.fill(values, item)
-		if isInScript && !p.isPlaceholder {
-			part = os.ExpandEnv(withoutQuotes(part))
-		}
-		word.WriteString(part)
+func (c *RecordCommand) findCommonNames() []Name {
+	namesFor := func(value string, number int) []Name {
+		fields := slices.Repeat([]string{value}, max(1, c.vocabulary.Fields))
+		args, _ := c.Args(input.Record{Seq: number, Fields: fields}, number) // Without them, nothing is known.
+		return NamesIn(args)
 	}
-	return word.String()
+	others := namesFor("no/such.input", 2)
+	return slices.DeleteFunc(namesFor("nor/that.one", 1), func(name Name) bool { return !slices.Contains(others, name) })
+}
+
+// OwnPaths returns the paths in a job's arguments that differ from job to job.
+func (c *RecordCommand) OwnPaths(args []string) []string {
+	var paths []string
+	for _, name := range NamesIn(args) {
+		if !slices.Contains(c.commonNames(), name) && !slices.Contains(paths, name.Path) {
+			paths = append(paths, name.Path)
+		}
+	}
+	return paths
+}
+
+// OwnPathsOf is OwnPaths for a job of one input.
+func (c *RecordCommand) OwnPathsOf(name string) []string {
+	fields := slices.Repeat([]string{name}, max(1, c.vocabulary.Fields))
+	args, _ := c.Args(input.Record{Seq: 1, Fields: fields}, 1) // The job itself reports an error.
+	return c.OwnPaths(args)
 }
 
 // Builder returns the function that turns a record into a job's spec. It fills in the program, the arguments and stdin,

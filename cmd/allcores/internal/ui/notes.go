@@ -146,8 +146,12 @@ func (c *Console) NoteExportKept(name string) {
 }
 
 // NoteOutputIsPartial is for a resumed run whose finished jobs have printed something.
-func (c *Console) NoteOutputIsPartial() {
-	c.Notef("the output of the jobs that are done is not printed again")
+func (c *Console) NoteOutputIsPartial(keepsOrder bool) {
+	note := "the output of the jobs that are done is not printed again"
+	if keepsOrder {
+		note += ", and -k orders only the rest"
+	}
+	c.Notef("%s", note)
 }
 
 // NoteStreamIsPartial is for a resumed --pipe that prints its blocks.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allcores/allcores/cmd/allcores/internal/input"
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
 )
 
@@ -48,38 +47,20 @@ func (s *Sandbox) CheckRelativePaths() error {
 	return nil
 }
 
-// wordsFor returns the arguments of an input's command. It also splits each argument into unquoted words, in case it is
-// a shell script.
-func (s *Sandbox) wordsFor(name string) []string {
-	args, _ := s.tool.Command.Args(input.Record{Fields: []string{name}}, 1) // The job itself reports an error.
-	words := slices.Clone(args)
-	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\n;&|<>()", r) }
-	for _, arg := range args {
-		unquoted := strings.NewReplacer("'", "", `"`, "").Replace(arg)
-		words = append(words, strings.FieldsFunc(unquoted, isSeparator)...)
-	}
-	return words
-}
-
 // CheckWritesInside refuses a command that has written an input's output outside the copy. It looks at the paths that
 // depend on the input, and into the directories that all jobs name, as with --out-dir=/tmp/out.
 func (s *Sandbox) CheckWritesInside() error {
-	// A word that is the same for any input, such as a log, is not an input's output.
-	common := s.wordsFor("no/such.input")
 	for _, name := range s.Inputs {
-		for _, word := range s.wordsFor(name) {
-			path := pathIn(word)
-			if filepath.IsLocal(path) || path == "" || slices.Contains(common, word) {
-				continue
-			}
-			if s.wasWrittenSinceStart(s.fromCopy(path)) {
+		for _, path := range s.tool.Command.OwnPathsOf(name) {
+			if !filepath.IsLocal(path) && s.wasWrittenSinceStart(s.fromCopy(path)) {
 				return outsideError(name, path)
 			}
 		}
 	}
-	for _, word := range common {
-		if dir := pathIn(word); dir != "" && !filepath.IsLocal(dir) {
-			if err := s.checkDirNotWritten(dir); err != nil {
+	// A file that is the same for any input, such as a log, is not an input's output. But a directory may hold those.
+	for _, dir := range s.tool.Command.CommonNames() {
+		if !filepath.IsLocal(dir.Path) {
+			if err := s.checkDirNotWritten(dir.Path); err != nil {
 				return err
 			}
 		}
@@ -139,7 +120,7 @@ func (s *Sandbox) CheckNoStaleTargets() error {
 		return nil
 	}
 	for _, name := range s.Inputs {
-		for _, word := range s.tool.Command.DerivedWords(input.Record{Fields: []string{name}}, 1) {
+		for _, word := range s.tool.Command.OwnPathsOf(name) {
 			if word != name && s.Files.findFile(word) != nil && s.isUntouched(word) {
 				return fmt.Errorf("%s is among the inputs, so make finds it up to date: remove it, or name it with --output, "+
 					"which removes it from the copy", word)

@@ -45,6 +45,12 @@ func (c *Corpus) toolFiles() []string {
 			}
 		}
 	}
+	// A compiler may be a thin driver around a library, and a new build may change only that.
+	for _, file := range files {
+		if store.IsProgram(file) {
+			files = append(files, store.OwnLibraries(file)...)
+		}
+	}
 	return files
 }
 
@@ -95,7 +101,8 @@ func (c *Corpus) Stamp() string {
 func (c *Corpus) ProgramStamps() map[string]uint64 {
 	stamps := map[string]uint64{}
 	for file, stamp := range c.toolStamps {
-		if stamp.Mode&0o111 != 0 && utf8.ValidString(file) { // JSON could not hold another path as a key.
+		isCode := stamp.Mode&0o111 != 0 || strings.Contains(filepath.Base(file), ".so")
+		if isCode && utf8.ValidString(file) { // JSON could not hold another path as a key.
 			stamps[file] = stamp.Hash()
 		}
 	}

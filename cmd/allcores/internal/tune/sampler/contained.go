@@ -5,11 +5,8 @@ package sampler
 // only costs time. So any sign that the setup reaches outside its directory means no.
 
 import (
-	"debug/elf"
 	"os"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -60,26 +57,11 @@ func hasOwnProgram(recipe Recipe) bool {
 // NewLibraryOutside returns a shared library that the program needs, that lies outside dir, and that was written after
 // since. It returns "" if it finds none.
 func NewLibraryOutside(program, dir string, since time.Time) string {
-	file, err := elf.Open(program)
-	if err != nil {
-		return ""
-	}
-	defer file.Close() //nolint:errcheck // It was only read.
-	// A program without such entries has no libraries to find.
-	needed, _ := file.ImportedLibraries()
-	runPath, _ := file.DynString(elf.DT_RUNPATH)
-	oldRunPath, _ := file.DynString(elf.DT_RPATH)
-	otherPaths := []string{os.Getenv("LD_LIBRARY_PATH"), "/usr/local/lib"}
-	searchPath := strings.Join(slices.Concat(runPath, oldRunPath, otherPaths), ":")
 	since = since.Add(-time.Second) // A file's modification time can lag behind the clock.
-
-	for _, place := range filepath.SplitList(strings.ReplaceAll(searchPath, "$ORIGIN", filepath.Dir(program))) {
-		for _, name := range needed {
-			library := filepath.Join(place, name)
-			info, err := os.Stat(library)
-			if err == nil && filepath.IsAbs(place) && info.ModTime().After(since) && !store.IsWithin(library, dir) {
-				return library
-			}
+	for _, library := range store.OwnLibraries(program) {
+		info, err := os.Stat(library)
+		if err == nil && info.ModTime().After(since) && !store.IsWithin(library, dir) {
+			return library
 		}
 	}
 	return ""

@@ -69,7 +69,8 @@ type Runner struct {
 	Read      Reader
 	ForMemory bool
 
-	setups setups
+	setups   setups
+	fileUses fileUses
 	// lastDir is the directory of the last sample.
 	lastDir string
 	// ignoresStdin holds the commands that are known not to read stdin.
@@ -153,7 +154,7 @@ func (r *Runner) attempt(ctx context.Context, recipe Recipe) (sample tune.Sample
 	}
 
 	printed := r.newCapture()
-	result, err := r.measure(ctx, recipe, printed)
+	result, err := r.measureAndWatchFiles(ctx, recipe, printed)
 	if err != nil {
 		return tune.Sample{}, false, err
 	}

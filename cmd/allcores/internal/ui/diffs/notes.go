@@ -147,6 +147,10 @@ func Recorded(console *ui.Console, recorded *golden.Recorded, elapsed time.Durat
 	}
 	console.Notef("%s", summary)
 
+	if 2*recorded.Silent > recorded.Inputs {
+		console.Notef("%s of the jobs print nothing and write no file in the copy, so only their exit status is checked",
+			text.Int(recorded.Silent))
+	}
 	if values := recorded.DroppedSettings; len(values) > 0 {
 		console.Notef("the new suite lacks these masks and globs of the old one, which golden edit can add again: %s",
 			text.ShellLine(values...))
