@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/machine"
+
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 	"github.com/allcores/allcores/cmd/allcores/internal/template"
 	"github.com/allcores/allcores/cmd/allcores/internal/text"
@@ -66,7 +68,7 @@ Examples:
   allcores tune --go-bench ./pkg --bench Parse --gomaxprocs 1,2,4,8`
 }
 
-func (c *tuneCommand) Run(ctx context.Context, h *host, con *ui.Console) (err error) {
+func (c *tuneCommand) Run(ctx context.Context, h *host, con *ui.Console, parsed *kong.Context) (err error) {
 	axes, err := c.axes()
 	if err != nil {
 		return err
@@ -79,6 +81,8 @@ func (c *tuneCommand) Run(ctx context.Context, h *host, con *ui.Console) (err er
 	if err := exports.checkNotAmong(used); err != nil {
 		return err
 	}
+
+	c.noteLikelyMistakes(con, parsed, axes)
 
 	var scratch store.TempDir
 	defer func() {
@@ -280,4 +284,17 @@ func (c *tuneCommand) title() string {
 		return text.ShellLine("go", "test", c.GoBench, "-bench", c.benchPattern())
 	}
 	return text.ShellLine(c.Command.command()...)
+}
+
+// noteLikelyMistakes points out two spellings that are valid, but may not mean what the user thinks.
+func (c *tuneCommand) noteLikelyMistakes(con *ui.Console, parsed *kong.Context, axes []space.Axis) {
+	for _, axis := range axes {
+		if axis.Kind == space.Env && slices.Contains(axis.Values, space.None) {
+			con.Notef("%[1]s=none leaves %[1]s as it is inherited; to set it to that word, use -p and env", axis.Name)
+		}
+	}
+	isOwn := func(word string) bool { return isOwnFlag(parsed, word) }
+	if at := slices.IndexFunc(c.Command, isOwn); at >= 0 && !slices.Contains(parsed.Args, "--") {
+		con.Notef("%s goes to the command, since tune's own flags come before it", c.Command[at])
+	}
 }

@@ -285,7 +285,7 @@ func (s commandSampler) Sample(ctx context.Context, params space.Params) (tune.S
 		err = command.Checkout.explain(err, command.Line)
 	}
 	if err == nil && command.Checkout != nil && command.runs == 1 { // Only now has the setup run.
-		if err := command.Checkout.checkNotShadowed(command.Line); err != nil {
+		if err := command.Checkout.checkRunsOwnBuild(command.Line); err != nil {
 			return sample, tune.FatalError{Err: err}
 		}
 	}

@@ -112,23 +112,33 @@ func (c *Checkout) sources() []string {
 	return paths
 }
 
-// checkNotShadowed refuses a program from the PATH, if the checkout has one of that name in a usual place.
-func (c *Checkout) checkNotShadowed(line string) error {
-	words := template.LikelyPaths(line)
-	if len(words) > 0 && filepath.IsAbs(words[0]) {
+// checkRunsOwnBuild refuses a line that shows a sign of running the same program in every revision.
+func (c *Checkout) checkRunsOwnBuild(line string) error {
+	for _, program := range template.ProgramsIn(line) {
+		if err := c.checkNotShadowed(program); err != nil {
+			return err
+		}
+	}
+	if words := template.LikelyPaths(line); len(words) > 0 && filepath.IsAbs(words[0]) {
 		return c.checkIsBuilt(words)
 	}
-	if len(words) == 0 || words[0] != filepath.Base(words[0]) {
+	return nil
+}
+
+// checkNotShadowed refuses an installed program, if the checkout has one of that name in a usual place.
+func (c *Checkout) checkNotShadowed(program string) error {
+	name := filepath.Base(program)
+	if program != name && !filepath.IsAbs(program) {
 		return nil
 	}
-	installed, err := template.Find(words[0])
+	installed, err := template.Find(program)
 	if err != nil || wasWrittenSince(installed, c.made) {
 		return nil //nolint:nilerr // A program that is missing fails its sample.
 	}
 	for _, dir := range []string{".", "bin", "build", "target/release", "target/debug"} {
-		if store.IsProgram(filepath.Join(c.Dir, dir, words[0])) {
+		if store.IsProgram(filepath.Join(c.Dir, dir, name)) {
 			return fmt.Errorf("every revision would run the same %s: to run the revision's own, write %s/%s",
-				installed, dir, words[0])
+				installed, dir, name)
 		}
 	}
 	return nil

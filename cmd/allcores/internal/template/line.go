@@ -133,6 +133,33 @@ func BashLine(line string) ([]string, error) {
 	return bashWords([]string{script}), err
 }
 
+// launchers are programs that run the command which follows their own options.
+var launchers = []string{"command", "env", "exec", "nice", "nohup", "stdbuf", "taskset", "time", "timeout", "xargs"}
+
+// ProgramsIn returns the programs that a line runs, as they are written.
+func ProgramsIn(line string) []string {
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil {
+		return nil // The shell will say what is wrong with it.
+	}
+	var programs []string
+	for node := range syntax.Preorder(file) {
+		call, isCall := node.(*syntax.CallExpr)
+		if !isCall {
+			continue
+		}
+		for _, arg := range call.Args {
+			word := withoutQuotes(sourceOf(arg, line))
+			isOptionOrValue := word == "" || strings.ContainsAny(word[:1], "-0123456789") || strings.Contains(word, "=")
+			if !isOptionOrValue && !slices.Contains(launchers, word) {
+				programs = append(programs, word)
+				break
+			}
+		}
+	}
+	return programs
+}
+
 // LikelyPaths returns every part of a line that could be a file's name, as in "sort <a|wc" and "dd if=b". The first is
 // the line's program.
 func LikelyPaths(line string) []string {

@@ -74,6 +74,8 @@ var errNotKnown = errors.New("the value is known only to the running script")
 
 // expand returns "" for a word whose value cannot be known.
 func (f *nameFinder) expand(word *syntax.Word) string {
+	// The library panics at some rare forms that bash takes, and a mere guess must not end the run.
+	defer func() { _ = recover() }()
 	value, err := expand.Literal(&expand.Config{
 		Env:       expand.FuncEnviron(f.variable),
 		NoUnset:   true,

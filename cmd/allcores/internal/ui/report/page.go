@@ -88,7 +88,7 @@ func caveats(r *tune.Results) []string {
 	}
 	if r.Method == tune.Search {
 		sentences = append(sentences, fmt.Sprintf("The search tried %s of %s settings, so a better one may exist.",
-			text.Int(len(r.Settings)), text.Number(r.Sweeps[0].Size())))
+			text.Int(len(r.Settings)), text.Int(int(min(r.Sweeps[0].Size(), 1e18)))))
 	}
 	if r.HasShortRunUnderQuota() {
 		sentences = append(sentences,
