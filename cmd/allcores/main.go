@@ -129,6 +129,9 @@ func dispatch(con *ui.Console, args []string) error {
 // time. If there is no such subcommand, the parser has all of them.
 func newParser(name string) *kong.Kong {
 	known := subcommands
+	if name == "--version" {
+		known = nil
+	}
 	for i, s := range subcommands {
 		if s.name == name {
 			known = subcommands[i : i+1]

@@ -110,6 +110,8 @@ var errWritesInput = errors.New("an input of another job")
 // claims records which job reads and which job writes each file. The key is the hash of the file's path.
 type claims struct {
 	redirects
+	// isNoFile has the words of every job that name no file, such as options. They are looked at only once.
+	isNoFile         map[string]bool
 	command          *template.RecordCommand
 	dir              string
 	isOwnFile        func(path string) bool
@@ -124,6 +126,11 @@ func (r redirects) untilClash(
 		c := &claims{redirects: r, command: command, dir: dir, isOwnFile: isOwnFile}
 		c.writers = map[xxh3.Uint128]int{}
 		c.readers = map[xxh3.Uint128]int{}
+		c.isNoFile = map[string]bool{}
+		for _, word := range command.Literals() {
+			_, err := os.Stat(fromDir(dir, word))
+			c.isNoFile[word] = err != nil
+		}
 		return c.add
 	})
 }
@@ -161,13 +168,19 @@ func (c *claims) add(record input.Record) error {
 	if err := c.apply(&spec, record, 1); err != nil {
 		return nil //nolint:nilerr // That job will fail with this error, and write nothing.
 	}
-	reads := []string{spec.StdinFile}
+	var reads []string
+	if spec.StdinFile != "" {
+		reads = append(reads, spec.StdinFile)
+	}
 	args, _ := c.command.Args(record, 1) // If this fails, so will the job.
 	for _, word := range slices.Concat(record.Fields, args) {
-		reads = append(reads, fromDir(c.dir, word))
+		if !c.isNoFile[word] {
+			reads = append(reads, fromDir(c.dir, word))
+		}
 	}
 	ownInputs := map[xxh3.Uint128]bool{}
-	for _, name := range reads {
+	slices.Sort(reads)
+	for _, name := range slices.Compact(reads) {
 		// Only a file that exists by now is taken to be read: the input may be a mere word, such as a sample's name.
 		if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
 			continue
@@ -191,10 +204,13 @@ func (c *claims) add(record input.Record) error {
 }
 
 func (c *claims) claim(name string, record input.Record, ownInputs map[xxh3.Uint128]bool, mayReplaceInput bool) error {
-	if name == "" || !store.IsReplaceable(name) {
+	if name == "" {
 		return nil
 	}
-	path := store.Canonical(name)
+	path, isReplaceable := store.Destination(name)
+	if !isReplaceable {
+		return nil
+	}
 	key := xxh3.HashString128(path)
 	writer, isWritten := c.writers[key]
 	reader, isRead := c.readers[key]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/allcores/allcores"
 	"github.com/allcores/allcores/cmd/allcores/internal/store"
 )
 
@@ -134,23 +135,31 @@ func (s *Source) Close() (isKept bool, err error) {
 	return false, store.RemoveAll(s.Dir)
 }
 
+// fingerprint hashes the names and stamps of everything below a directory. It is a sum, so the order does not matter.
 func fingerprint(dir string) (uint64, error) {
-	hash := xxh3.New()
-	var buffer []byte
-	err := Walk(dir, func(name string, entry fs.DirEntry) error {
-		buffer = append(append(buffer[:0], name...), 0)
-		// A directory's own time changes with a file that comes and goes.
-		if !entry.IsDir() {
-			info, err := entry.Info()
-			if err != nil {
-				return err
-			}
-			buffer = store.StampOf(info).AppendTo(buffer)
-		}
-		_, err := hash.Write(buffer)
-		return err
+	var names []string
+	err := WalkUnsorted(dir, func(name string, _ fs.DirEntry) error {
+		names = append(names, name)
+		return nil
 	})
-	return hash.Sum64(), err
+	if err != nil {
+		return 0, err
+	}
+	hashes, err := allcores.Map(context.Background(), names, func(_ context.Context, name string) (uint64, error) {
+		info, err := os.Lstat(dir + string(filepath.Separator) + name)
+		if err != nil {
+			return 0, err
+		}
+		if info.IsDir() { // A directory's own time changes with a file that comes and goes.
+			return xxh3.HashString(name), nil
+		}
+		return xxh3.HashStringSeed(name, store.StampOf(info).Hash()), nil
+	})
+	var sum uint64
+	for _, hash := range hashes {
+		sum += hash
+	}
+	return sum, CauseOf(err)
 }
 
 // IsUnused reports whether a directory holds nothing but files of the run's own.

@@ -47,11 +47,22 @@ func ReplaceFile(name string, content []byte) error {
 // Canonical returns the one absolute path of a file, which need not exist yet.
 func Canonical(name string) string {
 	target, _ := FollowLinks(name)
-	if filepath.IsAbs(target) {
-		return target
+	return fromWorkingDir(target)
+}
+
+func fromWorkingDir(path string) string {
+	if filepath.IsAbs(path) {
+		return path
 	}
 	here, _ := workingDir() // Without it, relative paths still compare with each other.
-	return filepath.Join(here, target)
+	return filepath.Join(here, path)
+}
+
+// Destination returns what Canonical and IsReplaceable do, and follows the name's links only once.
+func Destination(name string) (canonical string, isReplaceable bool) {
+	target, isStream := FollowLinks(name)
+	info, err := os.Stat(target)
+	return fromWorkingDir(target), !isStream && (err != nil || info.Mode().IsRegular())
 }
 
 // workingDir returns the current directory as it was at the first call.
@@ -59,9 +70,8 @@ var workingDir = sync.OnceValues(func() (string, error) { return Resolve(".") })
 
 // IsReplaceable reports whether ReplaceFile would replace a file, and not add to a device or a pipe.
 func IsReplaceable(name string) bool {
-	target, isStream := FollowLinks(name)
-	info, err := os.Stat(target)
-	return !isStream && (err != nil || info.Mode().IsRegular())
+	_, isReplaceable := Destination(name)
+	return isReplaceable
 }
 
 // FollowLinks returns the file that a name leads to, which need not exist. isStream is true for a name such as

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/allcores/allcores"
 )
 
 // disposablePrefix starts the name of a directory that holds nothing of worth once its process has gone.
@@ -105,6 +108,7 @@ func Resolve(path string) (string, error) {
 
 // RemoveAll is os.RemoveAll, also for what is read-only.
 func RemoveAll(dir string) error {
+	removeInParallel(context.Background(), dir)
 	if err := os.RemoveAll(dir); err == nil {
 		return nil
 	}
@@ -121,6 +125,39 @@ func RemoveAll(dir string) error {
 		_ = os.Remove(path)
 	}
 	return os.RemoveAll(dir)
+}
+
+// removeInParallel removes the files below a directory on all CPUs, as far as it can. Most of the time for a small file
+// goes into freeing it, which the kernel does outside the directory's lock.
+func removeInParallel(ctx context.Context, dir string) {
+	const entriesAtOnce = 4096
+	info, err := os.Lstat(dir)
+	if err != nil || !info.IsDir() {
+		return
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	listing, err := root.Open(".")
+	if err != nil {
+		return
+	}
+	defer listing.Close()
+	for {
+		names, err := listing.Readdirnames(entriesAtOnce)
+		if err != nil {
+			return
+		}
+		// RemoveAll meets whatever fails here again, and reports it.
+		_ = allcores.For(ctx, len(names), func(ctx context.Context, i int) error {
+			if err := root.Remove(names[i]); err != nil {
+				removeInParallel(ctx, filepath.Join(dir, names[i]))
+			}
+			return nil
+		})
+	}
 }
 
 // RemoveIn is RemoveAll for a name below root. It follows no link out of root.
