@@ -15,11 +15,13 @@ import (
 	"runtime"
 	"runtime/pprof"
 	"slices"
+	"time"
 )
 
 func main() {
 	log.SetFlags(0)
 	rounds := flag.Int("rounds", 0, "rounds for each race, instead of its own number")
+	limit := flag.Duration("limit", time.Hour, "start no further round of a race after this `time`")
 	only := flag.String("only", "", "run only the contenders that match this `regexp`")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	small := flag.String("small", "", "for golden, use this `tar` of C files in place of the small generated corpus")
@@ -50,7 +52,7 @@ func main() {
 		if *rounds > 0 {
 			r.rounds = *rounds
 		}
-		r.run(contenders)
+		r.run(contenders, *limit)
 	}
 }
 

@@ -37,10 +37,15 @@ type contender struct {
 }
 
 // run times the contenders whose names match, and prints a line for each.
-func (r race) run(only *regexp.Regexp) {
+func (r race) run(only *regexp.Regexp, limit time.Duration) {
 	contenders := slices.DeleteFunc(r.contenders(), func(c contender) bool { return !only.MatchString(c.name) })
 	seconds := make([][]float64, len(contenders))
+	start := time.Now()
 	for round := range r.rounds {
+		if round > 0 && time.Since(start) > limit {
+			r.rounds = round
+			break
+		}
 		order := rand.Perm(len(contenders))
 		if round == 0 {
 			// The first round is in order, so that the steps of one job can be contenders.
@@ -51,7 +56,7 @@ func (r race) run(only *regexp.Regexp) {
 		}
 	}
 
-	fmt.Printf("\n%s\n", r.name)
+	fmt.Printf("\n%s (rounds: %d)\n", r.name, r.rounds)
 	for i, c := range contenders {
 		fmt.Println(r.describe(c, seconds[i], seconds[0]))
 	}

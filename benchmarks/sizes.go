@@ -16,7 +16,7 @@ func sizeRaces() (races []race) {
 		{"input sources and output modes", "job", 1000, sourcesAndModes},
 		{"archives", "file", 3000, archives},
 		{"resuming a finished log", "line", 100_000, resuming},
-		{"golden with a tiny tool", "input", 15_000, goldenPaths},
+		{"golden with a tiny tool", "input", 5000, goldenPaths},
 		{"golden with one large output", "MB", 100, largeOutput},
 		{"reports", "sample", 10_000, reports},
 	} {
