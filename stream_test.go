@@ -167,7 +167,8 @@ func TestAPanicDoesNotHangBehindABlockedSource(t *testing.T) {
 						yield(2)
 					}
 				}
-				for range allcores.Batch(allcores.Stream(ctx, source, item), 1, 0) {
+				for _, err := range allcores.Batch(allcores.Stream(ctx, source, item), 1, 0) {
+					equal(t, "error", err, nil)
 					panic(errBoom)
 				}
 				return nil
