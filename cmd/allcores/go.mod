@@ -11,7 +11,7 @@ require (
 	github.com/klauspost/compress v1.21.1
 	github.com/prometheus/procfs v0.23.0
 	github.com/rogpeppe/go-internal v1.16.0
-	github.com/allcores/allcores v0.0.0-20270109125713-0f5e9b58151e
+	github.com/allcores/allcores v0.0.0-20270109125838-5910c93a9d3f
 	github.com/twmb/murmur3 v1.2.2
 	github.com/ulikunitz/xz v0.5.18
 	github.com/zeebo/xxh3 v1.2.1
