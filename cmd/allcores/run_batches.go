@@ -120,14 +120,20 @@ func (c *commonOutputs) noteEnd(attempt *job.Attempt) {
 	before := c.before[attempt]
 	delete(c.before, attempt)
 	for i, name := range c.names {
-		if after[i] == before[i] || after[i].Size == 0 { // An empty file, such as a lock, has lost nothing.
+		if after[i] == before[i] {
 			continue
 		}
-		attempt.CommonOutput = name
 		writer, isWritten := c.writers[name]
 		if !isWritten {
 			c.writers[name] = attempt.Record.Seq
-		} else if writer != attempt.Record.Seq && attempt.OK() {
+		}
+		// An empty file, such as a lock, has lost nothing. But another batch may only just have emptied it, so this one
+		// still counts as a writer.
+		if after[i].Size == 0 {
+			continue
+		}
+		attempt.CommonOutput = name
+		if isWritten && writer != attempt.Record.Seq && attempt.OK() {
 			attempt.Kind = job.Broken
 			attempt.Cause = fmt.Errorf("several jobs have written %s, so it may lack some inputs: %s", name, c.advice)
 		}
