@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 
@@ -34,31 +33,6 @@ type CheckOptions struct {
 	// ResultsDir, if set, is where the results are saved. The suite's directory is then only read.
 	ResultsDir string
 	Listener   Listener
-}
-
-// DropEarlierResults invalidates the results that a check is about to replace, so that they cannot be mistaken for the
-// new ones. It must be called before anything that can make the check fail.
-func DropEarlierResults(dir suite.Dir, resultsDir string, shard input.Shard) error {
-	if err := verdict.Supersede(dir); err != nil {
-		return err
-	}
-	if resultsDir == "" {
-		return nil
-	}
-	return store.RemoveAll(verdict.ShardDir(resultsDir, shard).Path)
-}
-
-// PrepareShards refuses what could not be checked in shards on other machines. It returns a directory for their
-// results.
-func PrepareShards(options CheckOptions) (string, error) {
-	if input.IsPipe(options.From) {
-		return "", errors.New("other machines cannot read a pipe: give --from a file or a directory")
-	}
-	if _, err := newCheck(options); err != nil {
-		return "", err
-	}
-	dir := options.Suite.Dir
-	return dir.Local(""), dir.MakeLocal()
 }
 
 // Checked is a check's results. Close must follow.
@@ -96,18 +70,6 @@ func Check(ctx context.Context, options CheckOptions) (Checked, error) {
 		return Checked{}, err
 	}
 	return Checked{Results: c.results, draft: draft}, nil
-}
-
-// resultsTarget returns the directory for the results. Its Path is empty if they cannot be kept.
-func (o CheckOptions) resultsTarget() store.AtomicDir {
-	if o.ResultsDir != "" {
-		return verdict.ShardDir(o.ResultsDir, o.Shard)
-	}
-	if err := o.Suite.Dir.MakeLocal(); err != nil {
-		o.Listener(NotKept{Err: err})
-		return store.AtomicDir{WorkDir: os.TempDir()}
-	}
-	return verdict.LastCheckDir(o.Suite.Dir)
 }
 
 type check struct {
@@ -157,21 +119,6 @@ func newCheck(options CheckOptions) (*check, error) {
 func (c *check) expectsUnowned() bool {
 	unowned := c.finder.expectedUnowned
 	return len(unowned.Files) > 0 || unowned.Flaky || unowned.Damage != nil
-}
-
-// chooseFailed limits the check to the inputs that failed last time. It keeps all inputs if none failed, or if unowned
-// files have to be checked.
-func (c *check) chooseFailed() error {
-	failed, err := verdict.LastFailures(c.Suite)
-	if err != nil {
-		return err
-	}
-	if len(failed) == 0 || failed[suite.Unowned] || c.expectsUnowned() {
-		c.Listener(ChecksAll{NoneFailed: len(failed) == 0})
-	} else {
-		c.failed = failed
-	}
-	return nil
 }
 
 func (c *check) source() (sandbox.Source, error) {
@@ -260,61 +207,6 @@ func (c *check) runPasses(ctx context.Context, box *sandbox.Sandbox, recorded []
 	return c.confirm(ctx, box)
 }
 
-// plan returns the inputs that this check is to run, and judges those that are missing.
-func (c *check) plan(box *sandbox.Sandbox, recorded []string) ([]string, error) {
-	missing := slices.DeleteFunc(recorded, func(name string) bool {
-		_, isPresent := slices.BinarySearch(box.Inputs, name)
-		return isPresent
-	})
-	isLeftOut := func(name string) bool {
-		return c.failed != nil && !c.failed[text.Exact(name)] || c.Only != nil && !input.Matches(c.Only, name)
-	}
-	inputs := slices.DeleteFunc(slices.Clone(box.Inputs), isLeftOut)
-	missing = slices.DeleteFunc(missing, isLeftOut)
-	if err := c.checkChoice(inputs, missing); err != nil {
-		return nil, err
-	}
-	c.results.Scope.Total = len(inputs) + len(missing)
-	if c.ResultsDir != "" {
-		c.results.Scope.Inputs = box.TreeHash()
-	}
-
-	isForeign := func(name string) bool { return !c.Shard.Has(name) }
-	if c.InTurn {
-		all := slices.Sorted(slices.Values(slices.Concat(inputs, missing)))
-		isForeign = func(name string) bool {
-			position, _ := slices.BinarySearch(all, name)
-			return !c.Shard.HasTurn(position)
-		}
-	}
-	for _, name := range slices.DeleteFunc(missing, isForeign) {
-		outcome, err := c.Suite.Load(text.Exact(name))
-		if err != nil {
-			return nil, err
-		}
-		c.results.Add(verdict.JudgeMissing(text.Exact(name), outcome))
-	}
-	return c.past.order(box, slices.DeleteFunc(inputs, isForeign)), nil
-}
-
-// checkChoice refuses a pattern that chooses nothing, since the inputs that it was meant for would go unchecked.
-func (c *check) checkChoice(inputs, missing []string) error {
-	for _, glob := range c.Only {
-		chooses := input.Filter{Include: []string{glob}}.Chooses
-		if slices.ContainsFunc(inputs, chooses) || slices.ContainsFunc(missing, chooses) {
-			continue
-		}
-		if c.failed != nil {
-			return fmt.Errorf("no input that has failed matches --only %s", glob)
-		}
-		return fmt.Errorf("no input matches --only %s", glob)
-	}
-	if len(inputs)+len(missing) == 0 {
-		return errors.New("the inputs that have failed are no longer there: check without --failed")
-	}
-	return nil
-}
-
 func (c *check) firstPass(ctx context.Context, box *sandbox.Sandbox, inputs []string) error {
 	c.hasBegun = true
 	c.entries = make([]historyEntry, len(inputs))
@@ -377,27 +269,4 @@ func (c *check) judge(i int, run sandbox.Run) *verdict.Result {
 		c.Listener(Found{Result: result})
 	}
 	return result
-}
-
-func (c *check) save(ctx context.Context, draft *store.Draft, path string) error {
-	if c.ResultsDir == "" && path != "" {
-		c.past.saveWith(c.Suite.Dir, c.entries)
-		c.Suite.SaveHashes()
-		return c.results.SaveAsLast(ctx, draft)
-	}
-	c.results.NumberGroups()
-	if err := c.Suite.CheckNotReplaced(); err != nil || path == "" {
-		return err
-	}
-	c.noteRecords()
-	return c.results.SaveShard(draft, path)
-}
-
-// noteRecords sums the digests of the records that the passing inputs matched. Merge computes the same sum from its own
-// suite, and so detects a shard that was checked against other records.
-func (c *check) noteRecords() {
-	slices.SortFunc(c.entries, byKey)
-	for _, same := range c.results.Same {
-		c.results.Scope.Records += history(c.entries).of(string(same.Input)).Record
-	}
 }
